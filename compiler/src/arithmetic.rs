@@ -1,0 +1,170 @@
+//! The language's arithmetic on single values. It is the definition: kernels and native code must give these bits.
+
+use crate::ir::{Binary, Comparison, Unary};
+
+pub const NA: f64 = f64::NAN;
+
+/// Two numbers tie when they differ by no more than this share of the larger.
+pub const TIE_BAND: f64 = 1e-12;
+
+/// An account is ruined at this equity or less.
+pub const RUIN: f64 = 1e-280;
+
+#[inline(always)]
+pub fn finite_or_na(x: f64) -> f64 {
+    if x.abs() < f64::INFINITY { x } else { NA }
+}
+
+#[inline(always)]
+pub fn truth(holds: bool) -> f64 {
+    if holds { 1.0 } else { 0.0 }
+}
+
+/// `a - b` under the tie rule.
+#[inline(always)]
+pub fn subtract(a: f64, b: f64) -> f64 {
+    let difference = a - b;
+    let larger = if a.abs() > b.abs() { a.abs() } else { b.abs() };
+    if difference.abs() <= TIE_BAND * larger { 0.0 } else { finite_or_na(difference) }
+}
+
+/// `a - b` under the tie rule, rounded to the 14th significant digit of the larger operand.
+#[inline]
+pub fn price_difference(a: f64, b: f64) -> f64 {
+    let difference = subtract(a, b);
+    let decimals = 13 - decimal_exponent(a.abs().max(b.abs()));
+    // Past this, the scale would overflow.
+    if decimals > MAX_POWER {
+        return difference;
+    }
+    let scale = POWERS_OF_TEN[(MAX_POWER + decimals.abs()) as usize];
+    let rounded = if decimals >= 0 {
+        (difference * scale).round_ties_even() / scale
+    } else {
+        (difference / scale).round_ties_even() * scale
+    };
+    finite_or_na(rounded)
+}
+
+const MAX_POWER: i32 = 308;
+
+/// `1e-308` to `1e308`, each the number that a user would type.
+static POWERS_OF_TEN: std::sync::LazyLock<Vec<f64>> = std::sync::LazyLock::new(|| {
+    (-MAX_POWER..=MAX_POWER).map(|power| format!("1e{power}").parse().unwrap_or(NA)).collect()
+});
+
+/// `floor(log10(x))`, without a logarithm's rounding at the powers of ten.
+#[inline]
+fn decimal_exponent(x: f64) -> i32 {
+    let binary_exponent = ((x.to_bits() >> 52) & 0x7ff) as i32 - 1023;
+    // 78913 / 2^18 is just under log10(2), so this is the answer or one less.
+    let estimate = ((binary_exponent * 78_913) >> 18).clamp(-MAX_POWER, MAX_POWER - 1);
+    estimate + i32::from(x >= POWERS_OF_TEN[(MAX_POWER + estimate + 1) as usize])
+}
+
+#[inline(always)]
+pub fn unary(op: Unary, x: f64) -> f64 {
+    match op {
+        Unary::Negate => -x,
+        Unary::Not => 1.0 - x,
+        Unary::IsNa => truth(x.is_nan()),
+        Unary::Abs => x.abs(),
+        Unary::Sqrt => x.sqrt(),
+        Unary::Log => finite_or_na(x.ln()),
+        Unary::Exp => finite_or_na(x.exp()),
+        Unary::Floor => x.floor(),
+        Unary::Ceil => x.ceil(),
+        Unary::Round => x.round_ties_even(),
+    }
+}
+
+#[inline(always)]
+pub fn binary(op: Binary, a: f64, b: f64) -> f64 {
+    let if_known = |result: f64| if a.is_nan() | b.is_nan() { NA } else { result };
+    match op {
+        Binary::Add => subtract(a, -b),
+        Binary::Subtract => subtract(a, b),
+        Binary::PriceDifference => price_difference(a, b),
+        Binary::Multiply => finite_or_na(a * b),
+        Binary::Divide => finite_or_na(a / b),
+        Binary::Min => if_known(if a < b { a } else { b }),
+        Binary::Max => if_known(if a > b { a } else { b }),
+        Binary::Pow => if_known(finite_or_na(a.powf(b))),
+        Binary::Fallback => select(truth(a.is_nan()), b, a),
+        Binary::Compare(comparison) => compare(comparison, a, b),
+        Binary::And => select(truth((a == 0.0) | (b == 0.0)), 0.0, if_known(1.0)),
+        Binary::Or => select(truth((a == 1.0) | (b == 1.0)), 1.0, if_known(0.0)),
+    }
+}
+
+#[inline(always)]
+pub fn select(condition: f64, then: f64, otherwise: f64) -> f64 {
+    let known = if condition == 1.0 { then } else { otherwise };
+    if condition.is_nan() { NA } else { known }
+}
+
+/// The sign of `a - b` under the tie rule; unknown if that is `na`.
+#[inline(always)]
+pub fn compare(comparison: Comparison, a: f64, b: f64) -> f64 {
+    let difference = subtract(a, b);
+    let holds = match comparison {
+        Comparison::Less => difference < 0.0,
+        Comparison::LessOrEqual => difference <= 0.0,
+        Comparison::Greater => difference > 0.0,
+        Comparison::GreaterOrEqual => difference >= 0.0,
+        Comparison::Equal => difference == 0.0,
+        Comparison::NotEqual => difference != 0.0,
+    };
+    if difference.is_nan() { NA } else { truth(holds) }
+}
+
+/// The weights of `alma`, oldest first, each divided by their sum. They are `na` if that is 0.
+pub fn gaussian_weights(length: usize, offset: f64, sigma: f64) -> Vec<f64> {
+    let (peak, width) = (offset * (length as f64 - 1.0), length as f64 / sigma);
+    let weight = |i: usize| (-((i as f64 - peak) * (i as f64 - peak)) / (2.0 * width * width)).exp();
+    let total: f64 = (0..length).map(weight).sum();
+    (0..length).map(|i| finite_or_na(weight(i) / total)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_noise_ties() {
+        assert_eq!(subtract(0.1 + 0.2, 0.3), 0.0);
+        assert_eq!(compare(Comparison::Greater, 1.0 + 2e-12, 1.0), 1.0);
+        assert_eq!(compare(Comparison::Greater, 1.0 + 5e-13, 1.0), 0.0);
+    }
+
+    #[test]
+    fn price_differences_are_exact_in_decimal() {
+        assert_eq!(price_difference(1.13498, 1.13496), 0.00002);
+        assert_eq!(price_difference(10_000.1, 9_999.9), 0.2);
+        assert_eq!(price_difference(3.213e-5, 3.165e-5), 4.8e-7);
+        assert_eq!(price_difference(0.0, 0.0), 0.0);
+        assert!(price_difference(NA, 1.0).is_nan() && price_difference(NA, NA).is_nan());
+    }
+
+    #[test]
+    fn decimal_exponents_change_exactly_at_the_powers_of_ten() {
+        for power in -300..=308 {
+            let x: f64 = format!("1e{power}").parse().unwrap();
+            assert_eq!((decimal_exponent(x.next_down()), decimal_exponent(x)), (power - 1, power));
+        }
+    }
+
+    #[test]
+    fn logic_has_three_values() {
+        assert_eq!(binary(Binary::And, NA, 0.0), 0.0);
+        assert_eq!(binary(Binary::Or, NA, 1.0), 1.0);
+        assert!(binary(Binary::And, NA, 1.0).is_nan() && binary(Binary::Or, 0.0, NA).is_nan());
+    }
+
+    #[test]
+    fn results_that_are_not_finite_are_na() {
+        for (op, a, b) in [(Binary::Divide, 1.0, 0.0), (Binary::Add, 1e308, 1e308), (Binary::Pow, NA, 0.0)] {
+            assert!(binary(op, a, b).is_nan(), "{op:?}");
+        }
+    }
+}

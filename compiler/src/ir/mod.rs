@@ -1,0 +1,80 @@
+//! The graph IR. These comments are its specification, down to the order of the arithmetic.
+//!
+//! Every value is an `f64`. `na` is NaN, and no value is infinite. A condition is 1 (true), 0 (false) or `na`
+//! (unknown). A timeframe is its length in seconds. A param over functions or columns is an index into its choices.
+
+mod op;
+mod param;
+mod rules;
+
+pub use op::{Account, Binary, Clock, Column, Comparison, Op, Unary, View, Weights, WindowKind};
+pub use param::{Param, ParamKind, duration_label};
+pub use rules::{Fee, Fill, Measure, Rules, Session, Side, Size, Stop, StopKind};
+use stratc_grammar::Span;
+
+/// The longest window or lag, in bars.
+pub const MAX_WINDOW: usize = 10_000_000;
+
+/// A checked strategy, with every `fn` expanded.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub title: Option<String>,
+    pub params: Vec<Param>,
+    /// Param-stage conditions. A combination is in the grid when all of them are true.
+    pub requirements: Vec<NodeId>,
+    /// The names of the `input` columns.
+    pub inputs: Vec<String>,
+    /// Operands come before their readers, but for the `x` of an [`Op::Lag`], which may be a later [`Op::Memory`].
+    pub nodes: Vec<Node>,
+    /// The file's own `let`s, in order.
+    pub lets: Vec<Let>,
+    pub rules: Rules,
+    pub timezone: jiff::tz::TimeZone,
+    pub session: Option<Session>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Let {
+    pub name: String,
+    pub value: NodeId,
+    pub is_condition: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub op: Op,
+    /// The latest stage of the operands, or the operation's own if that is later.
+    pub stage: Stage,
+    /// Where the user's file asks for this. Inside a built-in, that is the call.
+    pub span: Span,
+}
+
+/// How soon a value is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Stage {
+    /// One number for a combination. Only literals, params, and pointwise operations on them.
+    Param,
+    /// One number for each bar, whatever the account does. A lag or a window of a constant is a series.
+    Series,
+    /// Depends on the trades so far. No window, smoothing or timeframe reads it.
+    Account,
+}
+
+impl Program {
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+}

@@ -1,0 +1,195 @@
+//! The primitives. Everything else is a `fn` in the prelude.
+
+use super::NodeId;
+
+/// `length`, `bars`, `rate`, `timeframe`, `offset` and `sigma` are always param-stage.
+/// A `length` or `bars` is rounded to nearest, halves to even.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Literal(f64),
+    /// An index into [`super::Program::params`].
+    Param(usize),
+    Column(Column),
+    Account(Account),
+    Unary(Unary, NodeId),
+    Binary(Binary, NodeId, NodeId),
+    /// `na` when `condition` is unknown. With a param-stage `condition` it is settled for each combination.
+    If {
+        condition: NodeId,
+        then: NodeId,
+        otherwise: NodeId,
+    },
+    /// `x` as it was `bars` bars ago; `na` before the first bar. If `x` is a later node, `bars` is 1 or more.
+    Lag {
+        x: NodeId,
+        bars: NodeId,
+    },
+    /// Over the last `length` values of `x`, this one included; `na` if any of them is, or if there are fewer.
+    Window {
+        kind: WindowKind,
+        x: NodeId,
+        length: NodeId,
+    },
+    /// An `na` input gives `na` and changes nothing. The first `length` other inputs are added up from 0, in order,
+    /// and the last of them gives `state = sum / length`. Each later one gives `state = state + rate * (x - state)`.
+    /// There is no tie rule and no fused multiply-add. A state that overflows is `na` from then on.
+    Smooth {
+        x: NodeId,
+        length: NodeId,
+        rate: NodeId,
+    },
+    /// A `let` with memory. It has its operand's value, but is never a price, and is at least a series.
+    Memory(NodeId),
+    /// `x` evaluated on candles. The nodes under `x` hold no other `Resample`, and may be read on bars too.
+    Resample {
+        view: View,
+        timeframe: NodeId,
+        x: NodeId,
+    },
+}
+
+/// On candles, `Open`, `High`, `Low` and `Close` are the candle's; `Volume` is added up from the first bar's, in
+/// order; an `Input` is the last bar's; `BarIndex` counts candles; a `Clock` reads the time at which the candle's
+/// span starts; and `NewSession` is the first bar's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Column {
+    Open,
+    High,
+    Low,
+    Close,
+    Volume,
+    /// An index into [`super::Program::inputs`].
+    Input(usize),
+    BarIndex,
+    Clock(Clock),
+    /// True on the first bar of each trading day.
+    NewSession,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Clock {
+    Year,
+    Month,
+    Day,
+    Weekday,
+    Hour,
+    Minute,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Account {
+    Position,
+    Equity,
+    ClosedTrades,
+    EntryPrice,
+    BarsHeld,
+    LastReturn,
+    BarsSinceExit,
+}
+
+/// See [`crate::arithmetic::unary`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Negate,
+    Not,
+    IsNa,
+    Abs,
+    Sqrt,
+    Log,
+    Exp,
+    Floor,
+    Ceil,
+    Round,
+}
+
+/// See [`crate::arithmetic::binary`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Subtract,
+    /// `Subtract` of two prices. Only [`crate::settle`] writes it, since a param can decide what is a price.
+    PriceDifference,
+    Multiply,
+    Divide,
+    Min,
+    Max,
+    Pow,
+    /// `nz`, of two numbers or two conditions.
+    Fallback,
+    Compare(Comparison),
+    And,
+    Or,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+}
+
+/// Every sum starts at 0 and adds its terms from the oldest to the newest, with no tie rule and no fused
+/// multiply-add. A result that is not finite is `na`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WindowKind {
+    /// The sum of `weight * x`.
+    Sum(Weights),
+    Highest,
+    Lowest,
+    /// With `mean = sum(x) / length` and `d = x - mean` under the tie rule: `sqrt(sum(d * d) / length)`.
+    Deviation,
+    /// With the same `d`: `sum(abs(d)) / length`.
+    MeanDeviation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Weights {
+    /// All 1.
+    Flat,
+    /// 1 for the oldest, up to `length` for the newest.
+    Ramp,
+    /// See [`crate::arithmetic::gaussian_weights`].
+    Gaussian { offset: NodeId, sigma: NodeId },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum View {
+    /// The value on the last finished candle.
+    Closed,
+    /// The value on the earlier candles plus the current one, as it stands at this bar's close.
+    Forming,
+}
+
+impl Op {
+    /// The same operation on other operands.
+    pub fn map(self, mut f: impl FnMut(NodeId) -> NodeId) -> Op {
+        match self {
+            Op::Literal(_) | Op::Param(_) | Op::Column(_) | Op::Account(_) => self,
+            Op::Unary(op, x) => Op::Unary(op, f(x)),
+            Op::Binary(op, a, b) => Op::Binary(op, f(a), f(b)),
+            Op::If { condition, then, otherwise } => {
+                Op::If { condition: f(condition), then: f(then), otherwise: f(otherwise) }
+            }
+            Op::Lag { x, bars } => Op::Lag { x: f(x), bars: f(bars) },
+            Op::Window { mut kind, x, length } => {
+                if let WindowKind::Sum(Weights::Gaussian { offset, sigma }) = &mut kind {
+                    (*offset, *sigma) = (f(*offset), f(*sigma));
+                }
+                Op::Window { kind, x: f(x), length: f(length) }
+            }
+            Op::Smooth { x, length, rate } => Op::Smooth { x: f(x), length: f(length), rate: f(rate) },
+            Op::Memory(x) => Op::Memory(f(x)),
+            Op::Resample { view, timeframe, x } => Op::Resample { view, timeframe: f(timeframe), x: f(x) },
+        }
+    }
+
+    pub fn for_each_operand(self, mut f: impl FnMut(NodeId)) {
+        self.map(|operand| {
+            f(operand);
+            operand
+        });
+    }
+}

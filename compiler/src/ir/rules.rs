@@ -1,0 +1,140 @@
+//! What a strategy does with its account.
+//!
+//! Backends share the bits of every figure, because rules can read them. With `side` as 1 or -1:
+//!
+//! - A fill is at `price * (1 + direction * slippage)`, `direction` being 1 to buy and -1 to sell.
+//! - A fractional size buys `quantity = (size * balance) / (entry * (1 + fee))`. An entry whose quantity is not a
+//!   finite number above 0 is not made.
+//! - With `value = |quantity * entry|`, an entry takes `entry_fee = value * fee` from the balance.
+//! - Equity is `balance + (side * quantity) * (price - entry)`, and the balance when flat.
+//! - An exit has `gain = (side * quantity) * (exit - entry) - |quantity * exit| * fee`, adds that to the balance,
+//!   and records `pnl = gain - entry_fee`, or 0 if `|pnl| <= 1e-12 * value`. Its return is `pnl / value`.
+//! - Under `round_trip`, `fee` is 0 in those formulas, but an exit's `gain` is less `value * fee`.
+//! - A distance `d` from `base` (the entry, or a trailing stop's best price), with `direction` 1 for up and -1 for
+//!   down, is the level `base * (1 + direction * d)` or, in points, `base + direction * d`.
+//!
+//! None of these follows the tie rule. Comparisons between prices and levels do.
+
+use super::NodeId;
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    /// Each condition joins all the rules of its kind with `or`; `None` if there is none.
+    pub long: Option<NodeId>,
+    pub short: Option<NodeId>,
+    pub exit_long: Option<NodeId>,
+    pub exit_short: Option<NodeId>,
+    /// A statement with no side is here twice.
+    pub stops: Vec<Stop>,
+    pub size: Size,
+    pub fee: Fee,
+    /// Param-stage.
+    pub slippage: NodeId,
+    /// Param-stage.
+    pub cash: NodeId,
+    pub fill: Fill,
+    /// On the last bar of each trading day the rules' order is dropped, and any position exits at the close.
+    pub flat_at_session_end: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    Long,
+    Short,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stop {
+    pub kind: StopKind,
+    pub side: Side,
+    pub measure: Measure,
+    pub value: NodeId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StopKind {
+    Loss,
+    Trailing,
+    Profit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// A distance, read at the signal's close.
+    Fraction,
+    Points,
+    /// A price, read for each bar. Account-stage pointwise nodes are worked out again from the account at the open
+    /// (equity marked at the opening price); every other node has its value of the previous close. Never trailing.
+    Level,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    pub value: NodeId,
+    pub in_units: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fee {
+    /// Param-stage.
+    pub rate: NodeId,
+    pub round_trip: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    NextOpen,
+    Close,
+}
+
+/// Trading hours, in seconds after local midnight. An `end` at or before `start` is on the next day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Session {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Side {
+    pub const BOTH: [Side; 2] = [Side::Long, Side::Short];
+
+    pub fn sign(self) -> f64 {
+        match self {
+            Side::Long => 1.0,
+            Side::Short => -1.0,
+        }
+    }
+
+    pub fn opposite(self) -> Side {
+        match self {
+            Side::Long => Side::Short,
+            Side::Short => Side::Long,
+        }
+    }
+}
+
+impl Rules {
+    pub fn entry(&self, side: Side) -> Option<NodeId> {
+        match side {
+            Side::Long => self.long,
+            Side::Short => self.short,
+        }
+    }
+
+    pub fn exit(&self, side: Side) -> Option<NodeId> {
+        match side {
+            Side::Long => self.exit_long,
+            Side::Short => self.exit_short,
+        }
+    }
+
+    /// Every node that the rules read.
+    pub fn roots_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
+        let conditions = [&mut self.long, &mut self.short, &mut self.exit_long, &mut self.exit_short];
+        let numbers = [&mut self.size.value, &mut self.fee.rate, &mut self.slippage, &mut self.cash];
+        conditions.into_iter().flatten().chain(self.stops.iter_mut().map(|stop| &mut stop.value)).chain(numbers)
+    }
+
+    pub fn roots(&self) -> Vec<NodeId> {
+        self.clone().roots_mut().map(|id| *id).collect()
+    }
+}

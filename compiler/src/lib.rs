@@ -1,0 +1,8 @@
+//! From a syntax tree to the IR, and from the IR to plans and code. It does no I/O and needs no device.
+//! Internal to stratc: nothing here is a stable interface.
+
+pub mod arithmetic;
+pub mod check;
+pub mod ir;
+pub mod settle;
+pub mod tally;

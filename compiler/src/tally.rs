@@ -1,0 +1,89 @@
+//! The running totals from which every metric is worked out. Sums are added in time order.
+
+/// Which totals are wanted. A backend may leave the others at 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// `return_sum`.
+    pub returns: bool,
+    /// `wins`, `gains` and `losses`.
+    pub wins: bool,
+    /// `drawdown`.
+    pub drawdown: bool,
+    /// The `daily_` sums.
+    pub daily: bool,
+    /// `fees` and `bars_in_market`.
+    pub usage: bool,
+    /// Every trade.
+    pub trade_list: bool,
+}
+
+impl Needs {
+    pub const ALL: Needs =
+        Needs { returns: true, wins: true, drawdown: true, daily: true, usage: true, trade_list: true };
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub cash: f64,
+    /// The last recorded equity.
+    pub equity: f64,
+    pub ruined: bool,
+    /// Closed trades.
+    pub trades: u64,
+    pub return_sum: f64,
+    pub wins: u64,
+    /// The sum of the `pnl` above 0.
+    pub gains: f64,
+    /// The sum of `-pnl`, where that is above 0.
+    pub losses: f64,
+    /// The largest `1 - equity / peak`.
+    pub drawdown: f64,
+    /// A day is marked on its last bar, and on the period's last. Its return is `r = equity / last_mark - 1`, the
+    /// first against cash. This is the sum of `r`. The three sums mean nothing once the account is ruined.
+    pub daily_sum: f64,
+    /// The sum of `r * r`.
+    pub daily_squares: f64,
+    /// The sum of `r * r`, where `r < 0`.
+    pub daily_down_squares: f64,
+    /// Every fee, added when it is paid.
+    pub fees: f64,
+    /// The bars at whose close a position was held, before any fill at that close.
+    pub bars_in_market: u64,
+}
+
+/// Why a trade ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Signal,
+    StopLoss,
+    TrailingStop,
+    TakeProfit,
+    Ruin,
+    SessionEnd,
+    /// A walk-forward window ended. A session's end on the same bar comes first.
+    PeriodEnd,
+}
+
+impl Reason {
+    pub const ALL: [Reason; 7] = [
+        Reason::Signal,
+        Reason::StopLoss,
+        Reason::TrailingStop,
+        Reason::TakeProfit,
+        Reason::Ruin,
+        Reason::SessionEnd,
+        Reason::PeriodEnd,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Reason::Signal => "signal",
+            Reason::StopLoss => "stop_loss",
+            Reason::TrailingStop => "trailing_stop",
+            Reason::TakeProfit => "take_profit",
+            Reason::Ruin => "ruin",
+            Reason::SessionEnd => "session_end",
+            Reason::PeriodEnd => "period_end",
+        }
+    }
+}

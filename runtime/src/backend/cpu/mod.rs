@@ -1,0 +1,1 @@
+//! SIMD kernels for the series, and native code for the trades.

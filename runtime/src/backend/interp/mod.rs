@@ -1,0 +1,1 @@
+//! The reference: bar by bar, with no optimiser.

@@ -1,0 +1,32 @@
+//! What a run leaves.
+
+use stratc_compiler::ir::Side;
+pub use stratc_compiler::tally::Reason;
+use stratc_compiler::tally::Tally;
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub tally: Tally,
+    /// One for each of the period's snapshots.
+    pub snapshots: Vec<Tally>,
+    /// Empty unless `Needs::trade_list`. A position still open at the end comes last.
+    pub trades: Vec<Trade>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Trade {
+    pub side: Side,
+    pub entry_bar: usize,
+    pub entry_price: f64,
+    pub quantity: f64,
+    /// `None` while it is open.
+    pub exit: Option<TradeExit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TradeExit {
+    pub bar: usize,
+    pub price: f64,
+    pub pnl: f64,
+    pub reason: Reason,
+}

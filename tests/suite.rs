@@ -1,0 +1,8 @@
+//! Every test that spans crates.
+
+mod cases;
+mod cli;
+mod data;
+mod differential;
+mod errors;
+mod runs;
