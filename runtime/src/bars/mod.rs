@@ -1,5 +1,16 @@
 //! Price bars, and the files that they come from.
 
+mod options;
+mod read;
+pub mod text;
+mod time;
+
+use xxhash_rust::xxh3::Xxh3;
+
+pub use options::{ReadOptions, Wanted};
+pub use read::{Column, Loaded, from_columns, read};
+pub use time::{format_time, parse_time};
+
 /// Bars of one symbol, oldest first, with no repeated time. Every price is finite, and
 /// `low <= open, close <= high`.
 #[derive(Clone, Debug, Default)]
@@ -36,5 +47,21 @@ impl Bars {
 
     pub fn low(&self) -> &[f64] {
         self.low.as_ref().unwrap_or(&self.close)
+    }
+
+    /// A hash of every time and value held, and of which columns they are in.
+    pub fn fingerprint(&self) -> u128 {
+        let mut hash = Xxh3::new();
+        hash.update(&(self.len() as u64).to_le_bytes());
+        hash.update(bytemuck::cast_slice(&self.time));
+        let optional = [("open", &self.open), ("high", &self.high), ("low", &self.low), ("volume", &self.volume)];
+        let present = optional.into_iter().filter_map(|(name, values)| Some((name, values.as_ref()?)));
+        let extras = self.extras.iter().map(|(name, values)| (name.as_str(), values));
+        for (name, values) in [("close", &self.close)].into_iter().chain(present).chain(extras) {
+            hash.update(name.as_bytes());
+            hash.update(&[0]);
+            hash.update(bytemuck::cast_slice(values));
+        }
+        hash.digest128()
     }
 }
