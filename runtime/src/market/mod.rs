@@ -1,34 +1,77 @@
 //! Bars as one strategy sees them: within its session, in its time zone, with its inputs.
 
-use std::sync::Arc;
+mod calendar;
+mod candles;
+mod zone;
 
-use stratc_compiler::ir::{Column, Program};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use calendar::{Calendar, Days};
+pub use candles::Candles;
+use rustc_hash::FxHashMap;
+use stratc_compiler::arithmetic::NA;
+use stratc_compiler::ir::{Clock, Column, Program, Session};
+use zone::{SECOND, Zone};
 
 use crate::bars::Bars;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Shared by all threads. Anything that only some strategies read is worked out on first use, once.
 pub struct Market {
     bars: Arc<Bars>,
-}
-
-/// How the bars fall into the candles of one timeframe.
-pub struct Candles {
-    /// The candle that each bar is in.
-    pub of_bar: Vec<u32>,
-    /// How many candles are finished at each bar's close: `of_bar`, or one more.
-    pub finished: Vec<u32>,
-    /// Each candle's first bar, and then the number of bars.
-    pub first_bar: Vec<u32>,
-    /// When each candle's span starts.
-    pub start_time: Vec<i64>,
+    calendar: Calendar,
+    /// Where each of the program's inputs is in [`Bars::extras`].
+    inputs: Vec<usize>,
+    bar_length: OnceLock<i64>,
+    has_range: OnceLock<bool>,
+    days: OnceLock<Days>,
+    no_volume: OnceLock<Vec<f64>>,
+    bar_index: OnceLock<Vec<f64>>,
+    new_session: OnceLock<Vec<f64>>,
+    clocks: [OnceLock<Vec<f64>>; 6],
+    /// A cell for each timeframe, so that cutting one does not hold up the others.
+    candles: Mutex<FxHashMap<i64, Arc<OnceLock<Arc<Candles>>>>>,
 }
 
 impl Market {
     /// `bar_length`, in milliseconds, overrides the commonest gap. Fails if an input is missing, if no bar is in
     /// the session, or if there are more bars than a `u32` counts.
-    pub fn new(_program: &Program, bars: Arc<Bars>, _bar_length: Option<i64>) -> Result<Market> {
-        Ok(Market { bars })
+    pub fn new(program: &Program, mut bars: Arc<Bars>, mut bar_length: Option<i64>) -> Result<Market> {
+        if bars.is_empty() {
+            return Err(Error::Input("the data has no bars".to_string()));
+        }
+        if u32::try_from(bars.len()).is_err() {
+            return Err(Error::Input(format!("the data has {} bars, and the limit is {}", bars.len(), u32::MAX)));
+        }
+        if bar_length.is_some_and(|length| length <= 0) {
+            return Err(Error::Input("the bar length must be more than 0".to_string()));
+        }
+        let inputs = program.inputs.iter().map(|name| find_input(&bars, name)).collect::<Result<_>>()?;
+        let calendar = Calendar::new(Zone(program.timezone.clone()), program.session);
+        if let Some(session) = program.session
+            && let Some(runs) = calendar.in_session(&bars.time)
+        {
+            if runs.is_empty() {
+                return Err(no_bar_in(session, &calendar.zone, bars.time[0]));
+            }
+            // A short session can leave nothing but the gaps between days.
+            bar_length = bar_length.or_else(|| Some(commonest_gap(&bars.time)));
+            bars = Arc::new(keep(&bars, &runs));
+        }
+        Ok(Market {
+            bars,
+            calendar,
+            inputs,
+            bar_length: bar_length.map_or_else(OnceLock::new, OnceLock::from),
+            has_range: OnceLock::new(),
+            days: OnceLock::new(),
+            no_volume: OnceLock::new(),
+            bar_index: OnceLock::new(),
+            new_session: OnceLock::new(),
+            clocks: Default::default(),
+            candles: Mutex::default(),
+        })
     }
 
     /// The bars in the session.
@@ -36,28 +79,142 @@ impl Market {
         &self.bars
     }
 
+    /// In milliseconds. A single bar has no gap, and counts as a second.
+    pub fn bar_length(&self) -> i64 {
+        *self.bar_length.get_or_init(|| commonest_gap(&self.bars.time))
+    }
+
+    /// Whether any bar has a high above its low. If none has, each bar's four prices are its close.
+    pub fn has_range(&self) -> bool {
+        let bars = &self.bars;
+        (bars.high.is_some() || bars.low.is_some()) && *self.has_range.get_or_init(|| bars.high() != bars.low())
+    }
+
     /// A value for each bar.
-    pub fn column(&self, _column: Column) -> &[f64] {
-        todo!()
+    pub fn column(&self, column: Column) -> &[f64] {
+        let bars = &*self.bars;
+        match column {
+            Column::Open => bars.open(),
+            Column::High => bars.high(),
+            Column::Low => bars.low(),
+            Column::Close => &bars.close,
+            Column::Volume => {
+                bars.volume.as_ref().unwrap_or_else(|| self.no_volume.get_or_init(|| vec![NA; bars.len()]))
+            }
+            Column::Input(input) => &bars.extras[self.inputs[input]].1,
+            Column::BarIndex => self.bar_index.get_or_init(|| (0..bars.len() as u32).map(f64::from).collect()),
+            Column::Clock(clock) => {
+                self.clocks[clock as usize].get_or_init(|| self.calendar.zone.clock_column(clock, &bars.time))
+            }
+            Column::NewSession => self.new_session.get_or_init(|| {
+                let mut column = vec![0.0; bars.len()];
+                column[0] = 1.0;
+                for &last_bar in self.day_ends() {
+                    if let Some(next) = column.get_mut(last_bar as usize + 1) {
+                        *next = 1.0;
+                    }
+                }
+                column
+            }),
+        }
     }
 
     /// A clock value at any time, in the strategy's time zone.
-    pub fn clock_at(&self, _clock: stratc_compiler::ir::Clock, _time: i64) -> f64 {
-        todo!()
+    pub fn clock_at(&self, clock: Clock, time: i64) -> f64 {
+        self.calendar.zone.clock_at(clock, time)
     }
 
     /// The last bar of each trading day that has bars, in order.
     pub fn day_ends(&self) -> &[u32] {
-        todo!()
+        &self.days().last_bars
     }
 
     /// The number of each of those days, from 1970-01-01.
     pub fn day_numbers(&self) -> &[i32] {
-        todo!()
+        &self.days().numbers
+    }
+
+    /// The indices into [`Market::day_ends`] of the days that these bars touch.
+    pub fn days_in(&self, bars: Range<usize>) -> Range<usize> {
+        let day_of = |bar: usize| self.day_ends().partition_point(|&last_bar| (last_bar as usize) < bar);
+        let first = day_of(bars.start);
+        if bars.is_empty() { first..first } else { first..day_of(bars.end - 1) + 1 }
     }
 
     /// Fails, naming both, if the timeframe does not suit the bar length.
-    pub fn candles(&self, _timeframe_seconds: i64) -> Result<Arc<Candles>> {
-        todo!()
+    pub fn candles(&self, timeframe_seconds: i64) -> Result<Arc<Candles>> {
+        let length = candles::check_timeframe(timeframe_seconds, self.bar_length())?;
+        let cell = self.candles.lock().unwrap_or_else(PoisonError::into_inner).entry(length).or_default().clone();
+        let cut = || Arc::new(candles::cut(&self.calendar, &self.bars.time, self.days(), self.bar_length(), length));
+        Ok(cell.get_or_init(cut).clone())
+    }
+
+    fn days(&self) -> &Days {
+        self.days.get_or_init(|| self.calendar.days(&self.bars.time))
+    }
+}
+
+/// The first index, `from` or later, whose time is `time` or later. It is quickest when that is near.
+fn first_at(times: &[i64], from: usize, time: i64) -> usize {
+    let rest = &times[from..];
+    let mut reach = 1;
+    while reach < rest.len() && rest[reach] < time {
+        reach *= 2;
+    }
+    from + reach / 2 + rest[reach / 2..reach.min(rest.len())].partition_point(|&other| other < time)
+}
+
+/// The shorter, of equals.
+fn commonest_gap(times: &[i64]) -> i64 {
+    let mut counts = FxHashMap::<i64, usize>::default();
+    let mut rest = times;
+    while let [first, second, ..] = rest {
+        let gap = second - first;
+        let run = rest.windows(2).take_while(|pair| pair[1] - pair[0] == gap).count();
+        let count = counts.entry(gap).or_default();
+        *count += run;
+        if *count > times.len() / 2 {
+            return gap;
+        }
+        rest = &rest[run..];
+    }
+    counts.into_iter().max_by_key(|&(gap, count)| (count, -gap)).map_or(SECOND, |(gap, _)| gap)
+}
+
+fn find_input(bars: &Bars, name: &str) -> Result<usize> {
+    bars.extras.iter().position(|(column, _)| column == name).ok_or_else(|| {
+        Error::Input(format!(
+            "the strategy has `input {name}`, but the data has no numeric column of that name\n\
+             hint: add a `{name}` column to the data file, or change the name in the strategy"
+        ))
+    })
+}
+
+fn no_bar_in(session: Session, zone: &Zone, first_time: i64) -> Error {
+    let label = |seconds: u32| format!("{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
+    Error::Input(format!(
+        "no bar opens in the session {}..{}; the first opens at {:02}:{:02} in {}\n\
+         hint: a session needs intraday bars, and its hours are in the strategy's `timezone`",
+        label(session.start),
+        label(session.end),
+        zone.clock_at(Clock::Hour, first_time),
+        zone.clock_at(Clock::Minute, first_time),
+        zone.0.iana_name().unwrap_or("the strategy's time zone"),
+    ))
+}
+
+fn keep(bars: &Bars, runs: &[Range<usize>]) -> Bars {
+    fn pick<T: Copy>(column: &[T], runs: &[Range<usize>]) -> Vec<T> {
+        runs.iter().map(|run| &column[run.clone()]).collect::<Vec<_>>().concat()
+    }
+    let optional = |column: &Option<Vec<f64>>| column.as_ref().map(|column| pick(column, runs));
+    Bars {
+        time: pick(&bars.time, runs),
+        close: pick(&bars.close, runs),
+        open: optional(&bars.open),
+        high: optional(&bars.high),
+        low: optional(&bars.low),
+        volume: optional(&bars.volume),
+        extras: bars.extras.iter().map(|(name, column)| (name.clone(), pick(column, runs))).collect(),
     }
 }

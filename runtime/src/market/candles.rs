@@ -1,0 +1,154 @@
+//! Cutting bars into the candles of a higher timeframe.
+
+use std::ops::Range;
+
+use stratc_compiler::ir::duration_label;
+
+use super::calendar::{Calendar, Days};
+use super::first_at;
+use super::zone::{DAY, SECOND};
+use crate::error::{Error, Result};
+
+/// How the bars fall into the candles of one timeframe.
+#[derive(Debug, Default, PartialEq)]
+pub struct Candles {
+    /// The candle that each bar is in.
+    pub of_bar: Vec<u32>,
+    /// How many candles are finished at each bar's close: `of_bar`, or one more.
+    pub finished: Vec<u32>,
+    /// Each candle's first bar, and then the number of bars.
+    pub first_bar: Vec<u32>,
+    /// When each candle's span starts.
+    pub start_time: Vec<i64>,
+}
+
+/// The number of the day from which weeks count: Monday 1969-12-29.
+const FIRST_MONDAY: i64 = -3;
+
+/// The timeframe in milliseconds, if it suits the bars.
+pub fn check_timeframe(seconds: i64, bar_length: i64) -> Result<i64> {
+    let length = seconds.saturating_mul(SECOND);
+    let timeframe = duration_label(seconds);
+    let bars = if bar_length % SECOND == 0 { duration_label(bar_length / SECOND) } else { format!("{bar_length}ms") };
+    let (cause, hint) = if length < bar_length {
+        (format!("is shorter than the bars, which are {bars}"), "use a longer timeframe, or data with shorter bars")
+    } else if length % bar_length != 0 {
+        (
+            format!("is not a multiple of the bars, which are {bars}"),
+            "use a timeframe that holds whole bars; if the bar length is wrong, give it with `--bar`",
+        )
+    } else if length > DAY && length % DAY != 0 {
+        ("is longer than a day, but is not whole days".to_string(), "write it in days or weeks, like `2d` or `1w`")
+    } else {
+        return Ok(length);
+    };
+    Err(Error::Input(format!("the timeframe {timeframe} {cause}\nhint: {hint}")))
+}
+
+pub fn cut(calendar: &Calendar, times: &[i64], days: &Days, bar_length: i64, length: i64) -> Candles {
+    let mut cutter = Cutter { calendar, times, bar_length, length, candles: Candles::default() };
+    cutter.candles.of_bar.reserve_exact(times.len());
+    cutter.candles.finished.reserve_exact(times.len());
+    if length < DAY {
+        for (&day, &last_bar) in days.numbers.iter().zip(&days.last_bars) {
+            cutter.cut_day(i64::from(day), last_bar as usize + 1);
+        }
+    } else {
+        cutter.group_days(days);
+    }
+    cutter.candles.first_bar.push(times.len() as u32);
+    cutter.candles
+}
+
+struct Cutter<'a> {
+    calendar: &'a Calendar,
+    times: &'a [i64],
+    bar_length: i64,
+    length: i64,
+    candles: Candles,
+}
+
+impl Cutter<'_> {
+    fn next_bar(&self) -> usize {
+        self.candles.of_bar.len()
+    }
+
+    /// Makes a candle of the bars up to `end_bar`.
+    #[inline]
+    fn push(&mut self, start_time: i64, end_bar: usize, last_bar_finishes_it: bool) {
+        let candles = &mut self.candles;
+        let index = candles.start_time.len() as u32;
+        candles.start_time.push(start_time);
+        candles.first_bar.push(candles.of_bar.len() as u32);
+        candles.of_bar.resize(end_bar, index);
+        candles.finished.resize(end_bar, index);
+        candles.finished[end_bar - 1] += u32::from(last_bar_finishes_it);
+    }
+
+    fn group_days(&mut self, days: &Days) {
+        let count = self.length / DAY;
+        let origin = if count % 7 == 0 { FIRST_MONDAY } else { 0 };
+        let mut index = 0;
+        while let Some(&day) = days.numbers.get(index) {
+            let first_day = i64::from(day) - (i64::from(day) - origin).rem_euclid(count);
+            let last_day = first_day + count - 1;
+            index += days.numbers[index..].iter().take_while(|&&day| i64::from(day) <= last_day).count();
+            let last_bar = days.last_bars[index - 1] as usize;
+            let opens = self.times[last_bar];
+            // A daily bar lasts a day on the wall clock, which can be 25 hours.
+            let finishes = opens + self.bar_length >= self.calendar.session_end(last_day)
+                || (self.bar_length % DAY == 0
+                    && opens + self.calendar.zone.offset(opens) + self.bar_length >= self.calendar.wall_end(last_day));
+            self.push(self.calendar.start(first_day), last_bar + 1, finishes);
+        }
+    }
+
+    fn cut_day(&mut self, day: i64, end_bar: usize) {
+        let calendar = self.calendar;
+        let whole_day = calendar.start(day)..calendar.start(day + 1);
+        let session_end = calendar.session_end(day);
+        let offset = calendar.wall_start(day) - whole_day.start;
+        let clocks_change = [whole_day.start, whole_day.end - 1].iter().any(|&at| calendar.zone.offset(at) != offset);
+        let edges = if clocks_change { self.edges(day, whole_day.clone()) } else { Vec::new() };
+
+        let times = &self.times[..end_bar];
+        let bars_in_a_candle = (self.length / self.bar_length) as usize;
+        let mut span = whole_day.start..whole_day.start;
+        while let Some(&time) = times.get(self.next_bar()) {
+            span = if clocks_change {
+                let after = edges.partition_point(|&edge| edge <= time);
+                edges[after - 1]..edges[after]
+            } else if time < span.end + self.length {
+                span.end..span.end + self.length
+            } else {
+                let start = time - (time - whole_day.start) % self.length;
+                start..start + self.length
+            };
+            let full = self.next_bar() + bars_in_a_candle;
+            let is_full = full < times.len() && times[full - 1] < span.end && span.end <= times[full];
+            let end_bar = if is_full { full } else { first_at(times, self.next_bar(), span.end) };
+            let opens = times[end_bar - 1];
+            // A bar can open after the session's end only in a repeated hour.
+            let end = if opens < session_end { span.end.min(session_end) } else { span.end };
+            self.push(span.start, end_bar, opens + self.bar_length >= end);
+        }
+    }
+
+    /// Where the spans of a day with a clock change start and end: each time that the clock reads, or jumps past,
+    /// a multiple of the timeframe from the day's start. So a repeated hour makes hourly candles of its own.
+    fn edges(&self, day: i64, whole_day: Range<i64>) -> Vec<i64> {
+        let zone = &self.calendar.zone;
+        let mut edges = vec![whole_day.end];
+        let offset_at_end = zone.offset(whole_day.end - 1);
+        for wall in (self.calendar.wall_start(day)..self.calendar.wall_start(day + 1)).step_by(self.length as usize) {
+            edges.push(zone.first_reading(wall));
+            let again = wall - offset_at_end;
+            if whole_day.contains(&again) && zone.offset(again) == offset_at_end {
+                edges.push(again);
+            }
+        }
+        edges.sort_unstable();
+        edges.dedup();
+        edges
+    }
+}
