@@ -4,3 +4,4 @@ pub mod backend;
 pub mod bars;
 pub mod error;
 pub mod market;
+pub mod output;
