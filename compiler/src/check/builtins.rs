@@ -1,0 +1,133 @@
+//! The built-in values and the primitive functions. The other functions are in the prelude.
+
+use std::sync::LazyLock;
+
+use super::prelude;
+use super::types::Type;
+use crate::ir::{Account, Binary, Clock, Column, Op, Unary, View, Weights, WindowKind};
+
+/// A built-in function or value, as the manual describes it.
+#[derive(Clone, Copy, Debug)]
+pub struct Builtin {
+    pub name: &'static str,
+    /// `sma(x, n)`, or the bare name of a value.
+    pub signature: &'static str,
+    pub meaning: &'static str,
+    /// Its `fn` in the prelude; empty for a value or a primitive.
+    pub definition: &'static str,
+}
+
+/// The values, then the primitives, then the prelude in its own order.
+pub fn catalog() -> &'static [Builtin] {
+    static CATALOG: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
+        let bare = |name, signature, meaning| Builtin { name, signature, meaning, definition: "" };
+        let values = VALUES.iter().map(|&(name, _, _, meaning)| bare(name, name, meaning));
+        let primitives = PRIMITIVES.iter().map(|own| bare(own.name(), own.signature, own.meaning));
+        let all = values.chain(primitives).chain(prelude::functions().iter().map(prelude::Function::describe));
+        all.filter(|builtin| !builtin.name.starts_with('_')).collect()
+    });
+    &CATALOG
+}
+
+const fn column(column: Column) -> Op {
+    Op::Column(column)
+}
+
+const fn clock(clock: Clock) -> Op {
+    Op::Column(Column::Clock(clock))
+}
+
+#[rustfmt::skip]
+pub(super) static VALUES: [(&str, Op, Type, &str); 20] = [
+    ("open", column(Column::Open), Type::Number, "The bar's first price."),
+    ("high", column(Column::High), Type::Number, "The bar's highest price."),
+    ("low", column(Column::Low), Type::Number, "The bar's lowest price."),
+    ("close", column(Column::Close), Type::Number, "The bar's last price."),
+    ("volume", column(Column::Volume), Type::Number, "The quantity traded in the bar."),
+    ("bar_index", column(Column::BarIndex), Type::Number, "The bar's number, from 0."),
+    ("year", clock(Clock::Year), Type::Number, "The year in which the bar opens."),
+    ("month", clock(Clock::Month), Type::Number, "The month in which the bar opens, 1 to 12."),
+    ("day", clock(Clock::Day), Type::Number, "The day of the month on which the bar opens, 1 to 31."),
+    ("weekday", clock(Clock::Weekday), Type::Number, "The day on which the bar opens: Monday is 1 and Sunday 7."),
+    ("hour", clock(Clock::Hour), Type::Number, "The hour in which the bar opens, 0 to 23."),
+    ("minute", clock(Clock::Minute), Type::Number, "The minute in which the bar opens, 0 to 59."),
+    ("new_session", column(Column::NewSession), Type::Condition, "True on the first bar of each trading day."),
+    ("position", Op::Account(Account::Position), Type::Number, "1 when long, -1 when short and 0 when flat."),
+    ("equity", Op::Account(Account::Equity), Type::Number, "The account's value, with any open position."),
+    ("closed_trades", Op::Account(Account::ClosedTrades), Type::Number, "How many trades have closed."),
+    ("entry_price", Op::Account(Account::EntryPrice), Type::Number, "The position's fill price; `na` when flat."),
+    ("bars_held", Op::Account(Account::BarsHeld), Type::Number, "0 on the bar of the fill, then 1, 2...; `na` when flat."),
+    ("last_return", Op::Account(Account::LastReturn), Type::Number, "The last closed trade's return, as a fraction; `na` before the first exit."),
+    ("bars_since_exit", Op::Account(Account::BarsSinceExit), Type::Number, "0 on the bar of an exit, then 1, 2...; `na` before the first exit."),
+];
+
+#[derive(PartialEq)]
+pub(super) struct Primitive {
+    pub signature: &'static str,
+    pub action: Action,
+    meaning: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Action {
+    Unary(Unary),
+    Pow,
+    /// Of two or more numbers.
+    Extreme(Binary),
+    Fallback,
+    Window(WindowKind),
+    Alma,
+    Smooth,
+    Resample(View),
+}
+
+const fn entry(signature: &'static str, action: Action, meaning: &'static str) -> Primitive {
+    Primitive { signature, action, meaning }
+}
+
+/// Only the prelude sees a name that starts with `_`.
+#[rustfmt::skip]
+static PRIMITIVES: [Primitive; 22] = [
+    entry("abs(x)", Action::Unary(Unary::Abs), "`x` without its sign."),
+    entry("sqrt(x)", Action::Unary(Unary::Sqrt), "The square root; `na` below 0."),
+    entry("log(x)", Action::Unary(Unary::Log), "The natural logarithm; `na` at or below 0."),
+    entry("exp(x)", Action::Unary(Unary::Exp), "e to the power `x`."),
+    entry("floor(x)", Action::Unary(Unary::Floor), "The largest whole number at or below `x`."),
+    entry("ceil(x)", Action::Unary(Unary::Ceil), "The smallest whole number at or above `x`."),
+    entry("round(x)", Action::Unary(Unary::Round), "The nearest whole number; halves go to the even one."),
+    entry("min(a, b)", Action::Extreme(Binary::Min), "The smallest of two or more numbers; `na` if any is."),
+    entry("max(a, b)", Action::Extreme(Binary::Max), "The largest of two or more numbers; `na` if any is."),
+    entry("pow(x, y)", Action::Pow, "`x` to the power `y`."),
+    entry("is_na(x)", Action::Unary(Unary::IsNa), "True when a number is `na` or a condition is unknown."),
+    entry("nz(x, fallback)", Action::Fallback, "`x`, or `fallback` where `x` is `na`. Takes two numbers or two conditions."),
+    entry("sum(x, n)", Action::Window(WindowKind::Sum(Weights::Flat)), "The sum of the last `n` values, this one included."),
+    entry("highest(x, n)", Action::Window(WindowKind::Highest), "The largest of the last `n` values, this one included."),
+    entry("lowest(x, n)", Action::Window(WindowKind::Lowest), "The smallest of the last `n` values, this one included."),
+    entry("stdev(x, n)", Action::Window(WindowKind::Deviation), "The population standard deviation of the last `n` values; exactly 0 when they are equal."),
+    entry("mean_deviation(x, n)", Action::Window(WindowKind::MeanDeviation), "The mean distance of the last `n` values from their mean."),
+    entry("alma(x, n, offset, sigma)", Action::Alma, "Arnaud Legoux's average: weights `exp(-(i - offset*(n-1))^2 / (2*(n/sigma)^2))`, with i = 0 the oldest, scaled to add up to 1."),
+    entry("closed(timeframe, x)", Action::Resample(View::Closed), "`x` on the last finished candle of a higher timeframe."),
+    entry("forming(timeframe, x)", Action::Resample(View::Forming), "`x` on the candles of a higher timeframe, with the current one as it stands at this bar's close."),
+    entry("_ramp_sum(x, n)", Action::Window(WindowKind::Sum(Weights::Ramp)), "The last `n` values, weighted from 1 for the oldest to `n`."),
+    entry("_smooth(x, n, rate)", Action::Smooth, "Starts at the mean of the first `n` values, then moves by `rate` of the gap."),
+];
+
+impl Primitive {
+    fn name(&self) -> &'static str {
+        self.signature.split('(').next().unwrap_or_default()
+    }
+
+    pub fn arity(&self) -> usize {
+        self.signature.split(',').count()
+    }
+}
+
+pub(super) fn primitive(name: &str) -> Option<&'static Primitive> {
+    PRIMITIVES.iter().find(|own| own.signature.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')))
+}
+
+/// Of the functions that a user may call.
+pub(super) fn function_names<'a>() -> impl Iterator<Item = &'a str> {
+    let names = prelude::functions().iter().map(|function| function.name).chain(PRIMITIVES.iter().map(Primitive::name));
+    names.filter(|name| !name.starts_with('_')).map(|name| -> &'a str { name })
+}

@@ -1,0 +1,87 @@
+//! Warnings about a strategy on particular bars.
+
+use stratc_grammar::{Diagnostic, Span};
+
+use crate::ir::{Binary, Column, NodeId, Op, Unary, View};
+use crate::settle::{Scalars, Variant};
+
+#[derive(Clone, Copy, Debug)]
+pub struct DataFacts {
+    pub bars: usize,
+    /// Whether the data has highs and lows of its own.
+    pub has_range: bool,
+    pub has_volume: bool,
+    pub bar_seconds: f64,
+}
+
+pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Vec<Diagnostic> {
+    let program = &variant.program;
+    let reader = |columns: &[Column]| {
+        let mut nodes = variant.live.iter().map(|&id| program.node(id));
+        nodes.find(|node| matches!(node.op, Op::Column(column) if columns.contains(&column))).map(|node| node.span)
+    };
+    let mut warnings = Vec::new();
+    let mut warn = |span: Option<Span>, message: &str, hint: &str| {
+        warnings.extend(span.map(|span| Diagnostic::warning(span, message).with_hint(hint)));
+    };
+    if !facts.has_range {
+        let message = "this reads highs or lows, and the data has none";
+        warn(reader(&[Column::High, Column::Low]), message, "other prices of the bar stand in for them");
+        let stop = program.rules.stops.first().map(|stop| program.node(stop.value).span);
+        let message = "stops and targets need highs and lows, and the data has none";
+        warn(stop, message, "they miss any price that is touched inside a bar");
+    }
+    if !facts.has_volume {
+        let message = "this reads the volume, and the data has none";
+        warn(reader(&[Column::Volume]), message, "use data with a `volume` column");
+    }
+    if let Some((id, bars)) = longest_warm_up(variant, scalars, facts).filter(|&(_, bars)| bars >= facts.bars as f64) {
+        let message =
+            format!("this needs at least {} bars to have a value, and the data has {}", bars + 1.0, facts.bars);
+        warn(Some(program.node(id).span), &message, "it is `na` throughout: use more bars or a shorter window");
+    }
+    warnings
+}
+
+/// The node that is `na` for longest at the start, and a lower bound on those bars.
+fn longest_warm_up(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Option<(NodeId, f64)> {
+    let mut warm_ups = vec![0.0_f64; variant.program.nodes.len()];
+    let mut longest = None;
+    for &id in &variant.live {
+        let of = |id: NodeId| warm_ups[id.index()];
+        let count = |id: NodeId| scalars.get(id).round_ties_even();
+        let bars = match variant.program.node(id).op {
+            Op::Literal(_) | Op::Param(_) | Op::Column(_) | Op::Account(_) | Op::Unary(Unary::IsNa, _) => 0.0,
+            Op::Unary(_, x) | Op::Memory(x) => of(x),
+            Op::Binary(Binary::And | Binary::Or | Binary::Fallback, a, b) => of(a).min(of(b)),
+            Op::Binary(_, a, b) => of(a).max(of(b)),
+            Op::If { condition, then, otherwise } => of(condition).max(of(then).min(of(otherwise))),
+            Op::Lag { x, bars } => of(x) + count(bars),
+            Op::Window { x, length, .. } | Op::Smooth { x, length, .. } => of(x) + count(length) - 1.0,
+            Op::Resample { view, timeframe, x } => {
+                // The first candle may be a single bar.
+                let candles = of(x) - f64::from(view == View::Forming);
+                (candles.max(0.0) * fewest_bars(variant, scalars.get(timeframe), facts.bar_seconds)).max(of(x))
+            }
+        };
+        warm_ups[id.index()] = bars;
+        if bars > longest.map_or(0.0, |(_, most)| most) {
+            longest = Some((id, bars));
+        }
+    }
+    longest
+}
+
+/// In a usual candle. Markets close, so this counts on six hours a day, or the session, and five days a week.
+fn fewest_bars(variant: &Variant, timeframe: f64, bar_seconds: f64) -> f64 {
+    const DAY: f64 = 86_400.0;
+    let session =
+        variant.program.session.map(|session| (f64::from(session.end) - f64::from(session.start)).rem_euclid(DAY));
+    let open = session.filter(|&seconds| seconds > 0.0).unwrap_or(DAY).min(6.0 * 3_600.0);
+    let bars = if timeframe < DAY {
+        timeframe.min(open) / bar_seconds
+    } else {
+        (timeframe / DAY * 5.0 / 7.0).floor().max(1.0) * if bar_seconds < DAY { open } else { DAY } / bar_seconds
+    };
+    if bars.is_finite() { bars.floor().max(1.0) } else { 1.0 }
+}

@@ -1,0 +1,86 @@
+//! An expression over named numbers, such as the columns of a sweep's row.
+
+use stratc_grammar::{Diagnostic, Span, ast, parse_expression};
+
+use super::checker::Checker;
+use super::scope::{Binding, Role};
+use super::types::Type;
+use crate::arithmetic::{self, NA};
+use crate::ir::{NodeId, Op, Stage};
+
+/// A formula with no more operations than this is evaluated without allocating.
+const SHORT: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Formula {
+    /// All pointwise, the result last. A param is an index into the names.
+    ops: Vec<Op>,
+    is_condition: bool,
+}
+
+/// Each of `names` comes with whether it is a condition. Of two equal names, the first counts.
+pub fn formula(text: &str, names: &[(&str, bool)]) -> Result<Formula, Vec<Diagnostic>> {
+    let expr = parse_expression(text).map_err(|error| vec![error])?;
+    let declared: Vec<_> =
+        names.iter().map(|(name, _)| ast::Name { text: name.to_string(), span: Span::default() }).collect();
+    let mut checker = Checker::new(text, Vec::new());
+    checker.is_formula = true;
+    for (index, (name, &(_, is_condition))) in declared.iter().zip(names).enumerate() {
+        if names[..index].iter().all(|(earlier, _)| *earlier != name.text) {
+            let ty = if is_condition { Type::Condition } else { Type::Number };
+            let value = checker.value(Op::Param(index), ty, name.span);
+            checker.declare(name, Role::Argument, 0);
+            checker.define(name, Binding::Value(value));
+        }
+    }
+    let mut result = checker.expression(&expr);
+    if checker.errors.is_empty() && checker.graph.node(result.id).stage > Stage::Param {
+        let error = Diagnostic::error(expr.span, "there are no bars here, so no lags, windows or indicators");
+        checker.fail(error.with_hint("arithmetic, comparisons, `if` and functions such as `abs` and `min` all work"));
+    }
+    if !checker.errors.is_empty() {
+        return Err(checker.errors);
+    }
+    let ops = checker.graph.into_nodes(vec![&mut result.id]).into_iter().map(|node| node.op).collect();
+    Ok(Formula { ops, is_condition: result.ty == Type::Condition })
+}
+
+impl Formula {
+    pub fn is_condition(&self) -> bool {
+        self.is_condition
+    }
+
+    pub fn reads(&self, index: usize) -> bool {
+        self.ops.contains(&Op::Param(index))
+    }
+
+    /// `values` has one for each name. NaN is `na`, and a condition is 1, 0 or `na`.
+    pub fn evaluate(&self, values: &[f64]) -> f64 {
+        if self.ops.len() <= SHORT {
+            self.evaluate_in(values, &mut [NA; SHORT])
+        } else {
+            self.evaluate_in(values, &mut vec![NA; self.ops.len()])
+        }
+    }
+
+    fn evaluate_in(&self, values: &[f64], results: &mut [f64]) -> f64 {
+        for (index, &op) in self.ops.iter().enumerate() {
+            let get = |id: NodeId| results[id.index()];
+            results[index] = match op {
+                Op::Literal(value) => value,
+                Op::Param(name) => arithmetic::finite_or_na(values[name]),
+                Op::Unary(op, x) => arithmetic::unary(op, get(x)),
+                Op::Binary(op, a, b) => arithmetic::binary(op, get(a), get(b)),
+                Op::If { condition, then, otherwise } => arithmetic::select(get(condition), get(then), get(otherwise)),
+                Op::Column(_)
+                | Op::Account(_)
+                | Op::Lag { .. }
+                | Op::Window { .. }
+                | Op::Smooth { .. }
+                | Op::Memory(_)
+                | Op::Resample { .. } => unreachable!("a formula is pointwise"),
+            };
+        }
+        results[self.ops.len() - 1]
+    }
+}

@@ -1,0 +1,76 @@
+//! What is wrong with a text, and where.
+
+use crate::Span;
+
+/// Checking stops after this many errors.
+pub const MAX_ERRORS: usize = 20;
+
+/// Longer text is cut short in a message, and is nobody's misspelling.
+const LONGEST_WORD: usize = 60;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub span: Span,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl Diagnostic {
+    pub fn error(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity: Severity::Error, span, message: message.into(), hint: None }
+    }
+
+    pub fn warning(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity: Severity::Warning, span, message: message.into(), hint: None }
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Diagnostic {
+        Diagnostic { hint: Some(hint.into()), ..self }
+    }
+}
+
+/// The candidate that `name` is most likely a misspelling of; the first, of equals.
+pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let length = name.chars().count();
+    if length > LONGEST_WORD {
+        return None;
+    }
+    let (name, most_edits) = (name.to_lowercase(), (length + 1) / 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.chars().count().abs_diff(length) <= most_edits)
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
+        .filter(|&(edits, _)| edits <= most_edits)
+        .min_by_key(|&(edits, _)| edits)
+        .map(|(_, candidate)| candidate)
+}
+
+/// A user's text in backticks, for a message.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_WORD) {
+        Some((cut, _)) => format!("`{}...`", &text[..cut]),
+        None => format!("`{text}`"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::closest;
+
+    #[test]
+    fn only_near_misses_are_suggested() {
+        let names = ["open", "close", "sharpe", "n"];
+        assert_eq!(closest("clsoe", names), Some("close"));
+        assert_eq!(closest("SHARPE", names), Some("sharpe"));
+        assert_eq!(closest("N", names), Some("n"));
+        assert_eq!(closest("k", names), None);
+        assert_eq!(closest("volume", names), None);
+    }
+}

@@ -1,0 +1,126 @@
+//! Cuts a file into logical lines, and refuses deep nesting before anything recurses over it.
+
+use super::{Line, MAX_NESTING, first_word, is_blank, statement};
+use crate::{Diagnostic, Span};
+
+/// A `{` ends its line, and a `}` is a line of its own.
+pub(super) struct Lines<'a> {
+    source: &'a str,
+    at: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Nest {
+    /// With its place in the source.
+    Bracket(usize),
+    If,
+    /// The last branch of an `if`, which goes on as far as it can.
+    Else,
+}
+
+const LINE_BREAKS: [char; 2] = ['\n', '\r'];
+const QUOTES: [char; 3] = ['"', '\u{201c}', '\u{201d}'];
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(source: &'a str) -> Lines<'a> {
+        Lines { source, at: 0 }
+    }
+
+    pub(super) fn give_up(&mut self) {
+        self.at = self.source.len();
+    }
+
+    /// The next line that has code, without its last comment, and the reason if it must not be parsed.
+    pub(super) fn next_line(&mut self) -> Option<(Line<'a>, Option<Diagnostic>)> {
+        let (mut start, mut end, mut previous) = (None, self.at, "");
+        let (mut nests, mut brackets, mut fault) = (Vec::new(), 0_usize, None);
+        while let Some(token) = self.peek() {
+            let at = self.at;
+            if brackets == 0 && start.is_some() && (token.starts_with(LINE_BREAKS) || token == "}") {
+                break;
+            }
+            self.at += token.len();
+            if token.starts_with(is_blank) || token.starts_with('#') {
+                continue;
+            }
+            start.get_or_insert(at);
+            end = self.at;
+            match token {
+                "(" | "[" => brackets += 1,
+                ")" | "]" => brackets = brackets.saturating_sub(1),
+                "{" | "}" if brackets == 0 => break,
+                _ => {}
+            }
+            if fault.is_none() {
+                track(&mut nests, token, previous, at);
+                fault = (nests.len() > MAX_NESTING).then(|| too_deep(Span { start: at, end }));
+            }
+            previous = token;
+        }
+        let start = start?;
+        if brackets > 0 {
+            fault = fault.or_else(|| self.never_closed(&nests));
+            self.skip_to_statement_after(start);
+        }
+        Some((Line { text: &self.source[start..end], offset: start }, fault))
+    }
+
+    /// A word, a comment, a string, or one character.
+    fn peek(&self) -> Option<&'a str> {
+        let rest = &self.source[self.at..];
+        let first = rest.chars().next()?;
+        let after = &rest[first.len_utf8()..];
+        let length = if first == '#' {
+            rest.find(LINE_BREAKS).unwrap_or(rest.len())
+        } else if QUOTES.contains(&first) {
+            let last = after.char_indices().find(|(_, next)| QUOTES.contains(next) || LINE_BREAKS.contains(next));
+            let quote = last.filter(|(_, last)| QUOTES.contains(last));
+            first.len_utf8() + quote.map_or(0, |(at, quote)| at + quote.len_utf8())
+        } else {
+            first_word(rest).len().max(first.len_utf8())
+        };
+        Some(&rest[..length])
+    }
+
+    fn never_closed(&self, nests: &[Nest]) -> Option<Diagnostic> {
+        let at = nests.iter().find_map(|nest| if let Nest::Bracket(at) = nest { Some(*at) } else { None })?;
+        let (open, close) = if self.source[at..].starts_with('(') { ('(', ')') } else { ('[', ']') };
+        let error = Diagnostic::error(Span { start: at, end: at + 1 }, format!("this `{open}` is never closed"));
+        Some(error.with_hint(format!("add the missing `{close}`")))
+    }
+
+    /// An open bracket has swallowed the rest of the file, which may hold other errors.
+    fn skip_to_statement_after(&mut self, start: usize) {
+        let starts_statement = |&at: &usize| {
+            let rest = self.source[at..].trim_start_matches([' ', '\t']);
+            rest.starts_with('}') || statement::rule_for(first_word(rest)).is_some()
+        };
+        let mut line_starts = self.source[start..].match_indices(LINE_BREAKS).map(|(at, _)| start + at + 1);
+        self.at = line_starts.find(starts_statement).unwrap_or(self.source.len());
+    }
+}
+
+fn track(nests: &mut Vec<Nest>, token: &str, previous: &str, at: usize) {
+    if matches!(token, "then" | "else" | ",") {
+        while nests.pop_if(|nest| *nest == Nest::Else).is_some() {}
+    }
+    match token {
+        "(" | "[" => nests.push(Nest::Bracket(at)),
+        ")" | "]" => while nests.pop().is_some_and(|nest| !matches!(nest, Nest::Bracket(_))) {},
+        "if" => {
+            nests.pop_if(|nest| *nest == Nest::Else && previous == "else");
+            nests.push(Nest::If);
+        }
+        "else" => {
+            if let Some(nest @ Nest::If) = nests.last_mut() {
+                *nest = Nest::Else;
+            }
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn too_deep(span: Span) -> Diagnostic {
+    Diagnostic::error(span, format!("this is nested more than {MAX_NESTING} deep, which is the limit"))
+        .with_hint("give the inner parts names with `let`")
+}

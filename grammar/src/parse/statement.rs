@@ -1,0 +1,188 @@
+//! Statements and blocks.
+
+use super::lines::{Lines, too_deep};
+use super::{Line, MAX_NESTING, Pair, Parsed, Rule, first_word, mistakes};
+use crate::ast::{Expr, ExprKind, Function, Let, Measure, Name, Side, Statement, StatementKind, StopKind};
+use crate::{Diagnostic, MAX_ERRORS, Span};
+
+/// The first word of each statement, its rule, and an example.
+pub(super) const STATEMENTS: [(&str, Rule, &str); 20] = [
+    ("strategy", Rule::title_line, "strategy my_cross"),
+    ("param", Rule::param_line, "param n = 20 in 10..50 step 5"),
+    ("require", Rule::value_line, "require fast < slow"),
+    ("input", Rule::input_line, "input funding"),
+    ("let", Rule::let_line, "let fast = sma(close, 20)"),
+    ("fn", Rule::fn_line, "fn gap(x, n) = x - sma(x, n)"),
+    ("long", Rule::entry_line, "long when close > open"),
+    ("short", Rule::entry_line, "short when close < open"),
+    ("exit", Rule::exit_line, "exit long when bars_held >= 5"),
+    ("stop_loss", Rule::stop_line, "stop_loss 2%"),
+    ("take_profit", Rule::stop_line, "take_profit 4%"),
+    ("trailing_stop", Rule::stop_line, "trailing_stop 3 * atr(14) points"),
+    ("size", Rule::size_line, "size 50%"),
+    ("fee", Rule::fee_line, "fee 0.1%"),
+    ("slippage", Rule::value_line, "slippage 0.05%"),
+    ("cash", Rule::value_line, "cash 10000"),
+    ("fill", Rule::fill_line, "fill next_open"),
+    ("timezone", Rule::timezone_line, "timezone \"America/New_York\""),
+    ("session", Rule::session_line, "session 09:30..16:00"),
+    ("flat", Rule::flat_line, "flat at session_end"),
+];
+
+pub(super) fn rule_for(word: &str) -> Option<Rule> {
+    STATEMENTS.iter().find(|(keyword, ..)| *keyword == word).map(|&(_, rule, _)| rule)
+}
+
+pub(super) fn statements(source: &str) -> (Vec<Statement>, Vec<Diagnostic>) {
+    let mut reader = Reader { lines: Lines::new(source), errors: Vec::new(), depth: 0 };
+    let mut statements = Vec::new();
+    while let Some((line, fault)) = reader.lines.next_line() {
+        statements.extend(reader.statement(line, fault));
+    }
+    (statements, reader.errors)
+}
+
+struct Reader<'a> {
+    lines: Lines<'a>,
+    errors: Vec<Diagnostic>,
+    /// Of blocks.
+    depth: usize,
+}
+
+impl Reader<'_> {
+    fn report(&mut self, error: Diagnostic) {
+        self.errors.push(error);
+        if self.errors.len() >= MAX_ERRORS {
+            self.lines.give_up();
+        }
+    }
+
+    fn statement(&mut self, line: Line, fault: Option<Diagnostic>) -> Option<Statement> {
+        let block = line.text.ends_with('{').then(|| self.block(line.part(line.text.len() - 1, 1)));
+        let kind = match fault.map_or_else(|| line.statement(block), Err) {
+            Ok(kind) => kind,
+            Err(error) => {
+                self.report(error);
+                StatementKind::Broken(mistakes::defined_name(line)?)
+            }
+        };
+        Some(Statement { kind, keyword: line.part(0, first_word(line.text).len()) })
+    }
+
+    /// The lines after `brace`, up to its `}`.
+    fn block(&mut self, brace: Span) -> Expr {
+        let invalid = Expr { kind: ExprKind::Invalid, span: brace };
+        if self.depth == MAX_NESTING {
+            self.report(too_deep(brace));
+            self.lines.give_up();
+            return invalid;
+        }
+        let errors_before = self.errors.len();
+        self.depth += 1;
+        let (mut lets, mut result) = (Vec::new(), None::<Expr>);
+        let end = loop {
+            let Some((line, fault)) = self.lines.next_line() else { break None };
+            if line.text == "}" {
+                break Some(line.part(0, 1));
+            }
+            let (second, _) = mistakes::second_word(line.text);
+            let is_let = first_word(line.text) == "let" && !second.is_empty();
+            if let Some(result) = result.take().filter(|_| self.errors.len() == errors_before) {
+                let error = Diagnostic::error(result.span, "a block's result must be its last line");
+                self.report(error.with_hint("if the block ends here, add its `}`; if not, name this with `let`"));
+            }
+            if is_let || line.text.ends_with('{') {
+                match self.statement(line, fault).map(|statement| statement.kind) {
+                    Some(StatementKind::Let(named)) => lets.push(named),
+                    Some(StatementKind::Broken(name)) => lets.push(Let { name, value: invalid.clone() }),
+                    Some(_) => self.report(mistakes::statement_in_block(line)),
+                    None => {}
+                }
+            } else {
+                match fault.map_or_else(|| line.result(), Err) {
+                    Ok(value) => result = Some(value),
+                    Err(error) => self.report(error),
+                }
+            }
+        };
+        self.depth -= 1;
+        let error = match (result, end) {
+            (Some(result), Some(end)) if self.errors.len() == errors_before => {
+                return Expr { kind: ExprKind::Block { lets, result: Box::new(result) }, span: brace.to(end) };
+            }
+            _ if self.errors.len() > errors_before => return invalid,
+            (_, None) => Diagnostic::error(brace, "this `{` is never closed").with_hint("add `}` after the result"),
+            (_, Some(end)) => Diagnostic::error(end, "this block has no result")
+                .with_hint("after its `let` lines, add a line with the block's value"),
+        };
+        self.report(error);
+        invalid
+    }
+}
+
+impl Line<'_> {
+    fn result(self) -> Parsed<Expr> {
+        let is_statement = || rule_for(first_word(self.text)).is_some_and(|rule| self.tokens(rule).is_ok());
+        match self.tokens(Rule::result_line) {
+            Ok(mut tokens) => self.expression(tokens.remove(0)),
+            Err(_) if is_statement() => Err(mistakes::statement_in_block(self)),
+            Err(error) => Err(mistakes::assignment(self).unwrap_or(error)),
+        }
+    }
+
+    /// `block` is the one that this line opens.
+    fn statement(self, block: Option<Expr>) -> Parsed<StatementKind> {
+        let word = first_word(self.text);
+        let tokens = self.tokens(rule_for(word).ok_or_else(|| mistakes::unknown_statement(self))?)?;
+        let all = |rule| tokens.iter().filter(move |token: &&Pair| token.as_rule() == rule);
+        let has = |rule| all(rule).next().is_some();
+        let name = || self.name(&tokens[1]);
+        let value = || block.map_or_else(|| self.expression(all(Rule::expr).next().expect("has a value").clone()), Ok);
+        let side = has(Rule::long_word).then_some(Side::Long).or(has(Rule::short_word).then_some(Side::Short));
+        let stop = |kind, value: Expr| {
+            let distance = if has(Rule::points_word) { Measure::Points } else { Measure::Fraction };
+            let measure = if has(Rule::at_word) { Measure::Level } else { distance };
+            StatementKind::Stop { kind, side, measure, value }
+        };
+        Ok(match word {
+            "strategy" => StatementKind::Title(self.unquoted(&tokens[1]).text),
+            "param" => StatementKind::Param {
+                name: name(),
+                default: self.literal(&tokens[3])?,
+                values: has(Rule::in_word).then(|| self.values(&tokens[4..])).transpose()?,
+            },
+            "require" => StatementKind::Require(value()?),
+            "input" => StatementKind::Input(name()),
+            "let" => StatementKind::Let(Let { name: name(), value: value()? }),
+            "fn" => {
+                let arguments = all(Rule::name).skip(1).map(|argument| self.name(argument)).collect();
+                StatementKind::Function(Function { name: name(), arguments, body: value()? })
+            }
+            "long" => StatementKind::Entry { side: Side::Long, condition: value()? },
+            "short" => StatementKind::Entry { side: Side::Short, condition: value()? },
+            "exit" => StatementKind::Exit { side, condition: value()? },
+            "stop_loss" => stop(StopKind::Loss, value()?),
+            "take_profit" => stop(StopKind::Profit, value()?),
+            "trailing_stop" => match all(Rule::at_word).next() {
+                Some(at) => {
+                    let error = Diagnostic::error(self.span(at), "a trailing stop is a distance, so it has no `at`");
+                    return Err(error.with_hint("`stop_loss at` reads its level again for each bar"));
+                }
+                None => stop(StopKind::Trailing, value()?),
+            },
+            "size" => StatementKind::Size { value: value()?, in_units: has(Rule::units_word) },
+            "fee" => StatementKind::Fee { rate: value()?, round_trip: has(Rule::round_trip_word) },
+            "slippage" => StatementKind::Slippage(value()?),
+            "cash" => StatementKind::Cash(value()?),
+            "fill" => StatementKind::Fill { at_close: has(Rule::close_word) },
+            "timezone" => StatementKind::Timezone(self.unquoted(&tokens[1])),
+            "session" => StatementKind::Session { start: self.time(&tokens[1])?, end: self.time(&tokens[3])? },
+            "flat" => StatementKind::FlatAtSessionEnd,
+            _ => unreachable!("`{word}` has a rule, so it is a statement"),
+        })
+    }
+
+    fn unquoted(self, pair: &Pair) -> Name {
+        Name { text: pair.as_str().trim_matches(['"', '\u{201c}', '\u{201d}']).to_string(), span: self.span(pair) }
+    }
+}

@@ -1,0 +1,61 @@
+//! Diagnostics as text for a terminal.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::{Diagnostic, Severity};
+
+/// A longer line is shown in part, starting `CONTEXT` characters before the span.
+const SHOWN_CHARACTERS: usize = 140;
+const CONTEXT: usize = 50;
+
+/// Each diagnostic with its line of `source`, a blank line between them, and no line break at the end.
+pub fn render(diagnostics: &[Diagnostic], file_name: &str, source: &str, color: bool) -> String {
+    // Lines are cut here, so the renderer has no need to.
+    let renderer = if color { Renderer::styled() } else { Renderer::plain() }.term_width(8 * SHOWN_CHARACTERS);
+    let rendered = diagnostics.iter().map(|diagnostic| renderer.render(&[group(diagnostic, file_name, source)]));
+    rendered.collect::<Vec<_>>().join("\n\n")
+}
+
+fn group<'a>(diagnostic: &Diagnostic, file_name: &str, source: &str) -> Group<'a> {
+    let start = source.floor_char_boundary(diagnostic.span.start);
+    let line_start = source[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
+    let line_end = source[start..].find(['\n', '\r']).map_or(source.len(), |at| start + at);
+    let end = source.floor_char_boundary(diagnostic.span.end).clamp(start, line_end);
+
+    let before = source[line_start..start].trim_start_matches('\u{feff}');
+    let column = before.chars().count();
+    let is_long = column + source[start..line_end].chars().count() > SHOWN_CHARACTERS;
+    let skipped = if is_long { column.saturating_sub(CONTEXT) } else { 0 };
+    let mut room = SHOWN_CHARACTERS - (column - skipped);
+    let mut text = String::from(if skipped > 0 { "..." } else { "" });
+    text.extend(before.chars().skip(skipped).map(printable));
+    let marked_from = text.len();
+    text.extend(source[start..end].chars().take(room).map(printable));
+    let marked = marked_from..text.len();
+    room -= text[marked_from..].chars().count();
+    text.extend(source[end..line_end].chars().take(room).map(printable));
+    if source[start..line_end].chars().count() > text[marked_from..].chars().count() {
+        text.push_str("...");
+    }
+
+    let clean = |text: &str| text.chars().map(printable).collect::<String>();
+    let line = diagnostic.span.line(source);
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+    };
+    let title = Group::with_title(level.primary_title(clean(&diagnostic.message)));
+    let snippet = Snippet::source(text).line_start(line).fold(false).annotation(AnnotationKind::Primary.span(marked));
+    let group = if skipped > 0 {
+        title.element(Origin::path(clean(file_name)).line(line).char_column(column + 1)).element(snippet)
+    } else {
+        title.element(snippet.path(clean(file_name)))
+    };
+    group.elements(diagnostic.hint.iter().map(|hint| Level::HELP.message(clean(hint))))
+}
+
+/// Keeps a file from sending commands to the terminal, or from reordering what it shows.
+fn printable(character: char) -> char {
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if reorders || (character.is_control() && character != '\t') { char::REPLACEMENT_CHARACTER } else { character }
+}
