@@ -1,14 +1,31 @@
 //! Price bars, and the files that they come from.
 
+mod arrow;
+mod check;
+mod delimited;
+mod headerless;
+mod join;
+mod json;
+mod layout;
+mod memory;
+mod names;
+mod number;
 mod options;
+mod place;
 mod read;
+mod rows;
+mod source;
+mod spelling;
+mod stamp;
 pub mod text;
 mod time;
+mod timing;
 
 use xxhash_rust::xxh3::Xxh3;
 
+pub use memory::Column;
 pub use options::{ReadOptions, Wanted};
-pub use read::{Column, Loaded, from_columns, read};
+pub use read::{Loaded, Understood, from_columns, read};
 pub use time::{format_time, parse_time};
 
 /// Bars of one symbol, oldest first, with no repeated time. Every price is finite, and

@@ -2,7 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::{Bars, ReadOptions, Wanted, parse_time, text};
+use encoding_rs::{Encoding, UTF_8};
+
+use super::memory::{self, Column};
+use super::options::Settings;
+use super::place::Place;
+use super::rows::Table;
+use super::source::{Kind, Source};
+use super::{Bars, ReadOptions, Wanted, arrow, check, delimited, join, json, text, timing};
 use crate::error::{Error, Result};
 
 /// Bars, and what the user should know about how they were read.
@@ -11,56 +18,93 @@ pub struct Loaded {
     pub bars: Bars,
     /// One line each.
     pub notices: Vec<String>,
+    pub files: Vec<Understood>,
 }
 
-/// A column held in memory.
+/// What was made of one file's columns.
 #[derive(Clone, Debug)]
-pub enum Column {
-    /// Milliseconds since 1970 in UTC.
-    Time(Vec<i64>),
-    /// NaN is a missing value.
-    Numbers(Vec<f64>),
+pub struct Understood {
+    pub name: String,
+    /// Each role, and the name of the column that has it.
+    pub roles: Vec<(&'static str, String)>,
+    /// The names of the columns that have no role.
+    pub others: Vec<String>,
+    pub symbol: Option<String>,
 }
 
 /// Reads the files of one symbol and joins them in time order. `-` is standard input.
 pub fn read(paths: &[PathBuf], options: &ReadOptions, wanted: &Wanted) -> Result<Loaded> {
-    let [path] = paths else { return Err(Error::Input("give one file of bars".into())) };
-    let name = path.display().to_string();
-    let fail = |cause: &dyn std::fmt::Display| Error::Input(format!("{name}: {cause}"));
-    let bytes = std::fs::read(path).map_err(|e| fail(&e))?;
-    let text = text::decode(&bytes, options.encoding.as_deref(), &name)?;
-    let mut reader = csv::Reader::from_reader(text.as_bytes());
-    let header = reader.headers().map_err(|e| fail(&e))?.clone();
-    let (mut time, mut values) = (Vec::new(), vec![Vec::new(); header.len().saturating_sub(1)]);
-    for record in reader.records() {
-        let record = record.map_err(|e| fail(&e))?;
-        time.push(parse_time(&record[0], &jiff::tz::TimeZone::UTC)?.start);
-        for (column, cell) in values.iter_mut().zip(record.iter().skip(1)) {
-            column.push(cell.parse().unwrap_or(f64::NAN));
+    let settings = Settings::new(options, wanted)?;
+    let mut tables = Vec::new();
+    for path in paths {
+        let source = Source::open(path)?;
+        match source.kind()? {
+            Kind::Gzip => tables.push(read_unpacked(source.gunzip()?, &settings)?),
+            Kind::Zip => source.unzip(|member| read_unpacked(member, &settings).map(|table| tables.push(table)))?,
+            _ => tables.push(read_unpacked(source, &settings)?),
         }
     }
-    let columns = [Column::Time(time)].into_iter().chain(values.into_iter().map(Column::Numbers));
-    from_columns(header.iter().map(String::from).zip(columns).collect(), wanted)
+    finish(tables, &settings)
 }
 
 /// Makes bars of named columns, as if they were a file's.
 pub fn from_columns(columns: Vec<(String, Column)>, wanted: &Wanted) -> Result<Loaded> {
-    let find = |wanted: &str| {
-        columns.iter().find_map(|(name, column)| match column {
-            Column::Numbers(values) if name.eq_ignore_ascii_case(wanted) => Some(values.clone()),
-            _ => None,
-        })
-    };
-    let need = |name: &str| find(name).ok_or_else(|| Error::Input(format!("the data has no column `{name}`")));
-    let time = columns.iter().find_map(|(_, column)| if let Column::Time(t) = column { Some(t.clone()) } else { None });
-    let bars = Bars {
-        time: time.ok_or_else(|| Error::Input("the data has no times".into()))?,
-        close: need("close")?,
-        open: find("open"),
-        high: find("high"),
-        low: find("low"),
-        volume: find("volume").filter(|_| wanted.volume),
-        extras: wanted.inputs.iter().map(|name| Ok((name.clone(), need(name)?))).collect::<Result<_>>()?,
-    };
-    Ok(Loaded { bars, notices: Vec::new() })
+    let options = ReadOptions::default();
+    let settings = Settings::new(&options, wanted)?;
+    finish(vec![memory::read(columns, &settings)?], &settings)
+}
+
+fn read_unpacked(source: Source, settings: &Settings) -> Result<Table> {
+    let whole = Place::File(&source.name);
+    match source.kind()? {
+        Kind::Gzip | Kind::Zip => Err(whole.error("this is an archive inside an archive", "unpack the outer one")),
+        Kind::Unsupported(what) => {
+            Err(whole
+                .error(format!("this is {what}"), "give CSV, JSON, Parquet or Feather, as it is or in a .gz or .zip"))
+        }
+        kind @ (Kind::Parquet | Kind::ArrowFile | Kind::ArrowStream) => arrow::read(&source, kind, settings),
+        Kind::Text => read_text(into_utf8(source, settings)?, settings),
+    }
+}
+
+/// UTF-8 is left where it is, so that it need not be held in memory.
+fn into_utf8(source: Source, settings: &Settings) -> Result<Source> {
+    let marked = Encoding::for_bom(&source.bytes(0, 3)?).map(|(encoding, _)| encoding);
+    if marked.map_or_else(|| text::named(settings.encoding), Ok)? == UTF_8 {
+        return Ok(source);
+    }
+    let text = text::decode(&source.bytes(0, source.len)?, settings.encoding, &source.name)?.into_owned();
+    Ok(Source::memory(source.name, text.into_bytes()))
+}
+
+fn read_text(source: Source, settings: &Settings) -> Result<Table> {
+    let head = source.bytes(0, 16 << 10)?;
+    let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
+    if head.iter().take(256).any(|&byte| byte == 0) {
+        let hint = "if it is UTF-16 with no byte-order mark, give `--encoding utf-16le`";
+        return Err(Place::File(&source.name).error("this is not text, Parquet or Feather", hint));
+    }
+    if json::is_json(head) { json::read(&source, settings) } else { delimited::read(&source, head, settings) }
+}
+
+fn finish(mut tables: Vec<Table>, settings: &Settings) -> Result<Loaded> {
+    if tables.is_empty() {
+        return Err(Error::Input("no file of bars was given\nhint: name one with `--data`".into()));
+    }
+    let (mut notices, mut files) = (Vec::new(), Vec::new());
+    for Table { bars, origin, layout, is_local, symbol, .. } in &mut tables {
+        check::check(bars, origin, &mut layout.notices)?;
+        match &settings.zone {
+            Some(zone) if *is_local => timing::localise(&mut bars.time, &bars.close, zone, origin)?,
+            Some(_) => {
+                layout.notices.push("its times are epochs or have offsets, so `--data-timezone` does nothing".into())
+            }
+            None => {}
+        }
+        notices.extend(layout.notices.iter().map(|notice| format!("{}: {notice}", origin.name)));
+        let roles = layout.roles();
+        let others = layout.names.iter().filter(|name| roles.iter().all(|(_, used)| used != *name)).cloned().collect();
+        files.push(Understood { name: origin.name.clone(), roles, others, symbol: symbol.clone() });
+    }
+    Ok(Loaded { bars: join::join(tables, &mut notices)?, notices, files })
 }

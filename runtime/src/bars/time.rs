@@ -1,11 +1,14 @@
-//! Times as text.
+//! Times that users read and type.
 
 use std::ops::Range;
 
-use jiff::civil::DateTime;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan};
+use jiff::{Span, Timestamp, ToSpan};
 
+use super::number::is_digits;
+use super::place::quote;
+use super::stamp::{self, Order};
 use crate::error::{Error, Result};
 
 /// `YYYY-MM-DD HH:MM:SS` in UTC, with a fraction only if there is one.
@@ -13,12 +16,33 @@ pub fn format_time(ms: i64) -> String {
     Timestamp::from_millisecond(ms).map_or_else(|_| ms.to_string(), |t| t.strftime("%Y-%m-%d %H:%M:%S%.f").to_string())
 }
 
-/// The span, in milliseconds, that a typed date or time names: all of a day for `2024-03-01`.
+/// The span, in milliseconds, that a typed year, month, date or time names: all of a day for `2024-03-01`.
+/// `zone` counts unless the text has an offset.
 pub fn parse_time(text: &str, zone: &TimeZone) -> Result<Range<i64>> {
-    let span = || -> std::result::Result<Range<i64>, jiff::Error> {
-        let start = text.parse::<DateTime>()?.to_zoned_datetime(zone.clone())?;
-        let end = start.checked_add(if text.contains(':') { 1.second() } else { 1.day() })?;
-        Ok(start.timestamp().as_millisecond()..end.timestamp().as_millisecond())
+    span(text.trim(), zone).ok_or_else(|| {
+        let hint = "put the year first: 2024, 2024-03, 2024-03-01 or \"2024-03-01 09:30\"";
+        Error::Input(format!("{} is not a date, or could be more than one\nhint: {hint}", quote(text)))
+    })
+}
+
+fn span(text: &str, zone: &TimeZone) -> Option<Range<i64>> {
+    let from_midnight = |date: Date, length: Span| {
+        let midnight = |date: Date| Some(zone.to_timestamp(date.into()).ok()?.as_millisecond());
+        Some(midnight(date)?..date.checked_add(length).ok().and_then(midnight)?)
     };
-    span().map_err(|_| Error::Input(format!("`{text}` is not a date\nhint: write 2024-03-01 or \"2024-03-01 09:30\"")))
+    if text.len() == 4 && is_digits(text) {
+        return from_midnight(Date::new(text.parse().ok()?, 1, 1).ok()?, 1.year());
+    }
+    // Longer runs of digits may be epochs.
+    let written = stamp::scan(text).filter(|written| !written.short_year && (text.len() <= 8 || !is_digits(text)))?;
+    let date = match (written.date(Order::DayFirst), written.date(Order::MonthFirst)) {
+        (Some(one), Some(other)) if one != other => return None,
+        (one, other) => one.or(other)?,
+    };
+    let Some(clock) = written.clock else {
+        return from_midnight(date, if written.whole_month { 1.month() } else { 1.day() });
+    };
+    let time = date.at(0, 0, 0, 0).checked_add(clock.ms.milliseconds()).ok()?;
+    let start = clock.zone.as_ref().unwrap_or(zone).to_timestamp(time).ok()?.as_millisecond();
+    Some(start..start + clock.precision)
 }

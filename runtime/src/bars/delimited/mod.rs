@@ -1,0 +1,175 @@
+//! Delimited text: CSV and its kin.
+
+mod plain;
+mod records;
+mod sniff;
+
+use std::ops::ControlFlow;
+
+use records::Records;
+use sniff::Shape;
+
+use super::layout::Layout;
+use super::number::{Mark, is_number};
+use super::options::Settings;
+use super::place::{Origin, Place, counted, quote};
+use super::rows::{Cell, Collector, Rows, Table, Visit};
+use super::source::Source;
+use super::spelling::{self, LonePoint};
+use crate::error::{Error, Result};
+
+/// Reads UTF-8 text, of which `head` is the start.
+pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> {
+    let (text, layout, mark) = understand(source, head, settings)?;
+    let last_used = layout.prices().any(|column| column + 1 == text.shape.sample.width);
+    let table = match plain::read(source, &text.shape, &layout, mark) {
+        Some(columns) => columns.into_table(layout, Origin::lines(&source.name, text.shape.first_line)),
+        None => text.read_carefully(layout, mark)?,
+    };
+    if last_used && !matches!(source.bytes(source.len.saturating_sub(1), 1)?[..], [b'\n' | b'\r']) {
+        check_last_price(&table)?;
+    }
+    Ok(table)
+}
+
+fn understand<'a>(source: &'a Source, head: &[u8], settings: &Settings) -> Result<(Text<'a>, Layout, Mark)> {
+    let mut notices = Vec::new();
+    let shape = sniff::sniff(source, head, settings, &mut notices)?;
+    let place = Place::Line(&source.name, shape.header_line.unwrap_or(shape.first_line));
+    let mut layout = Layout::recognise(&shape.sample, settings, place)?;
+    layout.notices.append(&mut notices);
+    let lone_point = match shape.delimiter {
+        b',' => LonePoint::IsDecimal,
+        b';' => LonePoint::IsUnclear,
+        _ => LonePoint::IsLikelyDecimal,
+    };
+    let text = Text { source, shape };
+    let mark = spelling::settle(&text, &mut layout, settings, lone_point)?;
+    Ok((text, layout, mark))
+}
+
+/// A file that stops in the middle of its last number has as many fields as a whole one.
+fn check_last_price(table: &Table) -> Result<()> {
+    match table.bars.close[..] {
+        [.., before, last] if last > 0.0 && last * 5.0 < before => {
+            let cause =
+                format!("the last row seems cut short: it has no line end, and its close is {last} after {before}");
+            Err(table
+                .origin
+                .place(table.bars.len() - 1)
+                .error(cause, "delete the row or, if it is right, end the line"))
+        }
+        _ => Ok(()),
+    }
+}
+
+struct Text<'a> {
+    source: &'a Source,
+    shape: Shape,
+}
+
+impl Rows for Text<'_> {
+    fn each(&self, visit: Visit) -> Result<()> {
+        let mut records = Records::new(self.source, self.shape.delimiter);
+        while records.advance()? {
+            let place = Place::Line(&self.source.name, records.line);
+            if records.line >= self.shape.first_line
+                && self.fits(&records)
+                && visit(place, &|column| Cell::Text(records.cell(column)))? == ControlFlow::Break(())
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Text<'_> {
+    fn fits(&self, records: &Records) -> bool {
+        let width = self.shape.sample.width;
+        records.record.len() == width
+            || (records.record.len() > width && records.cells().skip(width).all(str::is_empty))
+    }
+
+    /// Reads any delimited text, or says what is wrong with it.
+    fn read_carefully(&self, layout: Layout, mark: Mark) -> Result<Table> {
+        let (name, shape) = (&self.source.name, &self.shape);
+        let (time, close) = (layout.time, layout.close);
+        let close_name = layout.names[close].clone();
+        let mut collector = Collector::new(layout, mark, Origin::lines(name, shape.first_line));
+        let mut records = Records::new(self.source, shape.delimiter);
+        let (mut next_line, mut passed_over) = (shape.first_line, 0);
+        // Lines of words are a footer if no bar follows them, and an error if one does.
+        let mut footer: Option<(Error, String)> = None;
+        while records.advance()? {
+            if records.line < shape.first_line {
+                continue;
+            }
+            collector.empty_rows += records.line.saturating_sub(next_line) as usize;
+            next_line = records.end_line + 1;
+            let (place, first) = (Place::Line(name, records.line), records.cell(0));
+            if first.is_empty() && records.cells().all(str::is_empty) {
+                collector.empty_rows += 1;
+                continue;
+            } else if (first.starts_with('#') && first != "#N/A") || records.cell(close) == close_name {
+                passed_over += 1;
+                continue;
+            }
+            let starts_a_date = records.cell(time).starts_with(|c: char| c.is_ascii_digit());
+            let rows_before = collector.len();
+            let outcome = match self.fits(&records) {
+                true => collector.push(place, &|column| Cell::Text(records.cell(column))),
+                false => Err(self.misfit(&records, place)),
+            };
+            match outcome {
+                Ok(()) if collector.len() > rows_before => footer.take().map_or(Ok(()), |(error, _)| Err(error))?,
+                Ok(()) => {}
+                Err(error) => {
+                    let is_words = !starts_a_date
+                        && !is_number(first)
+                        && !records.cell(time).contains(|c: char| c.is_ascii_digit());
+                    let is_note = records.cells().filter(|cell| is_number(cell)).count() == 0 && !starts_a_date;
+                    let is_total = is_words
+                        && !first.is_empty()
+                        && !super::number::is_missing(first)
+                        && (time == 0 || records.cell(time).is_empty());
+                    if rows_before == 0 || !(is_note || is_total) {
+                        return Err(footer.map_or(error, |(first, _)| first));
+                    }
+                    let text = records.cells().find(|cell| !cell.is_empty()).unwrap_or_default();
+                    footer.get_or_insert_with(|| {
+                        (error, format!("passed over the footer from line {}: {}", records.line, quote(text)))
+                    });
+                }
+            }
+        }
+        let mut table = collector.finish();
+        if passed_over > 0 {
+            table
+                .layout
+                .notices
+                .push(format!("passed over {} of comments or repeated headers", counted(passed_over, "line")));
+        }
+        table.layout.notices.extend(footer.map(|(_, notice)| notice));
+        Ok(table)
+    }
+
+    fn misfit(&self, records: &Records, place: Place) -> Error {
+        let (found, width) = (counted(records.record.len(), "field"), self.shape.sample.width);
+        if records.end_line > records.line {
+            place.error("a quote is opened here and not closed on this line", "close it, or take it out")
+        } else if records.record.len() < width {
+            let cause = format!("the row is cut short: it has {found}, and the table has {width}");
+            place.error(
+                cause,
+                "complete the row or delete it; if the header is wrong, list the columns with `--columns`",
+            )
+        } else {
+            let hint = "put quotes round numbers that hold the delimiter; if the header is short, list the columns with `--columns`";
+            place.error(format!("the row has {found}, and the table has {width}"), hint)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,218 @@
+//! Files, standard input and archives, as bytes that can be read from any position.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use bytes::Bytes;
+
+use super::place::Place;
+use crate::error::{Error, Result};
+
+/// The most that an archive may unpack to, or a pipe deliver.
+pub const MAX_UNPACKED: u64 = 2 << 30;
+/// Bars shrink to about a tenth at best, so an archive far past that is stopped early.
+const MAX_RATIO: u64 = 100;
+/// Up to this size, a stream is held in memory and any ratio passes.
+const SMALL: u64 = 32 << 20;
+const MAX_MEMBERS: usize = 10_000;
+
+pub struct Source {
+    pub name: String,
+    pub len: u64,
+    pub content: Content,
+}
+
+pub enum Content {
+    File(File),
+    Memory(Bytes),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Gzip,
+    Zip,
+    Parquet,
+    ArrowFile,
+    ArrowStream,
+    Unsupported(&'static str),
+    Text,
+}
+
+const SIGNATURES: &[(&[u8], Kind)] = &[
+    (b"\x1f\x8b", Kind::Gzip),
+    (b"PK\x03\x04", Kind::Zip),
+    (b"PK\x05\x06", Kind::Zip),
+    (b"PAR1", Kind::Parquet),
+    (b"ARROW1", Kind::ArrowFile),
+    (b"\xff\xff\xff\xff", Kind::ArrowStream),
+    (b"FEA1", Kind::Unsupported("a Feather file of version 1")),
+    (b"\xd0\xcf\x11\xe0", Kind::Unsupported("an Excel workbook")),
+    (b"\x89HDF", Kind::Unsupported("an HDF5 file")),
+    (b"SQLite format", Kind::Unsupported("an SQLite database")),
+    (b"\x80\x04\x95", Kind::Unsupported("a Python pickle")),
+    (b"\x80\x05\x95", Kind::Unsupported("a Python pickle")),
+    (b"\x28\xb5\x2f\xfd", Kind::Unsupported("a zstd archive")),
+    (b"\xfd7zXZ", Kind::Unsupported("an xz archive")),
+    (b"BZh", Kind::Unsupported("a bzip2 archive")),
+    (b"7z\xbc\xaf", Kind::Unsupported("a 7z archive")),
+    (b"Rar!", Kind::Unsupported("a RAR archive")),
+    (b"<!DOCTYPE", Kind::Unsupported("a web page")),
+    (b"<!doctype", Kind::Unsupported("a web page")),
+    (b"<html", Kind::Unsupported("a web page")),
+    (b"version https://git-lfs", Kind::Unsupported("a Git LFS pointer")),
+];
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Source> {
+        if path == Path::new("-") {
+            return Source::spool("standard input".into(), io::stdin().lock(), MAX_UNPACKED);
+        }
+        let name = path.display().to_string();
+        let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
+        let (metadata, file) = opened.map_err(|error| Error::Input(format!("{name}: cannot open it: {error}")))?;
+        if metadata.is_dir() {
+            Err(Place::File(&name).error("this is a folder", "name the files in it"))
+        } else if metadata.is_file() {
+            Ok(Source { name, len: metadata.len(), content: Content::File(file) })
+        } else {
+            Source::spool(name, file, MAX_UNPACKED)
+        }
+    }
+
+    pub fn memory(name: String, bytes: Vec<u8>) -> Source {
+        Source { name, len: bytes.len() as u64, content: Content::Memory(bytes.into()) }
+    }
+
+    /// Takes in a stream. A long one goes to a temporary file, so that text and bars are not in memory together.
+    fn spool(name: String, stream: impl Read, limit: u64) -> Result<Source> {
+        let mut stream = stream.take(limit + 1);
+        let mut bytes = Vec::new();
+        let mut next = |bytes: &mut Vec<u8>, most| {
+            bytes.clear();
+            stream.by_ref().take(most).read_to_end(bytes).map_err(|error| damaged(&name, error))
+        };
+        let mut len = next(&mut bytes, SMALL + 1)? as u64;
+        if len > limit {
+            return Err(too_large(&name));
+        } else if len <= SMALL {
+            return Ok(Source::memory(name, bytes));
+        }
+        let no_room = |error| Error::Failure(format!("{name}: cannot unpack it to a temporary file: {error}"));
+        let mut file = tempfile::tempfile().map_err(no_room)?;
+        while !bytes.is_empty() {
+            file.write_all(&bytes).map_err(no_room)?;
+            len += next(&mut bytes, 1 << 20)? as u64;
+        }
+        if len > limit { Err(too_large(&name)) } else { Ok(Source { name, len, content: Content::File(file) }) }
+    }
+
+    pub fn kind(&self) -> Result<Kind> {
+        let head = self.bytes(0, 32)?;
+        if self.bytes(257, 5)? == b"ustar" {
+            return Ok(Kind::Unsupported("a tar archive"));
+        }
+        Ok(SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)).map_or(Kind::Text, |&(_, kind)| kind))
+    }
+
+    fn unpacked_limit(&self) -> u64 {
+        self.len.saturating_mul(MAX_RATIO).clamp(SMALL, MAX_UNPACKED)
+    }
+
+    pub fn gunzip(&self) -> Result<Source> {
+        // The last four bytes give the size, unless the file was cut short.
+        let declared = self.bytes(self.len.saturating_sub(4), 4)?.try_into().map_or(0, u32::from_le_bytes);
+        if self.unpacked_limit() == MAX_UNPACKED && u64::from(declared) > MAX_UNPACKED {
+            let cause = "it was cut short, or unpacks to more than the limit of 2 GiB";
+            return Err(Place::File(&self.name).error(cause, "unpack it yourself, and give the file inside"));
+        }
+        let stream = flate2::read::MultiGzDecoder::new(self.reader(0));
+        Source::spool(self.name.clone(), stream, self.unpacked_limit())
+    }
+
+    /// Visits the members of a zip archive that may hold bars.
+    pub fn unzip(&self, mut visit: impl FnMut(Source) -> Result<()>) -> Result<()> {
+        let whole = Place::File(&self.name);
+        let mut archive = zip::ZipArchive::new(self.reader(0)).map_err(|error| damaged(&self.name, error))?;
+        if archive.file_names().any(|name| name == "[Content_Types].xml" || name == "mimetype") {
+            return Err(whole.error("this is a spreadsheet workbook or another office file", "save the bars as CSV"));
+        }
+        let members: Vec<_> = (0..archive.len()).filter(|&i| archive.name_for_index(i).is_some_and(is_data)).collect();
+        if members.is_empty() || members.len() > MAX_MEMBERS {
+            let cause = format!("the archive holds {} data files", members.len());
+            return Err(whole.error(cause, format!("it should hold between 1 and {MAX_MEMBERS}")));
+        }
+        let mut room = self.unpacked_limit();
+        if archive.decompressed_size().is_some_and(|size| size > room.into()) {
+            return Err(too_large(&self.name));
+        }
+        for index in members {
+            let member = archive.by_index(index).map_err(|error| damaged(&self.name, error))?;
+            let name = format!("{}/{}", self.name, member.name().replace(char::is_control, " "));
+            let source = Source::spool(name, member, room)?;
+            room -= source.len;
+            visit(source)?;
+        }
+        Ok(())
+    }
+
+    /// Up to `most` bytes from `offset` on.
+    pub fn bytes(&self, offset: u64, most: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; most.min(self.len.saturating_sub(offset)) as usize];
+        self.reader(offset).read_exact(&mut bytes).map_err(|error| damaged(&self.name, error))?;
+        Ok(bytes)
+    }
+
+    /// Any number of these may read at once.
+    pub fn reader(&self, offset: u64) -> Reader<'_> {
+        Reader { source: self, offset }
+    }
+}
+
+fn is_data(member: &str) -> bool {
+    let member = member.to_ascii_lowercase();
+    let file = member.rsplit('/').next().unwrap_or_default();
+    let is_aside = ["readme", "licen", "."].iter().any(|start| file.starts_with(start))
+        || [".md", ".pdf", ".html", ".checksum"].iter().any(|end| file.ends_with(end));
+    !file.is_empty() && !is_aside
+}
+
+pub fn damaged(name: &str, error: impl std::fmt::Display) -> Error {
+    Place::File(name).error(format!("cannot read it: {error}"), "it may be damaged or cut short; fetch it again")
+}
+
+pub fn too_large(name: &str) -> Error {
+    let cause = format!("it unpacks to more than the limit: 2 GiB, or {MAX_RATIO} times an archive's own size");
+    Place::File(name).error(cause, "unpack it yourself, or split it")
+}
+
+pub struct Reader<'a> {
+    source: &'a Source,
+    offset: u64,
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match &self.source.content {
+            #[cfg(unix)]
+            Content::File(file) => std::os::unix::fs::FileExt::read_at(file, buffer, self.offset)?,
+            #[cfg(windows)]
+            Content::File(file) => std::os::windows::fs::FileExt::seek_read(file, buffer, self.offset)?,
+            Content::Memory(bytes) => bytes.get(self.offset as usize..).unwrap_or_default().read(buffer)?,
+        };
+        self.offset += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Reader<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let offset = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::End(by) => self.source.len.checked_add_signed(by),
+            SeekFrom::Current(by) => self.offset.checked_add_signed(by),
+        };
+        self.offset = offset.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.offset)
+    }
+}
