@@ -1,1 +1,232 @@
-//! Tests: cases.
+//! Each `.case` file here runs on every backend. `README.md` gives the format.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use stratc_compiler::check::check;
+use stratc_compiler::ir::{Program, Side};
+use stratc_runtime::backend::interp::Interpreter;
+use stratc_runtime::backend::{Needs, Outcome, Period, Tile, Trade};
+use stratc_runtime::bars::{Bars, format_time, parse_time};
+use stratc_runtime::market::Market;
+
+use crate::differential::backends;
+use crate::differential::compare::{owed, same_figure};
+
+const TRADE_COLUMNS: [&str; 8] =
+    ["side", "entry_time", "entry_price", "quantity", "exit_time", "exit_price", "pnl", "reason"];
+
+type Row<'a> = Vec<&'a str>;
+
+struct Case<'a> {
+    source: &'a str,
+    sections: BTreeMap<&'a str, Vec<Row<'a>>>,
+}
+
+#[test]
+fn every_case_holds_on_every_backend() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = files.filter(|path| path.extension().is_some_and(|end| end == "case")).collect();
+    paths.sort();
+    assert!(!paths.is_empty());
+    let failure = |path: &Path| {
+        let text = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        Case::parse(&text).verify().err().map(|cause| format!("{}: {cause}", path.display()))
+    };
+    let failures: Vec<String> = paths.iter().filter_map(|path| failure(path)).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn a_case_that_expects_something_else_fails() {
+    let case = "let x = close\nlong when true\n--- bars\ntime, close\n2024-01-01, 10\n2024-01-02, 20\n";
+    let verify = |ending: &str| Case::parse(&format!("{case}--- {ending}")).verify();
+    for (right, wrong) in [
+        ("trades\nentry_price\n20", "trades\nentry_price\n10"),
+        ("trades\nside\nlong", "trades\nside"),
+        ("totals\nequity, 10000", "totals\nequity, 10001"),
+        ("series\nx, 10, 20", "series\nx, 10, na"),
+    ] {
+        assert_eq!(verify(right), Ok(()));
+        assert!(verify(wrong).is_err(), "{wrong}");
+    }
+}
+
+impl<'a> Case<'a> {
+    fn parse(text: &'a str) -> Case<'a> {
+        let mut parts = text.split("\n--- ");
+        let source = parts.next().unwrap();
+        let section = |part: &'a str| {
+            let mut lines = part.lines().map(|line| line.split('#').next().unwrap().trim());
+            let name = lines.next().unwrap();
+            (name, lines.filter(|line| !line.is_empty()).map(|line| line.split(',').map(str::trim).collect()).collect())
+        };
+        Case { source, sections: parts.map(section).collect() }
+    }
+
+    fn rows(&self, section: &str) -> &[Row<'a>] {
+        self.sections.get(section).map_or(&[], Vec::as_slice)
+    }
+
+    fn verify(&self) -> Result<(), String> {
+        let expectations = ["trades", "totals", "series", "error"];
+        let is_known = |name| expectations.contains(name) || ["params", "period", "bars"].contains(name);
+        if !self.sections.keys().all(is_known) || !self.sections.keys().any(|name| expectations.contains(name)) {
+            return Err(format!("a section is misspelt, or nothing is expected: {:?}", self.sections.keys()));
+        }
+        let program = Arc::new(check(self.source, &[]).map_err(|error| format!("{error:?}"))?.program);
+        let combinations = [self.combination(&program)];
+        let market = match Market::new(&program, Arc::new(self.bars()), None) {
+            Ok(market) => market,
+            Err(error) => return self.verify_error(&error.to_string()),
+        };
+        let periods = [self.period(&market)];
+        let interrupted = &AtomicBool::new(false);
+        for (name, backend) in backends::all(&program, Needs::ALL) {
+            match backend.run(&Tile { market: &market, combinations: &combinations, periods: &periods, interrupted }) {
+                Ok(_) if self.sections.contains_key("error") => Err("there is no error".to_string()),
+                Ok(outcomes) => self.verify_outcome(&outcomes[0], market.bars()),
+                Err(error) => self.verify_error(&error.to_string()),
+            }
+            .map_err(|cause| format!("on {name}, {cause}"))?;
+        }
+        for row in self.rows("series") {
+            let watched = program.lets.iter().position(|named| named.name == row[0]).ok_or("no such `let`")?;
+            let interpreter = Interpreter::new(program.clone(), Needs::ALL);
+            let trace = interpreter.trace(&market, &combinations[0], &periods[0], &[watched], interrupted);
+            let found: Vec<String> = trace.map_err(|error| error.to_string())?.series[0].iter().map(cell).collect();
+            if !same_row(&row[1..], &found) {
+                return Err(format!("`{}` is {}", row[0], found.join(", ")));
+            }
+        }
+        Ok(())
+    }
+
+    fn verify_error(&self, message: &str) -> Result<(), String> {
+        let rows = self.rows("error");
+        let expected = !rows.is_empty() && rows.iter().all(|row| message.contains(&row.join(", ")));
+        if expected { Ok(()) } else { Err(format!("the error is: {message}")) }
+    }
+
+    fn verify_outcome(&self, outcome: &Outcome, bars: &Bars) -> Result<(), String> {
+        if let [header, expected @ ..] = self.rows("trades") {
+            let found: Vec<_> = outcome.trades.iter().map(|trade| trade_row(trade, header, bars)).collect();
+            if expected.len() != found.len() || !expected.iter().zip(&found).all(|(a, b)| same_row(a, b)) {
+                let lines: Vec<_> = found.iter().map(|row| row.join(", ")).collect();
+                return Err(format!("the trades are\n{}", lines.join("\n")));
+            }
+        }
+        let totals = owed(&outcome.tally, Needs::ALL);
+        for row in self.rows("totals") {
+            let found = totals.iter().find(|(name, _)| *name == row[0]).map(|(_, value)| cell(value));
+            if !same_row(&row[1..], found.as_slice()) {
+                return Err(format!("`{}` is {found:?}", row[0]));
+            }
+        }
+        Ok(())
+    }
+
+    fn combination(&self, program: &Program) -> Vec<f64> {
+        let mut combination: Vec<f64> = program.params.iter().map(|param| param.default).collect();
+        for row in self.rows("params") {
+            let index = program.params.iter().position(|param| param.name == row[0]).expect("no such param");
+            let param = &program.params[index];
+            combination[index] =
+                *param.values.iter().find(|&&value| param.label(value) == row[1]).expect("not in the grid");
+        }
+        combination
+    }
+
+    fn period(&self, market: &Market) -> Period {
+        let mut period = Period::new(0..market.bars().len());
+        for row in self.rows("period") {
+            let bars: Vec<usize> = row[1..].iter().map(|bar| bar.parse().unwrap()).collect();
+            match row[0] {
+                "bars" => period.bars = bars[0]..bars[1],
+                "close_out" => period.close_out = true,
+                "snapshots" => period.snapshots = bars,
+                other => panic!("a period has no `{other}`"),
+            }
+        }
+        period
+    }
+
+    fn bars(&self) -> Bars {
+        let (header, rows) = self.rows("bars").split_first().expect("a case needs bars");
+        let mut bars = Bars { time: rows.iter().map(|row| time(row[0]).expect(row[0])).collect(), ..Bars::default() };
+        for (index, &name) in header.iter().enumerate().skip(1) {
+            let number = |text: &str| if text == "na" { f64::NAN } else { text.parse().expect(text) };
+            let column = rows.iter().map(|row| number(row[index])).collect();
+            match name {
+                "open" => bars.open = Some(column),
+                "high" => bars.high = Some(column),
+                "low" => bars.low = Some(column),
+                "close" => bars.close = column,
+                "volume" => bars.volume = Some(column),
+                _ => bars.extras.push((name.to_string(), column)),
+            }
+        }
+        bars
+    }
+}
+
+fn time(text: &str) -> Option<i64> {
+    parse_time(text, &jiff::tz::TimeZone::UTC).ok().map(|span| span.start)
+}
+
+fn cell(value: &f64) -> String {
+    if value.is_nan() { "na".to_string() } else { format!("{value:?}") }
+}
+
+fn same_row(expected: &[&str], found: &[String]) -> bool {
+    let same_cell = |(a, b): (&&str, &String)| match (a.parse(), b.parse()) {
+        (Ok(a), Ok(b)) => same_figure(a, b),
+        _ => a == b || (time(a).is_some() && time(a) == time(b)),
+    };
+    expected.len() == found.len() && expected.iter().zip(found).all(same_cell)
+}
+
+fn trade_row(trade: &Trade, columns: &[&str], bars: &Bars) -> Vec<String> {
+    let value = |&column: &&str| match column {
+        "side" => Some(if trade.side == Side::Long { "long" } else { "short" }.to_string()),
+        "entry_time" => Some(format_time(bars.time[trade.entry_bar])),
+        "entry_price" => Some(cell(&trade.entry_price)),
+        "quantity" => Some(cell(&trade.quantity)),
+        "exit_time" => trade.exit.map(|exit| format_time(bars.time[exit.bar])),
+        "exit_price" => trade.exit.map(|exit| cell(&exit.price)),
+        "pnl" => trade.exit.map(|exit| cell(&exit.pnl)),
+        "reason" => Some(trade.exit.map_or("open", |exit| exit.reason.name()).to_string()),
+        other => panic!("a trade has no `{other}`"),
+    };
+    columns.iter().map(|column| value(column).unwrap_or_default()).collect()
+}
+
+/// The start of a case: its strategy, params and period.
+pub fn write_head(source: &str, program: &Program, combination: &[f64], period: &Period) -> String {
+    let params = program.params.iter().zip(combination);
+    let params: String = params.map(|(param, &value)| format!("{}, {}\n", param.name, param.label(value))).collect();
+    let close_out = if period.close_out { "close_out\n" } else { "" };
+    let snapshots: String = period.snapshots.iter().map(|bar| format!(", {bar}")).collect();
+    let (start, end) = (period.bars.start, period.bars.end);
+    format!("{source}--- params\n{params}--- period\nbars, {start}, {end}\n{close_out}snapshots{snapshots}\n")
+}
+
+/// The rest of a case: all the bars, and the trades on those in the session.
+pub fn write_data(bars: &Bars, in_session: &Bars, trades: &[Trade]) -> String {
+    let optional = [("open", &bars.open), ("high", &bars.high), ("low", &bars.low), ("volume", &bars.volume)];
+    let mut columns: Vec<_> =
+        optional.into_iter().filter_map(|(name, column)| Some((name, column.as_ref()?))).collect();
+    columns.push(("close", &bars.close));
+    columns.extend(bars.extras.iter().map(|(name, column)| (name.as_str(), column)));
+    let header: String = columns.iter().map(|(name, _)| format!(", {name}")).collect();
+    let mut lines = vec![format!("--- bars\ntime{header}")];
+    for (bar, &time) in bars.time.iter().enumerate() {
+        lines.push(columns.iter().fold(format_time(time), |line, (_, column)| line + ", " + &cell(&column[bar])));
+    }
+    lines.push(format!("--- trades\n{}", TRADE_COLUMNS.join(", ")));
+    lines.extend(trades.iter().map(|trade| trade_row(trade, &TRADE_COLUMNS, in_session).join(", ")));
+    lines.join("\n") + "\n"
+}

@@ -1,1 +1,63 @@
-//! Tests: differential.
+//! Random strategies on generated bars: every backend must make the interpreter's trades.
+//!
+//! `STRATC_SEEDS=1000..5000` (or one seed) replaces each test's own seeds, and `STRATC_BACKENDS=jit,gpu` keeps the
+//! backends whose names start with one of those.
+
+pub mod backends;
+mod bars;
+pub mod compare;
+mod coverage;
+mod productions;
+mod properties;
+mod scenario;
+mod strategy;
+
+use std::ops::Range;
+
+use compare::first_difference;
+use scenario::Scenario;
+use stratc_runtime::backend::Needs;
+use stratc_runtime::backend::interp::Interpreter;
+
+const USUAL_SEEDS: Range<u64> = 0..150;
+
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("STRATC_SEEDS") else { return usual };
+    let number = |text: &str| text.parse::<u64>().expect("STRATC_SEEDS is a number, or a range such as 0..500");
+    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
+}
+
+/// Names the seed if anything panics while this is alive.
+struct Running(u64);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("repeat this failure with STRATC_SEEDS={}", self.0);
+        }
+    }
+}
+
+#[test]
+fn every_backend_makes_the_interpreters_trades() {
+    let (mut strategies, mut trading) = (0, 0);
+    for seed in seeds(USUAL_SEEDS) {
+        let _running = Running(seed);
+        let scenario = Scenario::new(seed);
+        let Scenario { program, combinations, periods, needs, .. } = &scenario;
+        let expected = scenario.run(&Interpreter::new(program.clone(), Needs::ALL), combinations);
+        for (name, backend) in backends::all(program, *needs) {
+            let found = scenario.run(&*backend, combinations);
+            assert_eq!(found.len(), expected.len(), "{name} must give an outcome for each combination and period");
+            for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
+                if let Some(difference) = first_difference(expected, found, *needs) {
+                    let (combination, period) = (&combinations[index / periods.len()], &periods[index % periods.len()]);
+                    panic!("{name} disagrees: {difference}\n{}", scenario.as_case(combination, period));
+                }
+            }
+        }
+        strategies += 1;
+        trading += u32::from(expected.iter().any(|outcome| outcome.tally.trades >= 3));
+    }
+    assert!(strategies < 50 || trading * 4 >= strategies * 3, "only {trading} of {strategies} strategies trade");
+}

@@ -1,0 +1,27 @@
+//! The backends under test.
+
+use std::sync::Arc;
+
+use stratc_compiler::ir::Program;
+use stratc_runtime::backend::interp::Interpreter;
+use stratc_runtime::backend::{Backend, Needs};
+
+pub type Named = (String, Box<dyn Backend>);
+
+/// A new backend is one more line here.
+pub fn all(program: &Arc<Program>, needs: Needs) -> Vec<Named> {
+    let mut all = Vec::new();
+    add(&mut all, [(String::new(), Interpreter::new(program.clone(), needs))]);
+    if let Ok(wanted) = std::env::var("STRATC_BACKENDS") {
+        all.retain(|(name, _)| wanted.split(',').any(|start| name.starts_with(start)));
+        assert!(!all.is_empty(), "STRATC_BACKENDS={wanted} names no backend");
+    }
+    all
+}
+
+/// Each variation comes with what sets it apart.
+fn add<B: Backend + 'static>(all: &mut Vec<Named>, variations: impl IntoIterator<Item = (String, B)>) {
+    for (label, backend) in variations {
+        all.push((format!("{} {label}", backend.name()).trim_end().to_string(), Box::new(backend)));
+    }
+}

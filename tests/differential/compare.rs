@@ -1,0 +1,82 @@
+//! What it takes for two outcomes to agree.
+
+use stratc_runtime::backend::{Needs, Outcome, Tally, Trade};
+
+const TOLERANCE: f64 = 1e-9;
+
+pub fn same_figure(expected: f64, found: f64) -> bool {
+    within(expected, found, expected.abs().max(1.0))
+}
+
+fn same_price(expected: f64, found: f64) -> bool {
+    within(expected, found, expected.abs())
+}
+
+fn within(expected: f64, found: f64, scale: f64) -> bool {
+    if expected.is_finite() { (expected - found).abs() <= TOLERANCE * scale } else { !found.is_finite() }
+}
+
+pub fn same_trade(expected: &Trade, found: &Trade) -> bool {
+    let same_exit = match (expected.exit, found.exit) {
+        (Some(a), Some(b)) => {
+            (a.bar, a.reason) == (b.bar, b.reason) && same_price(a.price, b.price) && same_figure(a.pnl, b.pnl)
+        }
+        (a, b) => a.is_none() && b.is_none(),
+    };
+    same_exit
+        && (expected.side, expected.entry_bar) == (found.side, found.entry_bar)
+        && same_price(expected.entry_price, found.entry_price)
+        && same_price(expected.quantity, found.quantity)
+}
+
+/// The totals that a backend owes under `needs`.
+pub fn owed(tally: &Tally, needs: Needs) -> Vec<(&'static str, f64)> {
+    let daily = needs.daily && !tally.ruined;
+    let totals = [
+        (true, "trades", tally.trades as f64),
+        (true, "ruined", f64::from(tally.ruined)),
+        (true, "cash", tally.cash),
+        (true, "equity", tally.equity),
+        (needs.returns, "return_sum", tally.return_sum),
+        (needs.wins, "wins", tally.wins as f64),
+        (needs.wins, "gains", tally.gains),
+        (needs.wins, "losses", tally.losses),
+        (needs.drawdown, "drawdown", tally.drawdown),
+        (daily, "daily_sum", tally.daily_sum),
+        (daily, "daily_squares", tally.daily_squares),
+        (daily, "daily_down_squares", tally.daily_down_squares),
+        (needs.usage, "fees", tally.fees),
+        (needs.usage, "bars_in_market", tally.bars_in_market as f64),
+    ];
+    totals.into_iter().filter(|(owed, ..)| *owed).map(|(_, name, value)| (name, value)).collect()
+}
+
+pub fn first_difference(expected: &Outcome, found: &Outcome, needs: Needs) -> Option<String> {
+    let trades = if needs.trade_list { &expected.trades[..] } else { &[] };
+    for index in 0..trades.len().max(found.trades.len()) {
+        let (a, b) = (trades.get(index), found.trades.get(index));
+        if !a.zip(b).is_some_and(|(a, b)| same_trade(a, b)) {
+            return Some(format!("trade {index}\n  expected {a:?}\n  found    {b:?}"));
+        }
+    }
+    if expected.snapshots.len() != found.snapshots.len() {
+        return Some(format!("expected {} snapshots, found {}", expected.snapshots.len(), found.snapshots.len()));
+    }
+    let snapshots = expected.snapshots.iter().zip(&found.snapshots).enumerate();
+    snapshots
+        .filter_map(|(index, (a, b))| Some(format!("snapshot {index}, {}", tally_difference(a, b, needs)?)))
+        .chain(tally_difference(&expected.tally, &found.tally, needs))
+        .next()
+}
+
+fn tally_difference(expected: &Tally, found: &Tally, needs: Needs) -> Option<String> {
+    let mut pairs = owed(expected, needs).into_iter().zip(owed(found, needs));
+    // Returns can be far below the tolerance, and ratios are made of their squares.
+    let ((name, a), (_, b)) =
+        pairs.find(
+            |&((name, a), (_, b))| {
+                !if name.ends_with("squares") { same_figure(a.sqrt(), b.sqrt()) } else { same_figure(a, b) }
+            },
+        )?;
+    Some(format!("`{name}`: expected {a}, found {b}"))
+}

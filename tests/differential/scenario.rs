@@ -1,0 +1,130 @@
+//! All that one seed decides: bars, a strategy, combinations, periods, and the totals that are wanted.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use stratc_compiler::check::check;
+use stratc_compiler::ir::Program;
+use stratc_compiler::settle::{Scalars, Variant};
+use stratc_runtime::backend::interp::Interpreter;
+use stratc_runtime::backend::{Backend, Needs, Outcome, Period, Tile};
+use stratc_runtime::bars::Bars;
+use stratc_runtime::market::Market;
+
+use super::bars::{self, SHAPES, Scale, Shape};
+use super::strategy::Writer;
+use crate::cases;
+
+const MOST_COMBINATIONS: usize = 10;
+
+pub struct Scenario {
+    seed: u64,
+    shape: Shape,
+    pub source: String,
+    pub program: Arc<Program>,
+    /// Before the session has dropped any.
+    bars: Arc<Bars>,
+    pub market: Market,
+    pub combinations: Vec<Vec<f64>>,
+    /// The first is all of the bars.
+    pub periods: Vec<Period>,
+    pub needs: Needs,
+    pub random: ChaCha8Rng,
+}
+
+/// The first things that a seed decides.
+pub fn start(seed: u64) -> (ChaCha8Rng, Shape, Bars, Scale) {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let shape = SHAPES[seed as usize % SHAPES.len()];
+    let (bars, scale) = bars::generate(shape, &mut random);
+    (random, shape, bars, scale)
+}
+
+pub fn compile(source: &str) -> Arc<Program> {
+    Arc::new(check(source, &[]).unwrap_or_else(|error| panic!("{source}\n{error:?}")).program)
+}
+
+pub fn run(backend: &dyn Backend, market: &Market, combinations: &[Vec<f64>], periods: &[Period]) -> Vec<Outcome> {
+    let interrupted = &AtomicBool::new(false);
+    let tiles = combinations.chunks(backend.largest_tile(market.bars().len()));
+    let outcomes = tiles.map(|combinations| backend.run(&Tile { market, combinations, periods, interrupted }));
+    outcomes.flat_map(|outcomes| outcomes.unwrap_or_else(|error| panic!("{}: {error}", backend.name()))).collect()
+}
+
+impl Scenario {
+    pub fn new(seed: u64) -> Scenario {
+        let (mut random, shape, bars, scale) = start(seed);
+        let source = Writer::new(&mut random, scale).strategy();
+        let (program, bars) = (compile(&source), Arc::new(bars));
+        let market = Market::new(&program, bars.clone(), None).unwrap();
+        let combinations = combinations(&program, &mut random);
+        let periods = periods(market.bars().len(), &mut random);
+        let everything = random.random_bool(0.4);
+        let [returns, wins, drawdown, daily, usage, trade_list] =
+            random.random::<[bool; 6]>().map(|on| on || everything);
+        let needs = Needs { returns, wins, drawdown, daily, usage, trade_list };
+        Scenario { seed, shape, source, program, bars, market, combinations, periods, needs, random }
+    }
+
+    pub fn run(&self, backend: &dyn Backend, combinations: &[Vec<f64>]) -> Vec<Outcome> {
+        run(backend, &self.market, combinations, &self.periods)
+    }
+
+    /// Writes a file for `tests/cases` with the interpreter's trades, and says what is in it.
+    pub fn as_case(&self, combination: &[f64], period: &Period) -> String {
+        let interpreter = Interpreter::new(self.program.clone(), Needs::ALL);
+        let outcome = run(&interpreter, &self.market, &[combination.to_vec()], std::slice::from_ref(period)).remove(0);
+        let head = cases::write_head(&self.source, &self.program, combination, period);
+        let case = format!("{head}{}", cases::write_data(&self.bars, self.market.bars(), &outcome.trades));
+        let path = format!("{}/seed_{}.case", env!("CARGO_TARGET_TMPDIR"), self.seed);
+        std::fs::write(&path, case).unwrap();
+        format!(
+            "seed {}, {:?} bars, {:?}\n\n{head}\nWith its bars and trades: {path}",
+            self.seed, self.shape, self.needs
+        )
+    }
+}
+
+/// Neighbours in the grid, which share series, and some from anywhere in it.
+pub fn combinations(program: &Program, random: &mut ChaCha8Rng) -> Vec<Vec<f64>> {
+    let params = &program.params;
+    let mut places: Vec<usize> = vec![0; params.len()];
+    let mut found = Vec::new();
+    for attempt in 0..20 * MOST_COMBINATIONS {
+        let jump = attempt == 0 || random.random_bool(0.3);
+        for (place, param) in places.iter_mut().zip(params).rev() {
+            *place = if jump { random.random_range(0..param.values.len()) } else { (*place + 1) % param.values.len() };
+            if !jump && *place > 0 {
+                break;
+            }
+        }
+        let combination: Vec<f64> = places.iter().zip(params).map(|(&place, param)| param.values[place]).collect();
+        if found.len() == MOST_COMBINATIONS || found.contains(&combination) {
+            continue;
+        }
+        let scalars = Scalars::new(program, &combination);
+        if scalars.meet_requirements(program) {
+            Variant::new(program, &scalars, &[]).validate(&scalars).expect("random strategies are valid");
+            found.push(combination);
+        }
+    }
+    assert!(!found.is_empty(), "no combination meets the requirements");
+    found
+}
+
+fn periods(bars: usize, random: &mut ChaCha8Rng) -> Vec<Period> {
+    let mut periods = vec![Period::new(0..bars)];
+    for _ in 0..*[0, 0, 1, 2].choose(random).unwrap() {
+        let start = random.random_range(0..bars);
+        let end = *[start + 1, bars, random.random_range(start..bars) + 1].choose(random).unwrap();
+        periods.push(Period { close_out: random.random(), ..Period::new(start..end) });
+    }
+    for period in &mut periods {
+        let chance = *[0.0, 0.0, 0.01, 0.1].choose(random).unwrap();
+        period.snapshots = period.bars.clone().skip(1).filter(|_| random.random_bool(chance)).collect();
+    }
+    periods
+}
