@@ -25,6 +25,10 @@ struct Case<'a> {
     sections: BTreeMap<&'a str, Vec<Row<'a>>>,
 }
 
+pub fn verify(case: &str) -> Result<(), String> {
+    Case::parse(case).verify()
+}
+
 #[test]
 fn every_case_holds_on_every_backend() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
@@ -34,7 +38,7 @@ fn every_case_holds_on_every_backend() {
     assert!(!paths.is_empty());
     let failure = |path: &Path| {
         let text = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
-        Case::parse(&text).verify().err().map(|cause| format!("{}: {cause}", path.display()))
+        verify(&text).err().map(|cause| format!("{}: {cause}", path.display()))
     };
     let failures: Vec<String> = paths.iter().filter_map(|path| failure(path)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -43,7 +47,7 @@ fn every_case_holds_on_every_backend() {
 #[test]
 fn a_case_that_expects_something_else_fails() {
     let case = "let x = close\nlong when true\n--- bars\ntime, close\n2024-01-01, 10\n2024-01-02, 20\n";
-    let verify = |ending: &str| Case::parse(&format!("{case}--- {ending}")).verify();
+    let verify = |ending: &str| verify(&format!("{case}--- {ending}"));
     for (right, wrong) in [
         ("trades\nentry_price\n20", "trades\nentry_price\n10"),
         ("trades\nside\nlong", "trades\nside"),

@@ -16,8 +16,8 @@ use std::ops::Range;
 
 use compare::first_difference;
 use scenario::Scenario;
-use stratc_runtime::backend::Needs;
 use stratc_runtime::backend::interp::Interpreter;
+use stratc_runtime::backend::{Needs, Reason};
 
 const USUAL_SEEDS: Range<u64> = 0..150;
 
@@ -41,6 +41,7 @@ impl Drop for Running {
 #[test]
 fn every_backend_makes_the_interpreters_trades() {
     let (mut strategies, mut trading) = (0, 0);
+    let mut unseen = Reason::ALL.to_vec();
     for seed in seeds(USUAL_SEEDS) {
         let _running = Running(seed);
         let scenario = Scenario::new(seed);
@@ -52,12 +53,25 @@ fn every_backend_makes_the_interpreters_trades() {
             for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
                 if let Some(difference) = first_difference(expected, found, *needs) {
                     let (combination, period) = (&combinations[index / periods.len()], &periods[index % periods.len()]);
-                    panic!("{name} disagrees: {difference}\n{}", scenario.as_case(combination, period));
+                    panic!("{name} disagrees: {difference}\n{}", scenario.report(combination, period));
                 }
             }
         }
         strategies += 1;
-        trading += u32::from(expected.iter().any(|outcome| outcome.tally.trades >= 3));
+        for exit in expected.iter().flat_map(|outcome| &outcome.trades).filter_map(|trade| trade.exit) {
+            unseen.retain(|&reason| reason != exit.reason);
+        }
+        trading += u64::from(expected.iter().any(|outcome| outcome.tally.trades >= 3));
     }
     assert!(strategies < 50 || trading * 4 >= strategies * 3, "only {trading} of {strategies} strategies trade");
+    assert!(strategies < USUAL_SEEDS.end || unseen.is_empty(), "no trade ends by {unseen:?}");
+    eprintln!("{trading} of {strategies} strategies trade");
+}
+
+#[test]
+fn a_failure_is_saved_as_a_case_that_can_be_run() {
+    for scenario in (0..5).map(Scenario::new) {
+        let case = scenario.as_case(scenario.combinations.last().unwrap(), scenario.periods.last().unwrap());
+        assert_eq!(crate::cases::verify(&case), Ok(()));
+    }
 }

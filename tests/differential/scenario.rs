@@ -73,14 +73,20 @@ impl Scenario {
         run(backend, &self.market, combinations, &self.periods)
     }
 
-    /// Writes a file for `tests/cases` with the interpreter's trades, and says what is in it.
+    /// A file for `tests/cases`, with the interpreter's trades.
     pub fn as_case(&self, combination: &[f64], period: &Period) -> String {
         let interpreter = Interpreter::new(self.program.clone(), Needs::ALL);
         let outcome = run(&interpreter, &self.market, &[combination.to_vec()], std::slice::from_ref(period)).remove(0);
         let head = cases::write_head(&self.source, &self.program, combination, period);
-        let case = format!("{head}{}", cases::write_data(&self.bars, self.market.bars(), &outcome.trades));
+        head + &cases::write_data(&self.bars, self.market.bars(), &outcome.trades)
+    }
+
+    /// Saves the case, and describes it.
+    pub fn report(&self, combination: &[f64], period: &Period) -> String {
+        let case = self.as_case(combination, period);
+        let head = case.split("--- bars").next().unwrap();
         let path = format!("{}/seed_{}.case", env!("CARGO_TARGET_TMPDIR"), self.seed);
-        std::fs::write(&path, case).unwrap();
+        std::fs::write(&path, &case).unwrap();
         format!(
             "seed {}, {:?} bars, {:?}\n\n{head}\nWith its bars and trades: {path}",
             self.seed, self.shape, self.needs

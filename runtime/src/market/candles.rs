@@ -50,6 +50,9 @@ pub fn cut(calendar: &Calendar, times: &[i64], days: &Days, bar_length: i64, len
     cutter.candles.of_bar.reserve_exact(times.len());
     cutter.candles.finished.reserve_exact(times.len());
     if length < DAY {
+        let expected = times.len() / (length / bar_length) as usize + days.numbers.len() + 1;
+        cutter.candles.first_bar.reserve(expected);
+        cutter.candles.start_time.reserve(expected);
         for (&day, &last_bar) in days.numbers.iter().zip(&days.last_bars) {
             cutter.cut_day(i64::from(day), last_bar as usize + 1);
         }

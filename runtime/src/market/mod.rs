@@ -2,6 +2,8 @@
 
 mod calendar;
 mod candles;
+#[cfg(test)]
+mod tests;
 mod zone;
 
 use std::ops::Range;

@@ -5,6 +5,8 @@ mod history;
 mod indicators;
 mod ledger;
 mod resampler;
+#[cfg(test)]
+mod tests;
 mod trader;
 
 use std::sync::Arc;
