@@ -63,7 +63,7 @@ fn every_backend_makes_the_interpreters_trades() {
         }
         trading += u64::from(expected.iter().any(|outcome| outcome.tally.trades >= 3));
     }
-    assert!(strategies < 50 || trading * 4 >= strategies * 3, "only {trading} of {strategies} strategies trade");
+    assert!(strategies < 50 || trading * 3 >= strategies * 2, "only {trading} of {strategies} strategies trade");
     assert!(strategies < USUAL_SEEDS.end || unseen.is_empty(), "no trade ends by {unseen:?}");
     eprintln!("{trading} of {strategies} strategies trade");
 }

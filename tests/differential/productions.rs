@@ -115,6 +115,8 @@ const LEVELS: &[Production] = &[
     (5, Timeframe, "forming($T, $L)"),
     (2, Timeframe, "forming($T, hma($P, $N))"),
     (1, Timeframe, "forming($T, ema($P, $N))"),
+    (2, Timeframe, "forming($T, alma($P, $N, 0.85, 6))"),
+    (3, Timeframe, "forming($T, if nz(volume > volume[1], true) then $L else $L + score * #1)"),
     (2, Timeframe, "let @ = nz((@[1] + $L1) / 2, $L1)\nforming($T, @)"),
     (1, Timeframe, "forming($T, (highest(high, $N1) + lowest(low, $N1)) / 2)"),
 ];
@@ -178,7 +180,13 @@ const CONDITIONS: &[Production] = &[
     (4, Any, "$L <= $L"),
     (4, Any, "$L1 > $L1[1]"),
     (3, Window, "sma($P1, $N) > sma($P1, $N)"),
-    (2, Any, "$L != $L"),
+    (1, Any, "$L != $L"),
+    // On the edge of the tie band, where rounding decides.
+    (2, Window, "sma($L1, $N1) * (1 + 1e-12) > sma($L1, $N1)"),
+    (1, Any, "$L1 <= $L1 - $L1 * 1e-12"),
+    // Equal but for noise that a difference of averages lets past the band.
+    (2, Window, "sma($P1, 2) - $P1 > ($P1[1] - $P1) / 2"),
+    (1, Window, "sma(wma($P1, $N1), $N2) - close >= wma(sma($P1, $N2), $N1) - close"),
     (4, Any, "$S > 0"),
     (2, Any, "$S <= $S"),
     (2, Any, "$R >= $R"),
@@ -256,6 +264,7 @@ const WINDOWS: &[Production] = &[
     (1, Any, "6.5"),
     (2, Any, "14"),
     (1, Any, "70"),
+    (1, Any, "param @ = 7 in [2, 7, 150]\n@"),
     (4, Any, "param @ = 4 in 2..9\n@"),
     (3, Any, "param @ = 10 in 4..40 count 5\n@"),
     (2, Any, "param @ = 8 in [3, 8, 21]\n@"),
@@ -280,7 +289,7 @@ const TIMEFRAMES: &[Production] = &[(2, Any, "~"), (1, Any, "param @ = ~ in [~, 
 pub const ENTRIES: &[&str] = &[
     "long when $E\nshort when $E",
     "long when $E\nshort when $E",
-    "long when $E\nlong when $E\nshort when $E and $A",
+    "long when $E\nlong when $E\nshort when $E and $A\nexit when $E",
     "long when $E\nexit when $E",
     "short when $E\nexit short when $C",
     "long when $C\nshort when $C",
@@ -288,6 +297,7 @@ pub const ENTRIES: &[&str] = &[
     "long when becomes($C1)\nshort when becomes(not $C1)",
     "long when crosses_above($L1, $L2)\nshort when crosses_below($L1, $L2)",
     "long when becomes($L1 < $L2)\nshort when becomes($L1 >= $L2)",
+    "long when crosses_above(wma($P1, $N1), sma($P1, $N2))\nshort when crosses_below(wma($P1, $N1), sma($P1, $N2))",
     "long when $C and $A\nshort when $E\nexit long when $E",
     "long when $B or $E\nexit when $E",
 ];
@@ -326,6 +336,8 @@ pub const SIZES: &[&str] = &[
     "size 0.5 + $U",
     "size if $A then 1 else 25%",
     "size 5000 / ^ units",
+    "size abs($S) / #2",
+    "size $L / ^",
     "size equity * 0.1% / $R units",
 ];
 

@@ -141,7 +141,8 @@ impl<'a> Writer<'a> {
             Reach::Window => Reads { account: false, ..allowed },
             Reach::Timeframe => Reads::default(),
         };
-        let (text, inner) = self.fill(template, inside, depth.saturating_sub(u32::from(is_number)));
+        let (text, inner) =
+            self.fill(template, inside, depth.saturating_sub(u32::from(is_number && reach != Reach::Timeframe)));
         let own = Reads::of(reach);
         let reads = Reads { account: own.account || inner.account, candles: own.candles || inner.candles };
 
@@ -150,7 +151,7 @@ impl<'a> Writer<'a> {
                 self.lines.push(definitions.to_string());
                 result.to_string()
             }
-            None if "LSRUCE".contains(kind) && self.random.random_bool(0.3) => {
+            None if "LSRUCE".contains(kind) && text.contains(' ') && self.random.random_bool(0.3) => {
                 let name = self.new_name();
                 self.lines.push(format!("let {name} = {text}"));
                 name
@@ -164,6 +165,17 @@ impl<'a> Writer<'a> {
         (text, reads)
     }
 
+    /// Nearly always unlike the template's `others`: a series never crosses itself.
+    fn operand(&mut self, kind: char, allowed: Reads, depth: u32, others: &mut Vec<String>) -> (String, Reads) {
+        loop {
+            let (text, reads) = self.expression(kind, allowed, depth);
+            if !others.contains(&text) || self.random.random_bool(0.05) {
+                others.push(text.clone());
+                return (text, reads);
+            }
+        }
+    }
+
     fn new_name(&mut self) -> String {
         self.names += 1;
         format!("v{}", self.names)
@@ -173,7 +185,7 @@ impl<'a> Writer<'a> {
         let name = if template.contains('@') { self.new_name() } else { String::new() };
         let (mut text, mut reads) = (String::new(), Reads::default());
         let mut repeated = HashMap::new();
-        let mut timeframes = Vec::new();
+        let (mut operands, mut timeframes) = (Vec::new(), Vec::new());
         let mut rest = template.chars().peekable();
         while let Some(symbol) = rest.next() {
             let kind = if symbol == '$' { rest.next() } else { None };
@@ -187,7 +199,7 @@ impl<'a> Writer<'a> {
             text += &match (symbol, kind, moves) {
                 (_, Some(kind), _) => {
                     let known = repeated.get(&(kind, moves)).filter(|_| moves.is_some()).cloned();
-                    let (operand, inner) = known.unwrap_or_else(|| self.expression(kind, allowed, depth));
+                    let (operand, inner) = known.unwrap_or_else(|| self.operand(kind, allowed, depth, &mut operands));
                     repeated.insert((kind, moves), (operand.clone(), inner));
                     reads = Reads { account: reads.account || inner.account, candles: reads.candles || inner.candles };
                     operand
