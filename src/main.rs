@@ -1,1 +1,5 @@
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    stratc_runtime::cli::main(std::env::args_os()).into()
+}

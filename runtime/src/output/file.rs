@@ -29,7 +29,7 @@ impl Destination {
     pub fn new(path: &Path, taken: &[PathBuf]) -> Result<Destination> {
         let refuse = |cause: &str| Error::Input(format!("cannot write {}: {cause}", path.display()));
         let at = |place| Ok(Destination { given: path.to_path_buf(), place });
-        if ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name)) {
+        if names_standard_output(path) {
             return at(Place::StandardOutput);
         }
         let names_a_folder = path.to_string_lossy().ends_with(std::path::is_separator) || path.file_name().is_none();
@@ -79,6 +79,10 @@ impl Destination {
             _ => Error::Failure(format!("cannot write {}: {error}", self.given.display())),
         }
     }
+}
+
+pub fn names_standard_output(path: &Path) -> bool {
+    ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
 }
 
 fn resolve(path: &Path) -> io::Result<PathBuf> {
@@ -166,6 +170,10 @@ impl WholeFile {
     }
 
     pub fn commit(mut self) -> Result<()> {
+        self.move_into_place()
+    }
+
+    pub(super) fn move_into_place(&mut self) -> Result<()> {
         if self.synced {
             self.sync()?;
         }

@@ -6,6 +6,6 @@ mod parquet;
 mod table;
 
 pub use column::{Column, Kind, record};
-pub use file::{Destination, WholeFile};
+pub use file::{Destination, WholeFile, names_standard_output};
 pub(crate) use table::TableReader;
 pub use table::{Format, Table};

@@ -106,7 +106,7 @@ impl Table {
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<()> {
+    pub(crate) fn flush(&mut self) -> Result<()> {
         self.file.put(&self.pending)?;
         self.written += self.pending.len() as u64;
         self.pending.clear();
@@ -124,18 +124,19 @@ impl Table {
         &mut self.file
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
         self.finish_unless(&|| false)
     }
 
-    pub(crate) fn finish_unless(mut self, interrupted: &dyn Fn() -> bool) -> Result<()> {
+    /// After an error or an interruption, the table is as it was.
+    pub(crate) fn finish_unless(&mut self, interrupted: &dyn Fn() -> bool) -> Result<()> {
         self.flush()?;
         if self.format == Format::Csv {
-            return self.file.commit();
+            return self.file.move_into_place();
         }
         let destination = self.file.destination();
         let mut output = WholeFile::create(destination)?;
-        let written = parquet::write(self.file.file(), &self.columns, self.note.take(), output.file(), interrupted);
+        let written = parquet::write(self.file.file(), &self.columns, self.note.clone(), output.file(), interrupted);
         if !written.map_err(|error| destination.failure(error))? {
             return Err(Error::Interrupted);
         }

@@ -1,0 +1,42 @@
+//! `stratc functions`.
+
+use serde_json::json;
+use stratc_compiler::check::{Builtin, catalog};
+
+use super::terminal::{print, print_json};
+use crate::error::{Error, Result};
+use crate::source::suggestion;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The function to show in full
+    name: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let to_json = |it: &Builtin| json!({ "name": it.name, "signature": it.signature, "meaning": it.meaning, "definition": it.definition });
+    let Some(name) = args.name else {
+        if args.json {
+            return print_json(&catalog().iter().map(to_json).collect());
+        }
+        let entries: Vec<_> =
+            catalog().iter().map(|it| format!("{}\n{}", it.signature, indented(&it.meaning))).collect();
+        return print(&format!("{}\n\n`stratc functions NAME` also shows the definition.", entries.join("\n")));
+    };
+    let Some(builtin) = catalog().iter().find(|builtin| builtin.name.eq_ignore_ascii_case(&name)) else {
+        let hint = suggestion(&name, catalog().iter().map(|builtin| &*builtin.name));
+        let hint = hint.unwrap_or_else(|| "`stratc functions` lists them all".into());
+        return Err(Error::Input(format!("there is no built-in `{name}`\nhint: {hint}")));
+    };
+    if args.json {
+        return print_json(&to_json(builtin));
+    }
+    print(format!("{}\n\n{}\n\n{}", builtin.signature, builtin.meaning, indented(&builtin.definition)).trim_end())
+}
+
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
+}

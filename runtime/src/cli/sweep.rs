@@ -1,0 +1,39 @@
+//! `stratc sweep`.
+
+use std::mem::ManuallyDrop;
+
+use super::flags::StudyFlags;
+use super::table;
+use super::terminal::{Summary, Terminal, print_json, tell};
+use crate::error::{Error, Result};
+use crate::source::{counted, grouped};
+use crate::study::{Study, SweepOptions};
+use crate::sweep::{Sweep, sweep};
+
+pub(super) type Args = StudyFlags<SweepOptions>;
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let study = args.into_study()?;
+    let summary = Summary::beside(&[study.sweep.out.as_deref()], study.job.json)?;
+    let sweep = ManuallyDrop::new(sweep(&study, &Terminal::default())?);
+    if study.job.json { print_json(&sweep.to_json()) } else { summary.print(&describe(&sweep, &study)) }?;
+    if sweep.resumable {
+        tell("the output is not written yet: add `--resume` to the same command to go on");
+    }
+    if sweep.partial { Err(Error::Interrupted) } else { Ok(()) }
+}
+
+fn describe(sweep: &Sweep, study: &Study) -> String {
+    let combinations = counted(sweep.combinations, "combination");
+    format!(
+        "{}{}: {} on {}\n{} in {} on {}\n\n{}",
+        sweep.job.strategy.name(),
+        study.sweep.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default(),
+        if sweep.partial { format!("PARTIAL, {} of {combinations}", grouped(sweep.done)) } else { combinations },
+        table::extent(sweep.job.extent()),
+        counted(sweep.trades, "trade"),
+        table::duration(sweep.seconds),
+        sweep.backend,
+        table::ranking(&sweep.ranking, sweep.buy_and_hold.as_deref()),
+    )
+}

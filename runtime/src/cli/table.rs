@@ -1,0 +1,75 @@
+//! Tables for people to read.
+
+use comfy_table::{CellAlignment, Table, presets};
+
+use crate::bars::format_time;
+use crate::job::Extent;
+use crate::output::{Column, Kind};
+use crate::source::{counted, grouped};
+use crate::sweep::Ranking;
+
+/// Plain columns: the first `left` of them aligned left, and the rest right.
+pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>, left: usize) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if index < left { CellAlignment::Left } else { CellAlignment::Right });
+    }
+    table.trim_fmt()
+}
+
+/// A metric, rounded for the eye.
+pub(super) fn figure(column: &Column, value: f64) -> String {
+    match column.kind {
+        _ if value.is_nan() => "-".into(),
+        Kind::Number if value.abs() >= 1e9 || (value != 0.0 && value.abs() < 1e-4) => format!("{value:.2e}"),
+        Kind::Number if value != 0.0 && value.abs() < 0.1 => format!("{value:.4}"),
+        Kind::Number => format!("{value:.2}"),
+        Kind::Whole => grouped(value as u64),
+        Kind::Truth | Kind::Time | Kind::Named(_) => column.text(value),
+    }
+}
+
+pub(super) fn duration(seconds: f64) -> String {
+    if seconds < 1.0 { format!("{:.0} ms", seconds * 1e3) } else { format!("{seconds:.1} s") }
+}
+
+/// `2,148 bars, 2004-08-19 to 2013-03-01`.
+pub(super) fn extent(extent: Extent) -> String {
+    let times = [extent.first_time, extent.last_time].map(format_time);
+    let [first, last] = match times.each_ref().map(|time| time.strip_suffix(" 00:00:00")) {
+        [Some(first), Some(last)] => [first, last],
+        _ => times.each_ref().map(String::as_str),
+    };
+    format!("{}, {first} to {last}", counted(extent.bars as u64, "bar"))
+}
+
+/// A caption, and the best rows with `buy_and_hold`'s metrics under them.
+pub(super) fn ranking(ranking: &Ranking, buy_and_hold: Option<&[f64]>) -> String {
+    let Ranking { rank, columns: all, params, main_columns, rows, scores, .. } = ranking;
+    let filter = ranking.filter.as_ref().map(|filter| format!(" where {filter}")).unwrap_or_default();
+    if rows.is_empty() {
+        return format!("{}{filter}.", counted(ranking.ranked, "row"));
+    }
+    let score = all.iter().all(|column| column.name != *rank).then(|| Column::new("score", Kind::Number));
+    let line = |label: String, cell: &dyn Fn(usize) -> String, score: Option<String>| {
+        [label].into_iter().chain(main_columns.iter().map(|&index| cell(index))).chain(score).collect()
+    };
+    let header = line("#".into(), &|index| all[index].name.clone(), score.as_ref().map(|it| it.name.clone()));
+    let ranked = (1..).zip(rows).zip(scores).map(|((place, row), &value): ((usize, _), _)| {
+        let cell = |at: usize| if at < *params { all[at].text(row[at]) } else { figure(&all[at], row[at]) };
+        line(place.to_string(), &cell, score.as_ref().map(|column| figure(column, value)))
+    });
+    let held = buy_and_hold.map(|metrics| {
+        let cell = |at: usize| at.checked_sub(*params).map(|it| figure(&all[at], metrics[it])).unwrap_or_default();
+        line("buy and hold".into(), &cell, None)
+    });
+    format!(
+        "Best {} of {}{filter}, by {rank}, {} first:\n{}",
+        grouped(rows.len()),
+        grouped(ranking.ranked),
+        if ranking.lowest_first { "lowest" } else { "highest" },
+        columns([header].into_iter().chain(ranked).chain(held), 0),
+    )
+}

@@ -1,0 +1,46 @@
+//! `stratc verify`.
+
+use super::flags::StudyFlags;
+use super::table;
+use super::terminal::{Terminal, print, print_json};
+use crate::error::{Error, Result};
+use crate::source::{counted, grouped};
+use crate::study::VerifyOptions;
+use crate::verify::{Record, Verification, verify};
+
+pub(super) type Args = StudyFlags<VerifyOptions>;
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let study = args.into_study()?;
+    let verification = verify(&study, &Terminal::default())?;
+    let printed = if study.job.json { print_json(&verification.to_json()) } else { print(&describe(&verification)) };
+    verification.disagreement().map_or(printed, |message| Err(Error::Disagreement(message.into())))
+}
+
+fn describe(verification: &Verification) -> String {
+    let header = ["backend", "trades", "trades shifted", "largest metric difference", "bars redone", "thread time"];
+    let line = |record: &Record| {
+        let (redone, compared, difference) = (record.effort.redone, record.effort.compared, record.largest_difference);
+        let share = redone as f64 / compared as f64 * 100.0;
+        vec![
+            record.backend.to_string(),
+            grouped(record.trades),
+            grouped(record.shifted),
+            if difference == 0.0 { "0".into() } else { format!("{difference:.1e}") },
+            if compared == 0 { "-".into() } else { format!("{} ({share:.4}%)", grouped(redone)) },
+            table::duration(record.seconds),
+        ]
+    };
+    let verdict = match verification.disagreement() {
+        Some(_) => "The backends disagree.",
+        None if verification.records.len() == 1 => "Only the interpreter ran, so nothing was compared.",
+        None => "Every backend makes the interpreter's trades.",
+    };
+    format!(
+        "{}: {} on {}\n\n{}\n\n{verdict}",
+        verification.job.strategy.name(),
+        counted(verification.combinations, "combination"),
+        table::extent(verification.job.extent()),
+        table::columns([header.map(String::from).to_vec()].into_iter().chain(verification.records.iter().map(line)), 1),
+    )
+}

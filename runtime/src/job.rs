@@ -1,0 +1,176 @@
+//! A strategy and its bars, ready to trade.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use stratc_compiler::check::{DataFacts, warnings_for_data};
+use stratc_compiler::settle::{Scalars, Variant};
+
+use crate::backend::{Backend, Outcome, Period, Tile};
+use crate::bars::{self, format_time, parse_time};
+use crate::error::{Error, Result};
+use crate::market::Market;
+use crate::metrics::{Calendar, Metric};
+use crate::observer::Observer;
+use crate::strategy::Strategy;
+use crate::study::JobOptions;
+use crate::workers::Workers;
+
+/// Whatever a backend allows, since a tile's outcomes and rows are held in memory.
+const MAX_TILE: usize = 4096;
+
+pub struct Job {
+    pub strategy: Arc<Strategy>,
+    pub market: Market,
+    /// The bars that are traded.
+    pub period: Period,
+    pub workers: Workers,
+    pub days_per_year: Option<f64>,
+}
+
+/// The bars that a job traded on.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub bars: usize,
+    pub first_time: i64,
+    pub last_time: i64,
+}
+
+impl Extent {
+    pub fn to_json(self) -> serde_json::Value {
+        serde_json::json!({ "count": self.bars, "from": format_time(self.first_time), "to": format_time(self.last_time) })
+    }
+}
+
+impl Job {
+    /// The workers read the bars while this thread does `meanwhile`, such as surveying the grid and compiling.
+    pub fn prepare<T>(
+        strategy: &Arc<Strategy>,
+        options: &JobOptions,
+        workers: &Workers,
+        observer: &dyn Observer,
+        meanwhile: impl FnOnce() -> Result<T>,
+    ) -> Result<(Job, T)> {
+        let zone = &strategy.program.timezone;
+        let time = |flag: &str, text: &Option<String>| {
+            let span = text.as_deref().map(|text| parse_time(text, zone)).transpose();
+            span.map_err(|error| Error::Input(format!("{flag}: {error}")))
+        };
+        let from = time("--from", &options.from)?.map_or(i64::MIN, |span| span.start);
+        let to = time("--to", &options.to)?.map_or(i64::MAX, |span| span.end);
+        let (opened, made) = workers.beside(|| open_market(strategy, options), meanwhile);
+        let (made, (market, notices)) = (made?, opened?);
+        notices.iter().for_each(|notice| observer.notice(notice));
+        let period = Period::new(bars_between(&market, from..to)?);
+        let (strategy, workers) = (strategy.clone(), workers.clone());
+        Ok((Job { strategy, market, period, workers, days_per_year: options.days_per_year }, made))
+    }
+
+    /// Tells of what is doubtful in the strategy, and in running these combinations of it on these bars.
+    pub fn warn(&self, combinations: &[Vec<f64>], observer: &dyn Observer) {
+        let (program, bars) = (&self.strategy.program, self.market.bars());
+        let mut warnings = self.strategy.warnings.clone();
+        let (has_range, bar_seconds) = (self.market.has_range(), self.market.bar_length() as f64 / 1000.0);
+        for combination in combinations {
+            let scalars = Scalars::new(program, combination);
+            let has_volume = bars.volume.is_some();
+            let facts = DataFacts { bars: self.period.bars.end, has_range, has_volume, bar_seconds };
+            let mut found = warnings_for_data(&Variant::new(program, &scalars, &[]), &scalars, facts);
+            found.retain(|new| warnings.iter().all(|known| known.span != new.span));
+            warnings.extend(found);
+        }
+        if !warnings.is_empty() {
+            observer.notice(&self.strategy.source.render(&warnings));
+        }
+    }
+
+    pub fn extent(&self) -> Extent {
+        let times = &self.market.bars().time[self.period.bars.clone()];
+        Extent { bars: times.len(), first_time: times[0], last_time: times[times.len() - 1] }
+    }
+
+    /// What turns tallies over these bars into these metrics.
+    pub fn calendar(&self, bars: Range<usize>, metrics: &[Metric]) -> Calendar {
+        Calendar::new(&self.market, bars, self.days_per_year, metrics)
+    }
+
+    /// Runs some combinations over the job's period, on this thread.
+    pub fn run_tile(
+        &self,
+        backend: &dyn Backend,
+        combinations: &[Vec<f64>],
+        stop: &AtomicBool,
+    ) -> Result<Vec<Outcome>> {
+        let periods = std::slice::from_ref(&self.period);
+        backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })
+    }
+
+    /// Runs a batch on all the workers, a tile at a time. The worker that ran a tile makes a `digest` of it, and this
+    /// thread takes the digests in order. Memory does not grow with the batch.
+    pub fn evaluate<T: Send>(
+        &self,
+        batch: Batch,
+        observer: &dyn Observer,
+        digest: impl Fn(Evaluated) -> Result<T> + Sync,
+        take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let Batch { backend, rows, combinations, periods } = batch;
+        let tiles = self.workers.split(rows, backend.largest_tile(self.market.bars().len()).min(MAX_TILE));
+        let work = |rows: Range<u64>, stop: &AtomicBool| {
+            let combinations = &combinations(rows.clone());
+            let outcomes = backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })?;
+            digest(Evaluated { rows, combinations, outcomes, stop })
+        };
+        self.workers.in_order(&tiles, (observer, "sweeping"), work, take)
+    }
+}
+
+/// Numbered combinations, each to be run over each period.
+pub struct Batch<'a> {
+    pub backend: &'a dyn Backend,
+    pub rows: Range<u64>,
+    /// Lists some of the rows. Each has passed a [`crate::grid::Screen`].
+    pub combinations: &'a (dyn Fn(Range<u64>) -> Vec<Vec<f64>> + Sync),
+    pub periods: &'a [Period],
+}
+
+/// A tile that has been run.
+pub struct Evaluated<'a> {
+    pub rows: Range<u64>,
+    pub combinations: &'a [Vec<f64>],
+    /// One for each combination and period, the periods varying fastest.
+    pub outcomes: Vec<Outcome>,
+    /// Set once the digest is no longer wanted.
+    pub stop: &'a AtomicBool,
+}
+
+fn open_market(strategy: &Strategy, options: &JobOptions) -> Result<(Market, Vec<String>)> {
+    let (bars, notices) = match &options.bars {
+        Some(bars) => (bars.clone(), Vec::new()),
+        None if options.data.is_empty() => {
+            let hint = "name a file with `--data BARS`, or with `data:` in a study";
+            return Err(Error::Input(format!("there are no bars to trade on\nhint: {hint}")));
+        }
+        None => {
+            let loaded = bars::read(&options.data, &options.read, &strategy.wanted())?;
+            (Arc::new(loaded.bars), loaded.notices)
+        }
+    };
+    Ok((Market::new(&strategy.program, bars, options.bar)?, notices))
+}
+
+fn bars_between(market: &Market, span: Range<i64>) -> Result<Range<usize>> {
+    let times = &market.bars().time;
+    let bars = times.partition_point(|&time| time < span.start)..times.partition_point(|&time| time < span.end);
+    match (times.first(), times.last()) {
+        _ if !bars.is_empty() => Ok(bars),
+        _ if span.is_empty() => Err(Error::Input("`--from` is later than `--to`".into())),
+        (Some(&first), Some(&last)) => Err(Error::Input(format!(
+            "no bar lies in the period that `--from` and `--to` pick\nhint: the bars run from {} to {}",
+            format_time(first),
+            format_time(last)
+        ))),
+        _ => Err(Error::Input("there are no bars to trade on".into())),
+    }
+}

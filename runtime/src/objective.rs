@@ -1,0 +1,187 @@
+//! What makes one row better than another, and the best rows so far.
+
+use serde::{Deserialize, Serialize};
+use stratc_compiler::arithmetic::NA;
+use stratc_compiler::check::{Formula, formula};
+use stratc_grammar::{Diagnostic, Span};
+
+use crate::error::{Error, Result};
+use crate::metrics::Metric;
+use crate::output::{Column, Kind};
+use crate::source::Source;
+
+/// The first of these that is asked for ranks a sweep by default.
+const DEFAULT_RANKS: [Metric; 9] = {
+    use Metric::*;
+    [Sharpe, ReturnPct, PnlPct, CagrPct, Sortino, Calmar, AvgTradePct, ProfitFactor, WinRatePct]
+};
+
+/// `--rank` and `--where`, over a row that holds the params and then some metrics.
+pub struct Objective {
+    pub rank: String,
+    pub filter: Option<String>,
+    pub lowest_first: bool,
+    /// The metrics that a row holds: those asked for, and then any others that the expressions read.
+    pub metrics: Vec<Metric>,
+    /// Those that the expressions read.
+    pub read: Vec<Metric>,
+    score: Formula,
+    condition: Option<Formula>,
+}
+
+impl Objective {
+    pub fn new(rank: Option<&str>, filter: Option<&str>, params: &[Column], asked: &[Metric]) -> Result<Objective> {
+        let default = DEFAULT_RANKS.iter().find(|metric| asked.contains(metric)).or(asked.first());
+        let rank = rank.unwrap_or(default.unwrap_or(&Metric::Sharpe).name()).trim();
+
+        let mut every_metric = asked.to_vec();
+        crate::metrics::include(&mut every_metric, Metric::ALL);
+        let (score, condition) = formulas(rank, filter, params, &every_metric)?;
+        let is_read = |index: usize| condition.iter().chain([&score]).any(|it| it.reads(params.len() + index));
+        let read: Vec<_> = every_metric.iter().enumerate().filter(|it| is_read(it.0)).map(|it| *it.1).collect();
+        let mut metrics = asked.to_vec();
+        crate::metrics::include(&mut metrics, read.iter().copied());
+        // The metrics that nothing reads are left out of the row, which moves the others.
+        let (score, condition) =
+            if metrics.len() > asked.len() { formulas(rank, filter, params, &metrics)? } else { (score, condition) };
+
+        let lowest_first = Metric::named(rank).is_some_and(Metric::lower_is_better);
+        let (rank, filter) = (rank.to_string(), filter.map(|text| text.trim().to_string()));
+        Ok(Objective { rank, filter, lowest_first, metrics, read, score, condition })
+    }
+
+    /// The value of `--rank`. NaN where it is undefined.
+    pub fn value(&self, row: &[f64]) -> f64 {
+        self.score.evaluate(row)
+    }
+
+    /// Higher is better, and NaN is worst. `None` if `--where` leaves the row out.
+    pub fn merit(&self, row: &[f64]) -> Option<f64> {
+        let kept = self.condition.as_ref().is_none_or(|condition| condition.evaluate(row) == 1.0);
+        kept.then(|| if self.lowest_first { -self.value(row) } else { self.value(row) })
+    }
+}
+
+fn formulas(
+    rank: &str,
+    filter: Option<&str>,
+    params: &[Column],
+    metrics: &[Metric],
+) -> Result<(Formula, Option<Formula>)> {
+    // A param over functions, columns or timeframes is no number, so it gets a name that cannot be written.
+    let params = params
+        .iter()
+        .map(|it| (if matches!(it.kind, Kind::Named(_)) { "" } else { &*it.name }, it.kind == Kind::Truth));
+    let names: Vec<_> = params.chain(metrics.iter().map(|&it| (it.name(), it == Metric::Ruined))).collect();
+    let compile = |flag: &str, text: &str, wrong_type: &dyn Fn(&Formula) -> Option<(&'static str, &'static str)>| {
+        let source = Source::new(flag, text);
+        let compiled = formula(text, &names).map_err(|diagnostics| Error::Input(source.render(&diagnostics)))?;
+        let Some((cause, hint)) = wrong_type(&compiled) else { return Ok(compiled) };
+        Err(source.error(Diagnostic::error(Span { start: 0, end: text.len() }, cause).with_hint(hint)))
+    };
+    let not_a_number = ("`--rank` takes a number, and this is a condition", "a condition goes in `--where`");
+    let not_a_condition = ("`--where` takes a condition, and this is a number", "compare it, as in `trades >= 30`");
+    let score = compile("--rank", rank, &|it| (it.is_condition() && rank != "ruined").then_some(not_a_number))?;
+    let condition = filter.map(|text| compile("--where", text, &|it| (!it.is_condition()).then_some(not_a_condition)));
+    Ok((score, condition.transpose()?))
+}
+
+/// A merit at 9 significant digits, so that noise does not pick the winner. An undefined one is the lowest.
+pub fn ranking_key(merit: f64) -> f64 {
+    // Adding 0 turns -0 into 0.
+    if merit.is_nan() { f64::NEG_INFINITY } else { format!("{merit:.8e}").parse().unwrap_or(NA) + 0.0 }
+}
+
+/// The best rows of those offered: by [`ranking_key`], and then in grid order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leaders {
+    keep: usize,
+    rows: Vec<Leader>,
+    /// Whether `rows[keep - 1]` is known to have `keep - 1` better rows before it.
+    has_bar: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leader {
+    /// Its place in the grid.
+    pub index: u64,
+    /// The key, and then the row.
+    #[serde(with = "as_bits")]
+    cells: Vec<f64>,
+}
+
+impl Leader {
+    pub fn row(&self) -> &[f64] {
+        &self.cells[1..]
+    }
+
+    fn key(&self) -> f64 {
+        self.cells[0]
+    }
+}
+
+impl Leaders {
+    pub fn new(keep: usize) -> Leaders {
+        Leaders { keep, rows: Vec::new(), has_bar: false }
+    }
+
+    /// `index` is above that of every row so far.
+    pub fn offer(&mut self, index: u64, merit: f64, row: &[f64]) {
+        let beaten = self.has_bar && (merit.is_nan() || merit <= self.rows[self.keep - 1].key());
+        if self.keep > 0 && !beaten {
+            self.add(Leader { index, cells: [&[ranking_key(merit)], row].concat() });
+        }
+    }
+
+    pub fn absorb(&mut self, other: Leaders) {
+        other.rows.into_iter().for_each(|leader| self.add(leader));
+    }
+
+    fn add(&mut self, leader: Leader) {
+        self.rows.push(leader);
+        if self.rows.len() >= 2 * self.keep {
+            self.sort();
+        }
+    }
+
+    fn sort(&mut self) {
+        self.rows.sort_by(|a, b| b.key().total_cmp(&a.key()).then(a.index.cmp(&b.index)));
+        self.rows.truncate(self.keep);
+        self.has_bar = self.keep > 0 && self.rows.len() == self.keep;
+    }
+
+    /// Best first.
+    pub fn best(&mut self) -> &[Leader] {
+        self.sort();
+        &self.rows
+    }
+}
+
+/// JSON has no NaN or infinity.
+mod as_bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(cells: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(cells.iter().map(|cell| cell.to_bits()))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f64>, D::Error> {
+        Ok(Vec::<u64>::deserialize(deserializer)?.into_iter().map(f64::from_bits).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nine_digits_count_then_grid_order_and_undefined_is_last() {
+        let merits = [NA, 1.0, -5.0, 1.0 + 1e-12, 1.000_000_01, 0.0, -0.0, NA, 1.0 - 1e-12, 0.0];
+        let ranked = [4, 1, 3, 8, 5, 6, 9, 2, 0, 7];
+        for keep in 0..=merits.len() {
+            let mut leaders = Leaders::new(keep);
+            (0..).zip(merits).for_each(|(index, merit)| leaders.offer(index, merit, &[]));
+            assert_eq!(leaders.best().iter().map(|leader| leader.index).collect::<Vec<_>>(), ranked[..keep]);
+        }
+    }
+}

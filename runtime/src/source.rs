@@ -1,0 +1,75 @@
+//! Text that a user wrote, and messages that point into it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use stratc_grammar::Diagnostic;
+
+use crate::bars::text::decode;
+use crate::error::{Error, Result};
+
+/// No strategy or study comes near it. It stops a bars file given by mistake, or an endless device.
+const MAX_BYTES: u64 = 4 << 20;
+
+static COLOR: AtomicBool = AtomicBool::new(false);
+
+/// Whether messages from now on hold terminal colours. At first they do not.
+pub(crate) fn use_color(color: bool) {
+    COLOR.store(color, Ordering::Relaxed);
+}
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// What messages call it.
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Source {
+        Source { name: name.into(), text: text.into() }
+    }
+
+    pub fn read(path: &Path) -> Result<Source> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::with_capacity(4096);
+        let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| Error::Input(format!("cannot read {name}: {error}")))? as u64 > MAX_BYTES {
+            return Err(Error::Input(format!(
+                "{name} is over {} MiB, too large for a strategy or a study\nhint: bars go after `--data`",
+                MAX_BYTES >> 20
+            )));
+        }
+        let text = decode(&bytes, None, &name)?.into_owned();
+        Ok(Source { name, text })
+    }
+
+    /// With the lines that they point to, where there is any text.
+    pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
+        let rendered = stratc_grammar::render(diagnostics, &self.name, &self.text, COLOR.load(Ordering::Relaxed));
+        rendered.trim_end().to_string()
+    }
+
+    pub fn error(&self, diagnostic: Diagnostic) -> Error {
+        Error::Input(self.render(&[diagnostic]))
+    }
+}
+
+/// A hint that names the nearest of `candidates`, if one is near.
+pub(crate) fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    stratc_grammar::closest(name, candidates).map(|near| format!("did you mean `{near}`?"))
+}
+
+/// `1,234,567`.
+pub(crate) fn grouped(number: impl ToString) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 trade`, `2,000 trades`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,136 @@
+//! What to run, and how: one set of options, which flags, a YAML file and JSON all fill.
+//!
+//! Each option is declared once, as a flag. Its key in a study file is the flag's name.
+
+mod settings;
+mod values;
+mod yaml;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use settings::Settings;
+pub(crate) use values::parse_top;
+pub use values::{Check, Shard, parse_duration};
+
+use crate::bars::{Bars, ReadOptions};
+use crate::engine::Engine;
+use crate::metrics::MetricChoice;
+use crate::strategy::StrategySpec;
+
+/// Each command reads the groups that concern it. [`Settings::into_study`] makes one from what a user wrote.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Study {
+    #[arg(skip)]
+    pub strategy: StrategySpec,
+    /// The study files that this came from, which no output may replace.
+    #[arg(skip)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub job: JobOptions,
+    #[command(flatten)]
+    pub sweep: SweepOptions,
+    #[command(flatten)]
+    pub run: RunOptions,
+    #[command(flatten)]
+    pub verify: VerifyOptions,
+}
+
+impl Study {
+    /// Every file that is read.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.strategy.path().into_iter().chain(&self.files).chain(&self.job.data).cloned().collect()
+    }
+}
+
+// Doc comments on these groups would replace the commands' own in `--help`.
+
+// For every command that trades.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct JobOptions {
+    /// The bars: one file, several of one symbol, or - for standard input
+    #[arg(long, value_name = "BARS", num_args = 1..)]
+    pub data: Vec<PathBuf>,
+    /// Bars in memory, used in place of `data`.
+    #[arg(skip)]
+    pub bars: Option<Arc<Bars>>,
+    /// Trade from this date or time; earlier bars still warm the indicators up
+    #[arg(long, value_name = "TIME")]
+    pub from: Option<String>,
+    /// Trade up to this date or time, itself included
+    #[arg(long, value_name = "TIME")]
+    pub to: Option<String>,
+    /// The length of a bar, such as 5m [default: the commonest gap between times]
+    #[arg(long, value_name = "LENGTH", value_parser = parse_duration)]
+    pub bar: Option<i64>,
+    /// Trading days in a year, for sharpe and sortino [default: measured from the bars]
+    #[arg(long, value_name = "DAYS", value_parser = values::parse_days_per_year)]
+    pub days_per_year: Option<f64>,
+    /// What runs the strategy: auto, interp or jit [default: auto]
+    #[arg(long, value_name = "NAME")]
+    pub backend: Option<Engine>,
+    /// How many threads work [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = values::parse_threads)]
+    pub threads: Option<NonZeroUsize>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Sweeping")]
+pub struct SweepOptions {
+    /// A metric, or an expression over metrics and params, to rank by. The highest wins, but the lowest for
+    /// max_drawdown_pct, fees_paid or ruined alone [default: sharpe]
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub rank: Option<String>,
+    /// Rank only the rows where this holds, such as 'trades >= 30'; --out still gets every row
+    #[arg(long = "where", value_name = "COND", allow_hyphen_values = true)]
+    pub filter: Option<String>,
+    /// How many ranked rows to show [default: 20]
+    #[arg(long, value_name = "N", value_parser = values::parse_top)]
+    pub top: Option<usize>,
+    /// The metrics to work out, such as trades,sharpe, or all
+    #[arg(long, value_name = "LIST")]
+    pub metrics: Option<MetricChoice>,
+    /// Write a row for each combination to this .csv or .parquet file, or to - for standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Rerun the N best rows, or all rows, on the interpreter; 0 turns it off [default: 1]
+    #[arg(long, value_name = "N|all")]
+    pub check: Option<Check>,
+    /// Go on from the checkpoint that an unfinished run left beside --out
+    #[arg(long)]
+    pub resume: bool,
+    /// Run one part of the grid, such as 3/16, for `stratc merge` to join
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Also return every row, in [`crate::sweep::Sweep::rows`].
+    #[arg(skip)]
+    pub keep_rows: bool,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct RunOptions {
+    /// Write every trade to this .csv or .parquet file, or to - for standard output
+    #[arg(long, value_name = "FILE")]
+    pub trades: Option<PathBuf>,
+    /// The `let`s, or equity, whose value on each bar is wanted
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub series: Vec<String>,
+    /// Write those series, or else every `let`, to this .csv or .parquet file [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    pub series_out: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Verifying")]
+pub struct VerifyOptions {
+    /// The backends to compare with the interpreter [default: all of them]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub backends: Vec<Engine>,
+}

@@ -1,0 +1,286 @@
+//! Options as a user wrote them, in layers: flags over a `--grid` file over a study file.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use stratc_grammar::{Diagnostic, Span};
+
+use super::Study;
+use super::yaml::{self, Entry, Node, Value};
+use crate::error::{Error, Result};
+use crate::source::{Source, suggestion};
+use crate::strategy::{ParamValues, StrategySpec, StrategyText};
+
+/// The keys that are no plain option.
+const OWN_KEYS: [&str; 5] = ["strategy", "source", "grid", "params", "set"];
+
+/// One layer.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    strategy: StrategySpec,
+    grid: Option<PathBuf>,
+    /// The command-line words of each option that is set, by its flag.
+    options: BTreeMap<String, Vec<OsString>>,
+    files: Vec<PathBuf>,
+}
+
+impl Settings {
+    /// What a study file would hold, as a JSON object. Paths are relative to the current folder.
+    pub fn from_json(json: &serde_json::Value) -> Result<Settings> {
+        let source = Arc::new(Source::new("options", ""));
+        Reader { source: &source, folder: Path::new(""), command: command() }.settings(&yaml::from_json(json))
+    }
+
+    /// A YAML or JSON file. Paths are relative to it.
+    pub fn from_file(path: &Path) -> Result<Settings> {
+        let Source { name, text } = Source::read(path)?;
+        let source = Arc::new(Source::new(name, yaml::indent_with_spaces(&text)));
+        let root = yaml::parse(&source.text).map_err(|diagnostic| source.error(diagnostic))?;
+        let reader = Reader { source: &source, folder: path.parent().unwrap_or(Path::new("")), command: command() };
+        Ok(Settings { files: vec![path.to_path_buf()], ..reader.settings(&root)? })
+    }
+
+    /// `flags` are those of a subcommand; the ones that were typed are taken from `matches`.
+    pub(crate) fn from_flags(flags: &Command, matches: &ArgMatches) -> Settings {
+        let mut settings = Settings::default();
+        for arg in flags.get_arguments() {
+            let id = arg.get_id().as_str();
+            if matches.value_source(id) == Some(ValueSource::CommandLine) {
+                let values = matches.get_raw(id).into_iter().flatten().map(OsString::from);
+                settings.options.insert(flag(arg).to_string(), words(arg, values));
+            }
+        }
+        settings
+    }
+
+    pub(crate) fn with_strategy(self, strategy: StrategySpec, grid: Option<PathBuf>) -> Settings {
+        Settings { strategy, grid, ..self }
+    }
+
+    /// Reads the files that these settings name, the strategy's being a study file if its name says so.
+    pub fn into_study(mut self) -> Result<Study> {
+        let study_file = self.strategy.path().filter(|path| is_study_file(path)).cloned();
+        if study_file.is_some() {
+            self.strategy.text = None;
+        }
+        if let Some(grid) = self.grid.take() {
+            let mut layer = Settings::from_file(&grid)?;
+            layer.refuse_grid(&grid)?;
+            if study_file.is_some() {
+                layer.strategy.text = None;
+            }
+            self.lay_over(layer);
+        }
+        if let Some(path) = study_file {
+            let mut layer = Settings::from_file(&path)?;
+            if let Some(grid) = layer.grid.take() {
+                let under = Settings::from_file(&grid)?;
+                under.refuse_grid(&grid)?;
+                layer.lay_over(under);
+            }
+            if layer.strategy.text.is_none() || layer.strategy.path().is_some_and(|path| is_study_file(path)) {
+                return Err(Error::Input(format!(
+                    "{} names no strategy\nhint: add `strategy: NAME.strat`, or give the strategy first and this file as `--grid`",
+                    path.display()
+                )));
+            }
+            self.lay_over(layer);
+        }
+        let study = parse(&mut command(), self.options.into_values().flatten());
+        Ok(Study { strategy: self.strategy, files: self.files, ..study.map_err(Error::Input)? })
+    }
+
+    fn refuse_grid(&self, path: &Path) -> Result<()> {
+        let refusal = || Error::Input(format!("{}: a grid file cannot name another `grid`", path.display()));
+        self.grid.as_ref().map_or(Ok(()), |_| Err(refusal()))
+    }
+
+    fn lay_over(&mut self, under: Settings) {
+        self.strategy.text = self.strategy.text.take().or(under.strategy.text);
+        self.strategy.params.splice(0..0, under.strategy.params);
+        self.files.extend(under.files);
+        for (flag, words) in under.options {
+            self.options.entry(flag).or_insert(words);
+        }
+    }
+}
+
+fn is_study_file(path: &Path) -> bool {
+    path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found.eq_ignore_ascii_case(it)))
+}
+
+fn command() -> Command {
+    Study::augment_args(Command::new("study")).no_binary_name(true).disable_help_flag(true)
+}
+
+fn flag(arg: &Arg) -> &str {
+    arg.get_long().unwrap_or_default()
+}
+
+fn words(arg: &Arg, values: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let word = |value: OsString| {
+        let mut word = OsString::from(format!("--{}", flag(arg)));
+        if arg.get_action().takes_values() {
+            word.extend(["=".into(), value]);
+        }
+        word
+    };
+    values.map(word).collect()
+}
+
+fn parse(command: &mut Command, words: impl IntoIterator<Item = OsString>) -> std::result::Result<Study, String> {
+    let study = command.try_get_matches_from_mut(words).and_then(|matches| Study::from_arg_matches(&matches));
+    study.map_err(|error| {
+        std::error::Error::source(&error).map_or_else(|| error.kind().to_string(), |it| it.to_string())
+    })
+}
+
+/// Turns one file's tree into settings.
+struct Reader<'a> {
+    source: &'a Arc<Source>,
+    folder: &'a Path,
+    command: Command,
+}
+
+impl Reader<'_> {
+    fn error(&self, span: Span, message: impl Into<String>, hint: impl Into<String>) -> Error {
+        self.source.error(Diagnostic::error(span, message.into()).with_hint(hint.into()))
+    }
+
+    fn settings(mut self, root: &Node) -> Result<Settings> {
+        let mut settings = Settings::default();
+        let mut seen = Vec::new();
+        for entry in self.entries(root, "a study is a map of options", "write lines such as `data: btc.csv`")? {
+            let Entry { key, key_span, node } = entry;
+            let name = key.trim().to_lowercase().replace('_', "-");
+            if seen.contains(&name) {
+                return Err(self.error(*key_span, format!("`{key}` is set twice"), "remove one of the two"));
+            }
+            match name.as_str() {
+                own if OWN_KEYS.contains(&own) && matches!(node.value, Value::Empty) => {}
+                "strategy" | "source" if settings.strategy.text.is_some() => {
+                    return Err(self.error(*key_span, "there are two strategies", "keep `strategy` or `source`"));
+                }
+                "strategy" => settings.strategy.text = Some(StrategyText::File(self.folder.join(self.text(node)?))),
+                "source" => settings.strategy.text = Some(StrategyText::Given(self.inline_source(node)?)),
+                "grid" => settings.grid = Some(self.folder.join(self.text(node)?)),
+                "params" => {
+                    let hint = "indent a line for each, such as `n: 10..50`";
+                    for param in self.entries(node, "`params` is a map from names to values", hint)? {
+                        settings.strategy.params.push(self.param(param)?);
+                    }
+                }
+                "set" => {
+                    for text in self.texts(node)? {
+                        let values = text.parse().map_err(|hint| self.error(node.span, "this sets no param", hint))?;
+                        settings.strategy.params.push(values);
+                    }
+                }
+                _ => settings.options.extend(self.option(&name, entry)?.map(|words| (name.clone(), words))),
+            }
+            seen.push(name);
+        }
+        Ok(settings)
+    }
+
+    fn option(&mut self, name: &str, Entry { key, key_span, node }: &Entry) -> Result<Option<Vec<OsString>>> {
+        let Some(arg) = self.command.get_arguments().find(|arg| flag(arg) == name) else {
+            let flags = self.command.get_arguments().map(|arg| flag(arg).replace('-', "_"));
+            let keys: Vec<String> = OWN_KEYS.map(String::from).into_iter().chain(flags).collect();
+            let hint = suggestion(key, keys.iter().map(String::as_str))
+                .unwrap_or_else(|| format!("a param goes under `params:`; the keys are {}", keys.join(", ")));
+            return Err(self.error(*key_span, format!("unknown key `{key}`"), hint));
+        };
+        let mut texts = self.texts(node)?;
+        if texts.is_empty() {
+            return Ok(None);
+        }
+        if !arg.get_action().takes_values() {
+            match self.text(node)?.to_lowercase().as_str() {
+                "true" | "yes" | "on" => {}
+                "false" | "no" | "off" => return Ok(Some(Vec::new())),
+                _ => return Err(self.error(node.span, format!("`{key}` is a switch"), "write `true` or `false`")),
+            }
+        }
+        let is_path = arg.get_value_parser().type_id() == TypeId::of::<PathBuf>();
+        if !matches!(arg.get_action(), ArgAction::Append) {
+            texts = vec![if is_path { self.text(node)?.to_string() } else { texts.join(",") }];
+        }
+        let value = |text: String| if is_path && text != "-" { self.folder.join(text).into() } else { text.into() };
+        let words = words(arg, texts.into_iter().map(value));
+        let parsed = parse(&mut self.command, words.clone());
+        parsed.map_err(|hint| self.error(node.span, format!("`{key}` cannot have this value"), hint))?;
+        Ok(Some(words))
+    }
+
+    /// Blank lines go before the text, so that its line numbers are the study file's.
+    fn inline_source(&self, node: &Node) -> Result<Source> {
+        let lines_before = self.source.text[..node.span.start].matches('\n').count();
+        Ok(Source::new(&self.source.name, "\n".repeat(lines_before) + self.text(node)?))
+    }
+
+    fn param(&self, Entry { key, key_span, node }: &Entry) -> Result<ParamValues> {
+        let values = match &node.value {
+            Value::Empty => {
+                let hint = "write one value, a list such as [10, 20], or {from: 10, to: 50, step: 5}";
+                return Err(self.error(*key_span, format!("`{key}` has no values"), hint));
+            }
+            Value::Text(text) => text.trim().to_string(),
+            Value::List(_) => format!("[{}]", self.texts(node)?.join(", ")),
+            Value::Map(entries) => self.range(entries, *key_span)?,
+        };
+        Ok(ParamValues::written_at(key, values, self.source.clone(), *key_span))
+    }
+
+    fn range(&self, entries: &[Entry], span: Span) -> Result<String> {
+        const KEYS: [&str; 4] = ["from", "to", "step", "count"];
+        const HINT: &str = "a range has `from` and `to`, and may have `step` or `count`";
+        let mut parts = [None; 4];
+        for Entry { key, key_span, node } in entries {
+            let Some(index) = KEYS.iter().position(|known| key.eq_ignore_ascii_case(known)) else {
+                let hint = suggestion(key, KEYS).unwrap_or_else(|| HINT.into());
+                return Err(self.error(*key_span, format!("unknown key `{key}`"), hint));
+            };
+            parts[index] = Some(self.text(node)?);
+        }
+        match parts {
+            [Some(from), Some(to), None, None] => Ok(format!("{from}..{to}")),
+            [Some(from), Some(to), Some(step), None] => Ok(format!("{from}..{to} step {step}")),
+            [Some(from), Some(to), None, Some(count)] => Ok(format!("{from}..{to} count {count}")),
+            [Some(_), Some(_), ..] => Err(self.error(span, "this range has both `step` and `count`", HINT)),
+            _ => Err(self.error(span, "this range lacks an end", HINT)),
+        }
+    }
+
+    fn entries<'n>(&self, node: &'n Node, message: &str, hint: &str) -> Result<&'n [Entry]> {
+        match &node.value {
+            Value::Map(entries) => Ok(entries),
+            Value::Empty => Ok(&[]),
+            Value::Text(_) | Value::List(_) => Err(self.error(node.span, message, hint)),
+        }
+    }
+
+    fn text<'n>(&self, node: &'n Node) -> Result<&'n str> {
+        match &node.value {
+            Value::Text(text) => Ok(text),
+            _ => Err(self.error(node.span, "one value is wanted here", "write a single number, name or text")),
+        }
+    }
+
+    /// No value, one, a list of them, or a map as `key=value` pairs.
+    fn texts(&self, node: &Node) -> Result<Vec<String>> {
+        match &node.value {
+            Value::Empty => Ok(Vec::new()),
+            Value::Text(text) => Ok(vec![text.clone()]),
+            Value::List(items) => items.iter().map(|item| self.text(item).map(String::from)).collect(),
+            Value::Map(entries) => {
+                entries.iter().map(|it| Ok(format!("{}={}", it.key, self.text(&it.node)?))).collect()
+            }
+        }
+    }
+}
