@@ -1,6 +1,6 @@
 //! Diagnostics as text for a terminal.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::{Diagnostic, Severity};
 
@@ -12,11 +12,11 @@ const CONTEXT: usize = 50;
 pub fn render(diagnostics: &[Diagnostic], file_name: &str, source: &str, color: bool) -> String {
     // Lines are cut here, so the renderer has no need to.
     let renderer = if color { Renderer::styled() } else { Renderer::plain() }.term_width(8 * SHOWN_CHARACTERS);
-    let rendered = diagnostics.iter().map(|diagnostic| renderer.render(&[group(diagnostic, file_name, source)]));
+    let rendered = diagnostics.iter().map(|diagnostic| render_one(&renderer, diagnostic, file_name, source));
     rendered.collect::<Vec<_>>().join("\n\n")
 }
 
-fn group<'a>(diagnostic: &Diagnostic, file_name: &str, source: &str) -> Group<'a> {
+fn render_one(renderer: &Renderer, diagnostic: &Diagnostic, file_name: &str, source: &str) -> String {
     let start = source.floor_char_boundary(diagnostic.span.start);
     let line_start = source[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
     let line_end = source[start..].find(['\n', '\r']).map_or(source.len(), |at| start + at);
@@ -29,7 +29,7 @@ fn group<'a>(diagnostic: &Diagnostic, file_name: &str, source: &str) -> Group<'a
     let mut room = SHOWN_CHARACTERS - (column - skipped);
     let mut text = String::from(if skipped > 0 { "..." } else { "" });
     text.extend(before.chars().skip(skipped).map(printable));
-    let marked_from = text.len();
+    let (marked_from, shown_column) = (text.len(), text.chars().count());
     text.extend(source[start..end].chars().take(room).map(printable));
     let marked = marked_from..text.len();
     room -= text[marked_from..].chars().count();
@@ -46,12 +46,11 @@ fn group<'a>(diagnostic: &Diagnostic, file_name: &str, source: &str) -> Group<'a
     };
     let title = Group::with_title(level.primary_title(clean(&diagnostic.message)));
     let snippet = Snippet::source(text).line_start(line).fold(false).annotation(AnnotationKind::Primary.span(marked));
-    let group = if skipped > 0 {
-        title.element(Origin::path(clean(file_name)).line(line).char_column(column + 1)).element(snippet)
-    } else {
-        title.element(snippet.path(clean(file_name)))
-    };
-    group.elements(diagnostic.hint.iter().map(|hint| Level::HELP.message(clean(hint))))
+    let hint = diagnostic.hint.iter().map(|hint| Level::HELP.message(clean(hint)));
+    let rendered = renderer.render(&[title.element(snippet.path(clean(file_name))).elements(hint)]);
+    // The renderer counts columns in the part that it was given.
+    let place = |column: usize| format!(":{line}:{}\n", column + 1);
+    rendered.replacen(&place(shown_column), &place(column), 1)
 }
 
 /// Keeps a file from sending commands to the terminal, or from reordering what it shows.

@@ -73,6 +73,9 @@ impl<'a> Checker<'a> {
     }
 
     fn wrong_count(&mut self, callee: Callee, (wanted, or_more): (usize, bool), given: usize, span: Span) -> Value {
+        if !self.is_reportable(span) {
+            return Value::unknown(span);
+        }
         let signature = self.signature(callee);
         let name = quoted(signature.split('(').next().unwrap_or_default());
         let (least, plural) = (if or_more { "at least " } else { "" }, if wanted == 1 { "" } else { "s" });
@@ -133,9 +136,8 @@ impl<'a> Checker<'a> {
             let errors = self.errors.split_off(errors_before);
             let mut error = errors.iter().find(|error| error.span != call).unwrap_or(&errors[0]).clone();
             let signature = prelude::function(&function.name.text).map_or("", prelude::Function::signature);
-            if error.span == call {
-                error.hint = Some(format!("it is called as `{signature}`"));
-            }
+            let advice = error.hint.map(|hint| hint + "; ").unwrap_or_default();
+            error.hint = Some(format!("{advice}the call is `{signature}`"));
             return self.fail_in_call(error);
         }
         Value { span: call, ..result }
@@ -201,8 +203,10 @@ impl<'a> Checker<'a> {
                 ty = self.types.resolve(values[1].ty);
                 if ty == Type::Timeframe {
                     // With the arguments swapped, the first has had the error.
-                    let is_swapped = timeframe != values[0].id;
-                    return Value::unknown(if is_swapped { span } else { (number(self, 1), span).1 });
+                    if timeframe == values[0].id {
+                        number(self, 1);
+                    }
+                    return Value::unknown(span);
                 }
                 if self.graph.constant(timeframe).is_some_and(f64::is_nan) {
                     return self.fail_in_call(Diagnostic::error(values[0].span, "a timeframe cannot be `na`"));

@@ -35,7 +35,7 @@ pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, facts: DataFacts)
         let message = "this reads the volume, and the data has none";
         warn(reader(&[Column::Volume]), message, "use data with a `volume` column");
     }
-    if let Some((id, bars)) = longest_warm_up(variant, scalars, facts).filter(|&(_, bars)| bars >= facts.bars as f64) {
+    if let Some((id, bars)) = never_warm(variant, scalars, facts) {
         let message =
             format!("this needs at least {} bars to have a value, and the data has {}", bars + 1.0, facts.bars);
         warn(Some(program.node(id).span), &message, "it is `na` throughout: use more bars or a shorter window");
@@ -43,10 +43,10 @@ pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, facts: DataFacts)
     warnings
 }
 
-/// The node that is `na` for longest at the start, and a lower bound on those bars.
-fn longest_warm_up(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Option<(NodeId, f64)> {
+/// The first node whose warm-up outlasts the data, and a lower bound on that warm-up.
+fn never_warm(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Option<(NodeId, f64)> {
     let mut warm_ups = vec![0.0_f64; variant.program.nodes.len()];
-    let mut longest = None;
+
     for &id in &variant.live {
         let of = |id: NodeId| warm_ups[id.index()];
         let count = |id: NodeId| scalars.get(id).round_ties_even();
@@ -65,11 +65,11 @@ fn longest_warm_up(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Op
             }
         };
         warm_ups[id.index()] = bars;
-        if bars > longest.map_or(0.0, |(_, most)| most) {
-            longest = Some((id, bars));
+        if bars >= facts.bars.max(1) as f64 {
+            return Some((id, bars));
         }
     }
-    longest
+    None
 }
 
 /// In a usual candle. Markets close, so this counts on six hours a day, or the session, and five days a week.

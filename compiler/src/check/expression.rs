@@ -49,6 +49,11 @@ impl<'a> Checker<'a> {
         self.value(Op::Literal(value), ty, span)
     }
 
+    /// Whether this is `na` as typed.
+    pub fn is_na(&self, value: Value) -> bool {
+        value.ty == Type::Any && self.graph.constant(value.id).is_some_and(f64::is_nan)
+    }
+
     fn name(&mut self, name: &str, usage: Usage, span: Span) -> Binding {
         match self.lookup(name, usage, span) {
             // Inside a built-in, an argument still points at what the user passed.
@@ -61,6 +66,7 @@ impl<'a> Checker<'a> {
     pub fn as_value(&mut self, binding: Binding, span: Span) -> Value {
         match binding {
             Binding::Value(value) => value,
+            Binding::Function(_) if !self.is_reportable(self.site(span)) => Value::unknown(span),
             Binding::Function(callee) => {
                 let error = Diagnostic::error(self.site(span), "expected a value, found a function");
                 let hint = format!("call it: {}", quoted(&self.signature(callee)));
@@ -137,8 +143,8 @@ impl<'a> Checker<'a> {
             self.expect(a, wanted);
             self.expect(b, wanted);
         }
-        let is_na = |value: Value| value.ty == Type::Any && self.graph.constant(value.id).is_some_and(f64::is_nan);
-        if is_equality && (is_na(a) || is_na(b)) && !self.in_prelude() {
+
+        if is_equality && (self.is_na(a) || self.is_na(b)) && !self.in_prelude() {
             let warning = Diagnostic::warning(span, "a comparison with `na` is never true");
             self.warn(warning.with_hint("the test for `na` is `is_na(x)`"));
         }
@@ -169,6 +175,12 @@ impl<'a> Checker<'a> {
         let mut result = Value { ty: Type::Any, span, ..otherwise };
         for branch in arms.iter().map(|&(_, then)| then).chain([otherwise]) {
             result.ty = self.alike(result, branch, what);
+        }
+        let mut branches = arms.iter().map(|&(_, then)| then).chain([otherwise]);
+        if result.ty == Type::Timeframe
+            && let Some(na) = branches.find(|&branch| self.is_na(branch))
+        {
+            return self.fail_in_call(Diagnostic::error(na.span, "a timeframe cannot be `na`"));
         }
         for &(condition, then) in arms.iter().rev() {
             let condition = self.expect(condition, Type::Condition);

@@ -158,8 +158,8 @@ impl Graph {
                 self.node(id).op.for_each_operand(|operand| pending.push(operand));
             }
         }
-        let mut count = 0;
-        let numbers: Vec<u32> = kept.iter().map(|&kept| (count, count += u32::from(kept)).0).collect();
+        let kept_before = |count: &mut u32, &kept| Some(std::mem::replace(count, *count + u32::from(kept)));
+        let numbers: Vec<u32> = kept.iter().scan(0, kept_before).collect();
         let renumber = |id: NodeId| NodeId(numbers[id.index()]);
         for root in &mut roots {
             **root = renumber(**root);

@@ -86,10 +86,10 @@ fn odd_amount(
             return advice("a negative distance drops every entry", "a distance is positive on either side");
         }
         Amount::Size if most <= 0.0 => return advice("a size of 0 or less drops every entry", "use `short when`"),
-        Amount::Level if in_percent => {
+        Amount::Level if in_percent && most < 1.0 => {
             return advice("`at` takes a price, not a distance", "for a distance from the entry, drop the `at`");
         }
-        Amount::Points if in_percent => {
+        Amount::Points if in_percent && most < 1.0 => {
             return advice("`points` are price units, not a percentage", "for a share of the price, drop `points`");
         }
         Amount::Level | Amount::Points => return None,

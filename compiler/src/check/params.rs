@@ -1,6 +1,5 @@
 //! Params, their values, and the overrides of those.
 
-use rustc_hash::FxHashMap;
 use stratc_grammar::ast::{Literal, LiteralKind, Name, Notation, Spacing, Values};
 use stratc_grammar::{Diagnostic, Span, closest, parse_values, quoted};
 
@@ -18,6 +17,9 @@ const RESERVED_METRICS: usize = 9;
 
 /// Of all params together.
 const MAX_TOTAL_VALUES: usize = 2 * MAX_VALUES;
+
+/// Of functions or columns, in one param.
+const MAX_CHOICES: usize = 1_000;
 
 pub(super) struct Params<'a> {
     pub list: Vec<Param>,
@@ -73,7 +75,7 @@ impl Kind {
 struct Axis {
     kind: Option<Kind>,
     choices: Vec<(String, Binding)>,
-    places: FxHashMap<String, usize>,
+
     in_percent: bool,
     /// The param's name, which answers for its nodes.
     span: Span,
@@ -102,7 +104,7 @@ impl Checker<'_> {
         if params.total_values > MAX_TOTAL_VALUES {
             return Ok(Binding::Value(Value::unknown(span)));
         }
-        let mut axis = Axis { kind: None, choices: Vec::new(), places: FxHashMap::default(), in_percent: false, span };
+        let mut axis = Axis { kind: None, choices: Vec::new(), in_percent: false, span };
         let mut default = self.read_literal(&mut axis, first)?;
         let mut values = rest.map_or(Ok(vec![default]), |values| self.read_values(&mut axis, values))?;
         let mut count = values.len();
@@ -194,10 +196,13 @@ impl Checker<'_> {
             }
             Binding::Function(_) => Kind::Function,
         };
-        let place = *axis.places.entry(name.to_string()).or_insert_with(|| {
+        let place = axis.choices.iter().position(|(own, _)| own == name).unwrap_or_else(|| {
             axis.choices.push((name.to_string(), binding));
             axis.choices.len() - 1
         });
+        if place >= MAX_CHOICES {
+            return Err(Diagnostic::error(span, format!("a param chooses among {MAX_CHOICES} names at most")));
+        }
         Ok((kind, place as f64))
     }
 

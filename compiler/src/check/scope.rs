@@ -61,6 +61,10 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
+    pub fn has(&self, name: &str) -> bool {
+        self.places.contains_key(name)
+    }
+
     fn entry(&mut self, name: &str) -> Option<&mut Entry<'a>> {
         self.places.get(name).map(|&place| &mut self.entries[place])
     }
@@ -198,7 +202,8 @@ impl<'a> Checker<'a> {
             return None;
         }
         if let Some(&(_, op, ty, _)) = builtins::VALUES.iter().find(|(own, ..)| *own == name) {
-            return (usage != Usage::Called && !self.is_formula).then(|| Binding::Value(self.value(op, ty, span)));
+            let has_bars = !self.is_formula || self.in_prelude();
+            return (usage != Usage::Called && has_bars).then(|| Binding::Value(self.value(op, ty, span)));
         }
         let primitive = builtins::primitive(name).map(Callee::Primitive);
         primitive.or_else(|| prelude::function(name).map(Callee::Prelude)).map(Binding::Function)

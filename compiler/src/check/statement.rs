@@ -41,7 +41,7 @@ pub(super) fn check_file<'a>(
             StatementKind::Input(name) => checker.declare(name, Role::Input, order),
             StatementKind::Let(named) => checker.declare(&named.name, Role::Let, order),
             StatementKind::Function(function) => checker.declare(&function.name, Role::Function, order),
-            StatementKind::Broken(name) => checker.declare(name, Role::Let, order),
+            StatementKind::Broken(name) if !checker.file.has(&name.text) => checker.declare(name, Role::Let, order),
             _ => {}
         }
     }

@@ -22,17 +22,22 @@ impl Type {
 
 /// What each [`Type::Inferred`] has turned out to be.
 #[derive(Default)]
-pub(super) struct Inference(Vec<Option<Type>>);
+pub(super) struct Inference {
+    known: Vec<Option<Type>>,
+    /// How many types lead to each. The smaller group joins the larger, which keeps chains short.
+    sizes: Vec<usize>,
+}
 
 impl Inference {
     pub fn fresh(&mut self) -> Type {
-        self.0.push(None);
-        Type::Inferred(self.0.len() - 1)
+        self.known.push(None);
+        self.sizes.push(1);
+        Type::Inferred(self.known.len() - 1)
     }
 
     pub fn resolve(&self, mut ty: Type) -> Type {
         while let Type::Inferred(index) = ty
-            && let Some(known) = self.0[index]
+            && let Some(known) = self.known[index]
         {
             ty = known;
         }
@@ -44,10 +49,13 @@ impl Inference {
         match (self.resolve(a), self.resolve(b)) {
             (a, b) if a == b => Some(a),
             (Type::Any, other) | (other, Type::Any) => Some(other),
-            // The newer points to the older, which keeps chains short.
-            (Type::Inferred(a), Type::Inferred(b)) => Some(*self.0[a.max(b)].insert(Type::Inferred(a.min(b)))),
+            (Type::Inferred(a), Type::Inferred(b)) => {
+                let (smaller, larger) = if self.sizes[a] < self.sizes[b] { (a, b) } else { (b, a) };
+                self.sizes[larger] += self.sizes[smaller];
+                Some(*self.known[smaller].insert(Type::Inferred(larger)))
+            }
             (Type::Inferred(_), Type::Timeframe) | (Type::Timeframe, Type::Inferred(_)) => None,
-            (Type::Inferred(index), known) | (known, Type::Inferred(index)) => Some(*self.0[index].insert(known)),
+            (Type::Inferred(index), known) | (known, Type::Inferred(index)) => Some(*self.known[index].insert(known)),
             _ => None,
         }
     }

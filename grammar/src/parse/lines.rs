@@ -7,6 +7,7 @@ use crate::{Diagnostic, Span};
 pub(super) struct Lines<'a> {
     source: &'a str,
     at: usize,
+    ends_at_breaks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,12 +19,19 @@ enum Nest {
     Else,
 }
 
+const MAX_WORD: usize = 500;
+
 const LINE_BREAKS: [char; 2] = ['\n', '\r'];
 const QUOTES: [char; 3] = ['"', '\u{201c}', '\u{201d}'];
 
 impl<'a> Lines<'a> {
     pub(super) fn new(source: &'a str) -> Lines<'a> {
-        Lines { source, at: 0 }
+        Lines { source, at: 0, ends_at_breaks: true }
+    }
+
+    /// For a text that is one expression, on however many lines.
+    pub(super) fn unbroken(source: &'a str) -> Lines<'a> {
+        Lines { source, at: 0, ends_at_breaks: false }
     }
 
     pub(super) fn give_up(&mut self) {
@@ -36,7 +44,8 @@ impl<'a> Lines<'a> {
         let (mut nests, mut brackets, mut fault) = (Vec::new(), 0_usize, None);
         while let Some(token) = self.peek() {
             let at = self.at;
-            if brackets == 0 && start.is_some() && (token.starts_with(LINE_BREAKS) || token == "}") {
+            let ends_line = token == "}" || (self.ends_at_breaks && token.starts_with(LINE_BREAKS));
+            if brackets == 0 && start.is_some() && ends_line {
                 break;
             }
             self.at += token.len();
@@ -53,7 +62,8 @@ impl<'a> Lines<'a> {
             }
             if fault.is_none() {
                 track(&mut nests, token, previous, at);
-                fault = (nests.len() > MAX_NESTING).then(|| too_deep(Span { start: at, end }));
+                let span = Span { start: at, end };
+                fault = (nests.len() > MAX_NESTING).then(|| too_deep(span)).or_else(|| too_long(token, span));
             }
             previous = token;
         }
@@ -118,6 +128,11 @@ fn track(nests: &mut Vec<Nest>, token: &str, previous: &str, at: usize) {
         }
         _ => {}
     }
+}
+
+fn too_long(token: &str, span: Span) -> Option<Diagnostic> {
+    let error = || Diagnostic::error(span, format!("a name, number or title can have {MAX_WORD} characters at most"));
+    (token.len() > MAX_WORD && token.chars().count() > MAX_WORD).then(error)
 }
 
 pub(super) fn too_deep(span: Span) -> Diagnostic {

@@ -2,7 +2,7 @@
 
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use super::statement::STATEMENTS;
+use super::statement::{STATEMENTS, rule_for};
 use super::{Line, RESERVED, Rule, first_word, is_blank, is_word_character, lines};
 use crate::ast::Name;
 use crate::{Diagnostic, closest, quoted};
@@ -65,7 +65,12 @@ pub(super) fn explain(line: Line, rule: Rule, error: &Error<Rule>) -> Diagnostic
     };
     let message = format!("expected {}, found {shown}", alternatives(expected));
     let hint = symbol.map(|(_, hint)| hint.to_string()).or_else(|| hint(before, found, rest, expected));
+    // An example of the statement says nothing about a fault inside its expression.
+    let in_expression = expected.contains(&Rule::times) || (expected.contains(&Rule::expr) && !found.is_empty());
     let hint = hint.or_else(|| {
+        if in_expression {
+            return None;
+        }
         let example = STATEMENTS.iter().find(|(word, own, _)| *word == first_word(line.text) && *own == rule);
         let general = (rule == Rule::values_line).then_some("20`, `10,20,50` or `5..50 step 5");
         example.map(|&(.., example)| example).or(general).map(|example| format!("for example: `{example}`"))
@@ -141,10 +146,16 @@ fn hint(before: &str, found: &str, rest: &str, expected: &[Rule]) -> Option<Stri
     if let Some(word) = [found, &previous].into_iter().find(|word| is_shouted(word)) {
         return lower_case(word);
     }
+    let starts_line = before.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
     let member = first_word(rest.strip_prefix('.').unwrap_or(""));
     let text = match found {
         "." if matches!(previous.as_str(), "ta" | "math" | "np" | "talib") => {
-            return Some(format!("built-ins have no prefix: drop the `{previous}.`"));
+            let own = match member.to_lowercase().as_str() {
+                "crossover" => "crosses_above".to_string(),
+                "crossunder" => "crosses_below".to_string(),
+                other => other.to_string(),
+            };
+            return Some(format!("built-ins have no prefix: try {}", quoted(&own)));
         }
         "." if member == "shift" => "the value `k` bars ago is `x[k]`",
         "." if member == "rolling" => "a window is a function, such as `sma(close, 20)` or `highest(high, 20)`",
@@ -157,6 +168,9 @@ fn hint(before: &str, found: &str, rest: &str, expected: &[Rule]) -> Option<Stri
         "=" if follows_value && expects(Rule::comma) => "arguments have no names, and a comparison is `==`",
         "=" if follows_value => "to compare, write `==`",
         "=" if before.ends_with(['+', '-', '*', '/']) => MEMORY,
+        _ if starts_line && rule_for(found).is_some() => {
+            "a bracket above is still open, so this line is a part of that one"
+        }
         "elif" | "elseif" => "write `else if`",
         "if" if expects(Rule::when_word) => "a rule is written with `when`",
         "if" | ":" if follows_value => CONDITIONAL,
@@ -256,6 +270,9 @@ pub(super) fn unknown_statement(line: Line) -> Diagnostic {
         _ => match (symbol, closest(found, keywords())) {
             (Some((_, hint)), _) => hint.to_string(),
             (None, Some(keyword)) => format!("did you mean `{keyword}`?"),
+            (None, None) if line.tokens(Rule::result_line).is_ok() => {
+                format!("a value needs a `let` or a rule before it; {CONTINUATION}")
+            }
             (None, None) => "a line starts with a word such as `param`, `let`, `long`, `short` or `exit`".to_string(),
         },
     };

@@ -64,11 +64,7 @@ struct Line<'a> {
 impl<'a> Line<'a> {
     fn whole(text: &'a str) -> Parsed<Line<'a>> {
         refuse_oversize(text)?;
-        let mut lines = lines::Lines::new(text);
-        while let Some((_, fault)) = lines.next_line() {
-            fault.map_or(Ok(()), Err)?;
-        }
-        Ok(Line { text, offset: 0 })
+        lines::Lines::unbroken(text).next_line().and_then(|(_, fault)| fault).map_or(Ok(Line { text, offset: 0 }), Err)
     }
 
     fn tokens(self, rule: Rule) -> Parsed<Vec<Pair<'a>>> {
