@@ -17,6 +17,7 @@ mod rows;
 mod source;
 mod spelling;
 mod stamp;
+pub mod survey;
 pub mod text;
 mod time;
 mod timing;
@@ -27,6 +28,7 @@ pub use memory::Column;
 pub use options::{ReadOptions, Wanted};
 pub use read::{Loaded, Understood, from_columns, read};
 pub use time::{format_time, parse_time};
+pub use timing::named_zone;
 
 /// Bars of one symbol, oldest first, with no repeated time. Every price is finite, and
 /// `low <= open, close <= high`.

@@ -1,0 +1,82 @@
+//! What may be wrong with bars that are well formed: gaps, flat runs and unadjusted splits.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::Bars;
+use super::stamp::DAY;
+
+/// The fewest equal closes in a row that count as a flat run.
+pub const FLAT_RUN: usize = 10;
+/// How far a price may move of itself across a split, as a share.
+const SPLIT_TOLERANCE: f64 = 0.06;
+
+#[derive(Debug, PartialEq)]
+pub struct Survey {
+    /// The commonest gap in milliseconds, the shorter of equals. A single bar has none.
+    pub bar_length: Option<i64>,
+    /// The bars that follow a gap which is not a weekend, longest gap first.
+    pub gaps: Vec<usize>,
+    pub weekends: usize,
+    /// Longest first.
+    pub flat_runs: Vec<Range<usize>>,
+    /// In time order.
+    pub jumps: Vec<Jump>,
+}
+
+/// An open so far from the close before it that `old` shares may have become `new` ones.
+#[derive(Debug, PartialEq)]
+pub struct Jump {
+    pub bar: usize,
+    pub new: u32,
+    pub old: u32,
+}
+
+impl Survey {
+    pub fn of(bars: &Bars) -> Survey {
+        let step = |bar: usize| bars.time[bar] - bars.time[bar - 1];
+        let mut steps: Vec<_> = (1..bars.len()).map(step).collect();
+        steps.sort_unstable();
+        let bar_length = steps.chunk_by(i64::eq).min_by_key(|equal| Reverse(equal.len())).map(|equal| equal[0]);
+
+        // Months, and days when the clocks change, are a little uneven.
+        let length = bar_length.unwrap_or(0);
+        let late = (1..bars.len()).filter(|&bar| step(bar) * 2 > length * 3);
+        let (weekends, mut gaps): (Vec<_>, Vec<_>) =
+            late.partition(|&bar| is_weekend(bars.time[bar - 1] + length..bars.time[bar]));
+        gaps.sort_by_key(|&bar| Reverse(step(bar)));
+
+        let runs = bars.close.chunk_by(f64::eq).scan(0, |end, equal| {
+            *end += equal.len();
+            Some(*end - equal.len()..*end)
+        });
+        let mut flat_runs: Vec<_> = runs.filter(|run| run.len() >= FLAT_RUN).collect();
+        flat_runs.sort_by_key(|run| Reverse(run.len()));
+
+        let jump = |bar: usize| split(bars.close[bar - 1] / bars.open()[bar]).map(|(new, old)| Jump { bar, new, old });
+        Survey {
+            bar_length,
+            gaps,
+            weekends: weekends.len(),
+            flat_runs,
+            jumps: (1..bars.len()).filter_map(jump).collect(),
+        }
+    }
+}
+
+/// Whether a span with no bars takes in noon on a Saturday, lasts a day at least, and ends by the Monday.
+fn is_weekend(closed: Range<i64>) -> bool {
+    // 1970-01-03 was a Saturday.
+    let saturday_noon = closed.end - (closed.end - 2 * DAY - DAY / 2).rem_euclid(7 * DAY);
+    (saturday_noon - 3 * DAY / 2..=saturday_noon).contains(&closed.start)
+        && (closed.start + DAY..saturday_noon + 5 * DAY / 2).contains(&closed.end)
+}
+
+fn split(ratio: f64) -> Option<(u32, u32)> {
+    let size = ratio.max(ratio.recip());
+    let candidates = [(size.round(), 1.0), (3.0, 2.0), (5.0, 2.0)];
+    let (more, fewer) = candidates
+        .into_iter()
+        .find(|(more, fewer)| *more > 1.0 && (size * fewer / more - 1.0).abs() <= SPLIT_TOLERANCE)?;
+    Some(if ratio > 1.0 { (more as u32, fewer as u32) } else { (fewer as u32, more as u32) })
+}
