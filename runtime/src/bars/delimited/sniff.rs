@@ -117,7 +117,7 @@ pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Ve
         .map(|(at, line)| (line.known_names(), line.filled(), at))
         .filter(|&(known, filled, _)| known > 0 && filled > 1 && filled * 2 > usual)
         .max();
-    let is_values = |line: &Line| !line.is_numbering() && (line.time(settings).is_some() || line.numbers() > 0);
+    let is_values = |line: &Line| line.time(settings).is_some() || line.numbers() > 0;
     let (header, first) = match best {
         // Rows of tickers or units may follow the header.
         Some((.., header)) => {
@@ -126,7 +126,7 @@ pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Ve
         }
         None => {
             let is_row =
-                |line: &Line| is_values(line) && line.numbers() * 2 >= usual && !line.cells[0].starts_with('#');
+                |line: &Line| !line.is_numbering() && line.numbers() * 2 >= usual && !line.cells[0].starts_with('#');
             let first = above.iter().position(|line| is_bar(line) || (is_row(line) && line.filled() > 1));
             let header = first.and_then(|first| first.checked_sub(1));
             (header.filter(|&at| lines[at].filled() >= usual && !lines[at].is_numbering()), first)
