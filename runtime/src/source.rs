@@ -46,7 +46,7 @@ impl Source {
         Ok(Source { name, text })
     }
 
-    /// With the lines that they point to, where there is any text.
+    /// With the lines that they point to.
     pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
         let rendered = stratc_grammar::render(diagnostics, &self.name, &self.text, COLOR.load(Ordering::Relaxed));
         rendered.trim_end().to_string()

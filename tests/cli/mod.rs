@@ -1,1 +1,7 @@
-//! Tests: cli.
+//! The commands, as a user types them.
+
+mod commands;
+pub(crate) mod folder;
+mod ladder;
+mod ranking;
+mod studies;

@@ -1,1 +1,6 @@
-//! Tests: runs.
+//! Runs that are broken, split, or made on a faulty backend.
+
+mod outputs;
+mod resume;
+mod shards;
+mod wrong_backend;

@@ -149,7 +149,21 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn error(&self, span: Span, message: impl Into<String>, hint: impl Into<String>) -> Error {
-        self.source.error(Diagnostic::error(span, message.into()).with_hint(hint.into()))
+        let (message, hint) = (message.into(), hint.into());
+        // JSON in memory has no lines to show.
+        if self.source.text.is_empty() {
+            return Error::Input(format!("{message}\nhint: {hint}"));
+        }
+        self.source.error(Diagnostic::error(span, message).with_hint(hint))
+    }
+
+    /// No shell has seen a path in a file, so `~` is still there.
+    fn path(&self, text: &str) -> PathBuf {
+        match (text.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ if text == "-" => text.into(),
+            _ => self.folder.join(text),
+        }
     }
 
     fn settings(mut self, root: &Node) -> Result<Settings> {
@@ -166,9 +180,9 @@ impl Reader<'_> {
                 "strategy" | "source" if settings.strategy.text.is_some() => {
                     return Err(self.error(*key_span, "there are two strategies", "keep `strategy` or `source`"));
                 }
-                "strategy" => settings.strategy.text = Some(StrategyText::File(self.folder.join(self.text(node)?))),
+                "strategy" => settings.strategy.text = Some(StrategyText::File(self.path(self.text(node)?))),
                 "source" => settings.strategy.text = Some(StrategyText::Given(self.inline_source(node)?)),
-                "grid" => settings.grid = Some(self.folder.join(self.text(node)?)),
+                "grid" => settings.grid = Some(self.path(self.text(node)?)),
                 "params" => {
                     let hint = "indent a line for each, such as `n: 10..50`";
                     for param in self.entries(node, "`params` is a map from names to values", hint)? {
@@ -211,7 +225,7 @@ impl Reader<'_> {
         if !matches!(arg.get_action(), ArgAction::Append) {
             texts = vec![if is_path { self.text(node)?.to_string() } else { texts.join(",") }];
         }
-        let value = |text: String| if is_path && text != "-" { self.folder.join(text).into() } else { text.into() };
+        let value = |text: String| if is_path { self.path(&text).into() } else { text.into() };
         let words = words(arg, texts.into_iter().map(value));
         let parsed = parse(&mut self.command, words.clone());
         parsed.map_err(|hint| self.error(node.span, format!("`{key}` cannot have this value"), hint))?;

@@ -1,0 +1,116 @@
+//! Study and grid files, and the same options as JSON.
+
+use serde_json::json;
+use stratc_runtime::observer::Silent;
+use stratc_runtime::study::Settings;
+use stratc_runtime::sweep::sweep;
+
+use super::folder::{CROSS, Folder, column};
+
+const FLAGS: &str =
+    "sweep cross.strat --data bars.csv --set 'fast=2..4 step 2' --set slow=[7,9] --metrics trades,sharpe";
+const STUDY: &str = "\
+# Étude
+strategy: ../cross.strat
+data: ../bars.csv
+params:
+  fast: {from: 2, to: 4, step: 2}
+  slow:
+    - 7
+    - 9
+metrics: [trades, sharpe]
+days_per_year:
+out: rows.csv
+";
+
+#[test]
+fn a_study_repeats_the_flags_however_it_was_saved() {
+    let folder = Folder::new();
+    let expected = folder.ok(&format!("{FLAGS} --out -"));
+    let source: String = CROSS.lines().map(|line| format!("\n  {line}")).collect();
+    let utf16 = format!("\u{feff}{STUDY}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let spellings = [
+        STUDY.to_string(),
+        format!("\u{feff}{}", STUDY.replace('\n', "\r\n")),
+        STUDY.replace("  ", "\t"),
+        STUDY.replace("metrics: [trades, sharpe]", "Metrics: Trades, Sharpe").replace("days_per_year", "days-per-year"),
+        STUDY.replace("{from: 2, to: 4, step: 2}", "2..4 step 2"),
+        STUDY.replace("step: 2", "count: 2"),
+        STUDY.replace("strategy: ../cross.strat", &format!("source: |{source}")),
+    ];
+    for study in spellings.map(String::into_bytes).into_iter().chain([utf16]) {
+        folder.write("studies/rows.csv", "");
+        folder.write("studies/a.yaml", &study);
+        folder.ok("sweep studies/a.yaml");
+        assert_eq!(folder.text("studies/rows.csv"), expected, "{}", String::from_utf8_lossy(&study));
+    }
+}
+
+#[test]
+fn numbers_keep_the_form_in_which_they_were_typed() {
+    let folder = Folder::new();
+    folder.write("x.strat", "param n = 1\nlong when close > n\n");
+    for (values, expected) in [
+        ("{from: 1, to: 2, count: 3}", vec!["1", "2"]),
+        ("{from: 1.0, to: 2.0, count: 3}", vec!["1", "1.5", "2"]),
+        ("{from: 0.1, to: 0.3, step: 0.1}", vec!["0.1", "0.2", "0.3"]),
+        ("[0, 1%, 0.09%, -2]", vec!["0", "0.01", "0.0009", "-2"]),
+        ("7", vec!["7"]),
+    ] {
+        folder.write("grid.yaml", format!("params:\n  n: {values}\n"));
+        assert_eq!(column(&folder.ok("sweep x.strat --grid grid.yaml --data bars.csv --out -"), "n"), expected);
+    }
+}
+
+#[test]
+fn flags_override_the_grid_file_which_overrides_the_study() {
+    let folder = Folder::new();
+    folder.write("a.yaml", "strategy: cross.strat\ndata: no.csv\ntop: 1\nrank: trades\nparams: {fast: 2, slow: 5}\n");
+    folder.write("g.yaml", "rank: sortino\ndata: none.csv\nparams: {fast: 3, slow: 6}\n");
+    let result = folder.json("sweep a.yaml --grid g.yaml --data bars.csv --set slow=[8,9] --where 'slow == 9'");
+    assert_eq!([&result["rank"], &result["combinations"]], [&json!("sortino"), &json!(2)]);
+    assert_eq!(result["top"][0]["params"], json!({"fast": 3, "slow": 9}));
+    assert_eq!(folder.json("run a.yaml --data bars.csv")["params"], json!({"fast": 2, "slow": 5}));
+}
+
+#[test]
+fn mistakes_show_their_line() {
+    let folder = Folder::new();
+    for (lines, expected) in [
+        ("rnak: sharpe", ["s.yaml:3", "did you mean `rank`"]),
+        ("fast: 3", ["s.yaml:3", "under `params:`"]),
+        ("top: many", ["s.yaml:3", "whole number"]),
+        ("resume: maybe", ["s.yaml:3", "`true` or `false`"]),
+        ("data: other.csv", ["s.yaml:3", "duplicate"]),
+        ("out: [a, b]", ["s.yaml:3", "one value"]),
+        ("params: [1, 2", ["s.yaml:", "not valid YAML"]),
+        ("params:\n  fats: 3", ["s.yaml:4", "`fast`"]),
+        ("params:\n  fast:", ["s.yaml:4", "no values"]),
+        ("params:\n  fast: {from: 1, to: 5, stpe: 2}", ["s.yaml:4", "did you mean `step`"]),
+        ("params:\n  fast: {from: 1}", ["s.yaml:4", "lacks an end"]),
+        ("params:\n  fast: {from: 1, to: 5, step: 0}", ["s.yaml:4", "step"]),
+    ] {
+        folder.write("s.yaml", format!("strategy: cross.strat\ndata: bars.csv\n{lines}\n"));
+        folder.refuses("sweep s.yaml", &expected);
+    }
+    folder.write("s.yaml", "data: bars.csv\nsource: |\n  let a = 1\n  long when clsoe > a\n");
+    folder.refuses("sweep s.yaml", &["s.yaml:4", "clsoe"]);
+    folder.write("s.yaml", "");
+    folder.refuses("sweep s.yaml", &["names no strategy"]);
+}
+
+#[test]
+fn the_library_takes_json_and_bars_in_memory() {
+    let folder = Folder::new();
+    let options =
+        json!({"source": CROSS, "params": {"fast": [2, 4], "slow": "7..9 step 2"}, "metrics": ["trades", "sharpe"]});
+    let mut study = Settings::from_json(&options).unwrap().into_study().unwrap();
+    let loaded = stratc_runtime::bars::read(&[folder.path("bars.csv")], &Default::default(), &Default::default());
+    (study.job.bars, study.sweep.keep_rows) = (Some(loaded.unwrap().bars.into()), true);
+
+    let csv = folder.ok(&format!("{FLAGS} --out -"));
+    let cells = csv.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap());
+    assert_eq!(sweep(&study, &Silent).unwrap().rows, cells.collect::<Vec<f64>>());
+    let error = Settings::from_json(&json!({"metric": "trades"})).unwrap_err().to_string();
+    assert_eq!(error, "unknown key `metric`\nhint: did you mean `metrics`?");
+}

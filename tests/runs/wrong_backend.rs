@@ -1,0 +1,98 @@
+//! A backend made wrong on purpose is caught, and its rows are not kept.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use stratc_compiler::ir::Program;
+use stratc_runtime::backend::interp::Interpreter;
+use stratc_runtime::backend::{Backend, Needs, Outcome, Tile};
+use stratc_runtime::cli::exit_status;
+use stratc_runtime::engine::Engine;
+use stratc_runtime::error::Result;
+use stratc_runtime::observer::Silent;
+use stratc_runtime::study::{Settings, Study};
+use stratc_runtime::sweep::sweep;
+use stratc_runtime::verify::verify;
+
+use crate::cli::folder::{Folder, assert_has};
+
+/// The interpreter, but for the combinations with `fast=2`.
+struct Wrong(Interpreter, fn(&mut Outcome));
+
+impl Backend for Wrong {
+    fn name(&self) -> &'static str {
+        "wrong"
+    }
+
+    fn largest_tile(&self, _bars: usize) -> usize {
+        4
+    }
+
+    fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        let mut outcomes = self.0.run(tile)?;
+        outcomes.iter_mut().zip(tile.combinations).filter(|(_, it)| it[0] == 2.0).for_each(|(it, _)| self.1(it));
+        Ok(outcomes)
+    }
+}
+
+fn exits_late(program: Arc<Program>, needs: Needs) -> Box<dyn Backend> {
+    Box::new(Wrong(Interpreter::new(program, needs), |outcome| {
+        outcome.trades.iter_mut().skip(2).take(1).for_each(|third| third.exit.as_mut().unwrap().bar += 1);
+    }))
+}
+
+/// Only in the sweep itself, where no trades are kept.
+fn miscounts(program: Arc<Program>, needs: Needs) -> Box<dyn Backend> {
+    Box::new(Wrong(Interpreter::new(program, needs), |outcome| {
+        outcome.tally.drawdown += if outcome.trades.is_empty() { 1e-6 } else { 0.0 };
+    }))
+}
+
+fn study(folder: &Folder, engine: Engine, rank: &str, check: &str) -> Study {
+    let [strategy, data, out] = ["cross.strat", "bars.csv", "out.csv"].map(|name| folder.path(name));
+    let options = json!({"strategy": strategy, "data": data, "out": out, "rank": rank, "check": check});
+    let mut study = Settings::from_json(&options).unwrap().into_study().unwrap();
+    study.job.backend = Some(engine);
+    study
+}
+
+#[test]
+fn a_shifted_trade_exits_3_and_is_shown_with_its_values() {
+    let folder = Folder::new();
+    folder.write("out.csv", "earlier");
+    let error = sweep(&study(&folder, Engine::Custom(exits_late), "-fast", "1"), &Silent).err().unwrap();
+    assert_eq!(exit_status(&error), 3);
+    let trades = folder.ok("run cross.strat --data bars.csv --set fast=2 --set slow=5 --trades -");
+    let exit_time = crate::cli::folder::column(&trades, "exit_time")[2];
+    let (trade, values) = (format!("out {exit_time}"), format!("  {exit_time}  open="));
+    assert_has(&error.to_string(), &["fast=2, slow=5", "number 3", "  wrong", &trade, &values, "quick=", "above="]);
+    assert_eq!(folder.names(), ["bars.csv", "cross.strat", "out.csv"]);
+    assert_eq!(folder.text("out.csv"), "earlier");
+}
+
+#[test]
+fn a_wrong_figure_in_the_row_itself_is_caught() {
+    let folder = Folder::new();
+    for check in ["1", "all"] {
+        let error = sweep(&study(&folder, Engine::Custom(miscounts), "-fast", check), &Silent).err().unwrap();
+        assert_has(&error.to_string(), &["The trades are the same", "max_drawdown_pct"]);
+    }
+}
+
+#[test]
+fn check_says_how_many_rows_are_rerun() {
+    let folder = Folder::new();
+    // Ranked by `fast`, the three wrong rows of the nine come last.
+    let checked =
+        |check| sweep(&study(&folder, Engine::Custom(exits_late), "fast", check), &Silent).ok().map(|it| it.checked);
+    assert_eq!(["0", "1", "6", "7", "all"].map(checked), [Some(0), Some(1), Some(6), None, None]);
+}
+
+#[test]
+fn verify_counts_the_shifted_trades() {
+    let folder = Folder::new();
+    let verification = verify(&study(&folder, Engine::Custom(exits_late), "fast", "0"), &Silent).unwrap();
+    let shifted: Vec<_> = verification.records.iter().map(|record| (record.backend, record.shifted)).collect();
+    assert_eq!(shifted, [("interp", 0), ("wrong", 3)]);
+    assert_has(verification.disagreement().unwrap(), &["fast=2, slow=5", "number 3"]);
+}
