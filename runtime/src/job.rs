@@ -55,10 +55,10 @@ impl Job {
         let zone = &strategy.program.timezone;
         let time = |flag: &str, text: &Option<String>| {
             let span = text.as_deref().map(|text| parse_time(text, zone)).transpose();
-            span.map_err(|error| Error::Input(format!("{flag}: {error}")))
+            span.map_err(|error| Error::Input(format!("{}: {error}", options.places.of(flag))))
         };
-        let from = time("--from", &options.from)?.map_or(i64::MIN, |span| span.start);
-        let to = time("--to", &options.to)?.map_or(i64::MAX, |span| span.end);
+        let from = time("from", &options.from)?.map_or(i64::MIN, |span| span.start);
+        let to = time("to", &options.to)?.map_or(i64::MAX, |span| span.end);
         let (opened, made) = workers.beside(|| open_market(strategy, options), meanwhile);
         let (made, (market, notices)) = (made?, opened?);
         notices.iter().for_each(|notice| observer.notice(notice));

@@ -6,7 +6,7 @@ use stratc_compiler::check::{Formula, formula};
 use stratc_grammar::{Diagnostic, Span};
 
 use crate::error::{Error, Result};
-use crate::metrics::Metric;
+use crate::metrics::{Metric, include};
 use crate::output::{Column, Kind};
 use crate::source::Source;
 
@@ -30,24 +30,28 @@ pub struct Objective {
 }
 
 impl Objective {
-    pub fn new(rank: Option<&str>, filter: Option<&str>, params: &[Column], asked: &[Metric]) -> Result<Objective> {
+    pub fn new(rank: Option<Source>, filter: Option<Source>, params: &[Column], asked: &[Metric]) -> Result<Objective> {
         let default = DEFAULT_RANKS.iter().find(|metric| asked.contains(metric)).or(asked.first());
-        let rank = rank.unwrap_or(default.unwrap_or(&Metric::Sharpe).name()).trim();
+        let mut rank = rank.unwrap_or_else(|| Source::new("--rank", default.unwrap_or(&Metric::Sharpe).name()));
+        let is_param = params.iter().any(|param| param.name == rank.text);
+        let alone = Metric::named(&rank.text.to_lowercase()).filter(|_| !is_param);
+        if let Some(metric) = alone {
+            rank.text = metric.name().into();
+        }
 
         let mut every_metric = asked.to_vec();
-        crate::metrics::include(&mut every_metric, Metric::ALL);
-        let (score, condition) = formulas(rank, filter, params, &every_metric)?;
+        include(&mut every_metric, Metric::ALL);
+        let compile = |metrics: &[Metric]| formulas(&rank, filter.as_ref(), params, metrics);
+        let (score, condition) = compile(&every_metric)?;
         let is_read = |index: usize| condition.iter().chain([&score]).any(|it| it.reads(params.len() + index));
         let read: Vec<_> = every_metric.iter().enumerate().filter(|it| is_read(it.0)).map(|it| *it.1).collect();
         let mut metrics = asked.to_vec();
-        crate::metrics::include(&mut metrics, read.iter().copied());
+        include(&mut metrics, read.iter().copied());
         // The metrics that nothing reads are left out of the row, which moves the others.
-        let (score, condition) =
-            if metrics.len() > asked.len() { formulas(rank, filter, params, &metrics)? } else { (score, condition) };
+        let (score, condition) = if metrics.len() > asked.len() { compile(&metrics)? } else { (score, condition) };
 
-        let lowest_first = Metric::named(rank).is_some_and(Metric::lower_is_better);
-        let (rank, filter) = (rank.to_string(), filter.map(|text| text.trim().to_string()));
-        Ok(Objective { rank, filter, lowest_first, metrics, read, score, condition })
+        let (lowest_first, filter) = (alone.is_some_and(Metric::lower_is_better), filter.map(|source| source.text));
+        Ok(Objective { rank: rank.text, filter, lowest_first, metrics, read, score, condition })
     }
 
     /// The value of `--rank`. NaN where it is undefined.
@@ -63,26 +67,29 @@ impl Objective {
 }
 
 fn formulas(
-    rank: &str,
-    filter: Option<&str>,
+    rank: &Source,
+    filter: Option<&Source>,
     params: &[Column],
     metrics: &[Metric],
 ) -> Result<(Formula, Option<Formula>)> {
     // A param over functions, columns or timeframes is no number, so it gets a name that cannot be written.
-    let params = params
-        .iter()
-        .map(|it| (if matches!(it.kind, Kind::Named(_)) { "" } else { &*it.name }, it.kind == Kind::Truth));
+    let params = params.iter().map(|param| match param.kind {
+        Kind::Named(_) => ("", false),
+        _ => (param.name.as_str(), param.kind == Kind::Truth),
+    });
     let names: Vec<_> = params.chain(metrics.iter().map(|&it| (it.name(), it == Metric::Ruined))).collect();
-    let compile = |flag: &str, text: &str, wrong_type: &dyn Fn(&Formula) -> Option<(&'static str, &'static str)>| {
-        let source = Source::new(flag, text);
-        let compiled = formula(text, &names).map_err(|diagnostics| Error::Input(source.render(&diagnostics)))?;
-        let Some((cause, hint)) = wrong_type(&compiled) else { return Ok(compiled) };
-        Err(source.error(Diagnostic::error(Span { start: 0, end: text.len() }, cause).with_hint(hint)))
+    let compile = |source: &Source, wants_condition: bool, cause: &str, hint: &str| {
+        let compiled = formula(&source.text, &names).map_err(|errors| Error::Input(source.render(&errors)))?;
+        if compiled.is_condition() == wants_condition {
+            return Ok(compiled);
+        }
+        Err(source.error(Diagnostic::error(Span { start: 0, end: source.text.len() }, cause).with_hint(hint)))
     };
-    let not_a_number = ("`--rank` takes a number, and this is a condition", "a condition goes in `--where`");
-    let not_a_condition = ("`--where` takes a condition, and this is a number", "compare it, as in `trades >= 30`");
-    let score = compile("--rank", rank, &|it| (it.is_condition() && rank != "ruined").then_some(not_a_number))?;
-    let condition = filter.map(|text| compile("--where", text, &|it| (!it.is_condition()).then_some(not_a_condition)));
+    let is_ruined = rank.text == Metric::Ruined.name();
+    let score = compile(rank, is_ruined, "a rank is a number, and this is a condition", "it can go in `--where`")?;
+    let condition = filter.map(|source| {
+        compile(source, true, "`where` takes a condition, and this is a number", "compare it, as in `trades >= 30`")
+    });
     Ok((score, condition.transpose()?))
 }
 

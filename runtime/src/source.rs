@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use stratc_grammar::Diagnostic;
+use stratc_grammar::{Diagnostic, Span};
 
 use crate::bars::text::decode;
 use crate::error::{Error, Result};
@@ -50,6 +50,11 @@ impl Source {
     pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
         let rendered = stratc_grammar::render(diagnostics, &self.name, &self.text, COLOR.load(Ordering::Relaxed));
         rendered.trim_end().to_string()
+    }
+
+    /// From 1.
+    pub fn line_of(&self, span: Span) -> usize {
+        self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
     }
 
     pub fn error(&self, diagnostic: Diagnostic) -> Error {

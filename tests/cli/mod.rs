@@ -2,6 +2,5 @@
 
 mod commands;
 pub(crate) mod folder;
-mod ladder;
 mod ranking;
 mod studies;

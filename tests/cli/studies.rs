@@ -33,6 +33,7 @@ fn a_study_repeats_the_flags_however_it_was_saved() {
         STUDY.to_string(),
         format!("\u{feff}{}", STUDY.replace('\n', "\r\n")),
         STUDY.replace("  ", "\t"),
+        STUDY.replace("  ", "\u{a0}\u{a0}").replace(": ", ":\u{a0}") + "rank: SHARPE",
         STUDY.replace("metrics: [trades, sharpe]", "Metrics: Trades, Sharpe").replace("days_per_year", "days-per-year"),
         STUDY.replace("{from: 2, to: 4, step: 2}", "2..4 step 2"),
         STUDY.replace("step: 2", "count: 2"),
@@ -79,6 +80,8 @@ fn mistakes_show_their_line() {
     for (lines, expected) in [
         ("rnak: sharpe", ["s.yaml:3", "did you mean `rank`"]),
         ("fast: 3", ["s.yaml:3", "under `params:`"]),
+        ("rank: sharp", ["s.yaml:3", "did you mean `sharpe`"]),
+        ("from: 01/02/2024", ["s.yaml:3", "year first"]),
         ("top: many", ["s.yaml:3", "whole number"]),
         ("resume: maybe", ["s.yaml:3", "`true` or `false`"]),
         ("data: other.csv", ["s.yaml:3", "duplicate"]),

@@ -31,7 +31,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let study = args.strategy.into_study()?;
     let strategy = Strategy::load(&study.strategy)?;
-    check_objective(&strategy, &study.sweep)?;
+    check_objective(&strategy, &study)?;
     let points = Grid::new(strategy.program.clone()).points();
     let survey = || Rows::survey(&strategy, &Workers::new(study.job.threads)?, &Terminal::default());
     let combinations = (points <= MAX_POINTS_VISITED).then(survey).transpose()?.map(|rows| rows.count());
@@ -65,10 +65,8 @@ fn to_json(strategy: &Strategy, points: u128, combinations: Option<u64>) -> Valu
         let values: Value = param.values.iter().map(|&value| column.json(value)).collect();
         json!({ "name": param.name, "default": column.json(param.default), "values": values })
     };
-    let warning = |it: &Diagnostic| {
-        let line = strategy.source.text.bytes().take(it.span.start).filter(|&byte| byte == b'\n').count() + 1;
-        json!({ "line": line, "message": it.message, "hint": it.hint })
-    };
+    let warning =
+        |it: &Diagnostic| json!({ "line": strategy.source.line_of(it.span), "message": it.message, "hint": it.hint });
     json!({
         "strategy": strategy.name(),
         "params": strategy.program.params.iter().zip(strategy.param_columns()).map(param).collect::<Value>(),

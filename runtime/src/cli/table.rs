@@ -21,14 +21,23 @@ pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>, left: usize) 
 
 /// A metric, rounded for the eye.
 pub(super) fn figure(column: &Column, value: f64) -> String {
+    figure_among(column, value, value.abs())
+}
+
+/// The `largest` magnitude in a column picks its decimals, so that the points line up.
+fn figure_among(column: &Column, value: f64, largest: f64) -> String {
     match column.kind {
         _ if value.is_nan() => "-".into(),
-        Kind::Number if value.abs() >= 1e9 || (value != 0.0 && value.abs() < 1e-4) => format!("{value:.2e}"),
-        Kind::Number if value != 0.0 && value.abs() < 0.1 => format!("{value:.4}"),
+        Kind::Number if value.abs() >= 1e9 || (largest > 0.0 && largest < 1e-3) => format!("{value:.2e}"),
+        Kind::Number if largest > 0.0 && largest < 0.5 => format!("{value:.4}"),
         Kind::Number => format!("{value:.2}"),
         Kind::Whole => grouped(value as u64),
         Kind::Truth | Kind::Time | Kind::Named(_) => column.text(value),
     }
+}
+
+fn largest(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(f64::abs).fold(0.0, f64::max)
 }
 
 pub(super) fn duration(seconds: f64) -> String {
@@ -53,16 +62,19 @@ pub(super) fn ranking(ranking: &Ranking, buy_and_hold: Option<&[f64]>) -> String
         return format!("{}{filter}.", counted(ranking.ranked, "row"));
     }
     let score = all.iter().all(|column| column.name != *rank).then(|| Column::new("score", Kind::Number));
+    let scales: Vec<_> = (0..all.len()).map(|at| largest(rows.iter().map(|row| row[at]))).collect();
+    let (metric, score_scale) =
+        (|at: usize, value| figure_among(&all[at], value, scales[at]), largest(scores.iter().copied()));
     let line = |label: String, cell: &dyn Fn(usize) -> String, score: Option<String>| {
         [label].into_iter().chain(main_columns.iter().map(|&index| cell(index))).chain(score).collect()
     };
     let header = line("#".into(), &|index| all[index].name.clone(), score.as_ref().map(|it| it.name.clone()));
     let ranked = (1..).zip(rows).zip(scores).map(|((place, row), &value): ((usize, _), _)| {
-        let cell = |at: usize| if at < *params { all[at].text(row[at]) } else { figure(&all[at], row[at]) };
-        line(place.to_string(), &cell, score.as_ref().map(|column| figure(column, value)))
+        let cell = |at: usize| if at < *params { all[at].text(row[at]) } else { metric(at, row[at]) };
+        line(place.to_string(), &cell, score.as_ref().map(|column| figure_among(column, value, score_scale)))
     });
     let held = buy_and_hold.map(|metrics| {
-        let cell = |at: usize| at.checked_sub(*params).map(|it| figure(&all[at], metrics[it])).unwrap_or_default();
+        let cell = |at: usize| at.checked_sub(*params).map(|it| metric(at, metrics[it])).unwrap_or_default();
         line("buy and hold".into(), &cell, None)
     });
     format!(

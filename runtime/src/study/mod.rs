@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use settings::Settings;
+pub use settings::{Places, Settings};
 pub(crate) use values::parse_top;
 pub use values::{Check, Shard, parse_duration};
 
@@ -78,6 +78,8 @@ pub struct JobOptions {
     pub json: bool,
     #[command(flatten)]
     pub read: ReadOptions,
+    #[arg(skip)]
+    pub places: Places,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]

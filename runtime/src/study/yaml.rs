@@ -28,11 +28,11 @@ pub(super) struct Entry {
     pub node: Node,
 }
 
-/// YAML forbids tabs in indentation, and editors put them there.
-pub(super) fn indent_with_spaces(text: &str) -> String {
+/// YAML wants plain spaces in indentation and after a key, where editors put tabs and web pages no-break spaces.
+pub(super) fn with_plain_spaces(text: &str) -> String {
     let respace = |line: &str| {
-        let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
-        indent.replace('\t', "    ") + rest
+        let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t', '\u{a0}']).len());
+        indent.replace('\t', "    ").replace('\u{a0}', " ") + &rest.replace(":\u{a0}", ": ")
     };
     text.split_inclusive('\n').map(respace).collect()
 }

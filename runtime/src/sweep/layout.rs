@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::metrics::{Metric, include};
 use crate::objective::{Leaders, Objective};
 use crate::output::{Column, Kind, record};
-use crate::study::{Check, SweepOptions};
+use crate::source::Source;
+use crate::study::{Check, Places, SweepOptions};
 
 const DEFAULT_TOP: usize = 20;
 /// What a terminal shows unless it is told.
@@ -49,9 +50,11 @@ pub struct Ranking {
 }
 
 impl Layout {
-    pub fn new(params: Vec<Column>, options: &SweepOptions) -> Result<Layout> {
+    pub fn new(params: Vec<Column>, options: &SweepOptions, places: &Places) -> Result<Layout> {
         let asked = options.metrics.as_ref().map_or(Metric::DEFAULT, |choice| &choice.0);
-        let objective = Objective::new(options.rank.as_deref(), options.filter.as_deref(), &params, asked)?;
+        let source = |flag, text: &Option<String>| text.as_ref().map(|text| Source::new(places.of(flag), text.trim()));
+        let objective =
+            Objective::new(source("rank", &options.rank), source("where", &options.filter), &params, asked)?;
         let mut shown = if options.metrics.is_some() { asked.to_vec() } else { MAIN_METRICS.to_vec() };
         include(&mut shown, objective.read.iter().copied());
         let top = options.top.unwrap_or(DEFAULT_TOP);

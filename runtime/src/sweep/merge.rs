@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::output::{Destination, Table, TableReader};
 use crate::source::counted;
-use crate::study::SweepOptions;
+use crate::study::{Places, SweepOptions};
 
 /// How many missing shards a message lists.
 const MAX_LISTED: usize = 20;
@@ -38,7 +38,7 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
     let metrics = first.metrics.join(",").parse().map_err(|cause: String| refuse(first_path, &cause))?;
     let (rank, filter) = (first.rank.clone(), first.filter.clone());
     let options = SweepOptions { metrics: Some(metrics), rank, filter, top, ..SweepOptions::default() };
-    let layout = Layout::new(first.params.clone(), &options)?;
+    let layout = Layout::new(first.params.clone(), &options, &Places::default())?;
     let can_rank = layout.written().len() == layout.columns.len();
     if !can_rank {
         observer.notice("no rows are ranked, since `--rank` or `--where` read a metric that `--metrics` left out");

@@ -80,7 +80,7 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
     let (started, options) = (Instant::now(), &study.sweep);
     let engine = study.job.backend.unwrap_or_default();
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
-    let layout = Layout::new(strategy.param_columns(), options)?;
+    let layout = Layout::new(strategy.param_columns(), options, &study.job.places)?;
     let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
     refuse_contradictions(options, out.as_ref())?;
 
@@ -144,8 +144,8 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
 }
 
 /// Finds the errors in `rank` and `where`, which needs no bars.
-pub fn check_objective(strategy: &Strategy, options: &SweepOptions) -> Result<()> {
-    Layout::new(strategy.param_columns(), options).map(drop)
+pub fn check_objective(strategy: &Strategy, study: &Study) -> Result<()> {
+    Layout::new(strategy.param_columns(), &study.sweep, &study.job.places).map(drop)
 }
 
 fn refuse_contradictions(options: &SweepOptions, out: Option<&Destination>) -> Result<()> {

@@ -1,150 +1,26 @@
-//! Options as a user wrote them, in layers: flags over a `--grid` file over a study file.
+//! One file's tree into settings.
 
 use std::any::TypeId;
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use clap::{ArgAction, Command};
 use stratc_grammar::{Diagnostic, Span};
 
-use super::Study;
-use super::yaml::{self, Entry, Node, Value};
+use super::{Settings, flag, parse, words};
 use crate::error::{Error, Result};
 use crate::source::{Source, suggestion};
-use crate::strategy::{ParamValues, StrategySpec, StrategyText};
+use crate::strategy::{ParamValues, StrategyText};
+use crate::study::yaml::{Entry, Node, Value};
 
 /// The keys that are no plain option.
 const OWN_KEYS: [&str; 5] = ["strategy", "source", "grid", "params", "set"];
 
-/// One layer.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    strategy: StrategySpec,
-    grid: Option<PathBuf>,
-    /// The command-line words of each option that is set, by its flag.
-    options: BTreeMap<String, Vec<OsString>>,
-    files: Vec<PathBuf>,
-}
-
-impl Settings {
-    /// What a study file would hold, as a JSON object. Paths are relative to the current folder.
-    pub fn from_json(json: &serde_json::Value) -> Result<Settings> {
-        let source = Arc::new(Source::new("options", ""));
-        Reader { source: &source, folder: Path::new(""), command: command() }.settings(&yaml::from_json(json))
-    }
-
-    /// A YAML or JSON file. Paths are relative to it.
-    pub fn from_file(path: &Path) -> Result<Settings> {
-        let Source { name, text } = Source::read(path)?;
-        let source = Arc::new(Source::new(name, yaml::indent_with_spaces(&text)));
-        let root = yaml::parse(&source.text).map_err(|diagnostic| source.error(diagnostic))?;
-        let reader = Reader { source: &source, folder: path.parent().unwrap_or(Path::new("")), command: command() };
-        Ok(Settings { files: vec![path.to_path_buf()], ..reader.settings(&root)? })
-    }
-
-    /// `flags` are those of a subcommand; the ones that were typed are taken from `matches`.
-    pub(crate) fn from_flags(flags: &Command, matches: &ArgMatches) -> Settings {
-        let mut settings = Settings::default();
-        for arg in flags.get_arguments() {
-            let id = arg.get_id().as_str();
-            if matches.value_source(id) == Some(ValueSource::CommandLine) {
-                let values = matches.get_raw(id).into_iter().flatten().map(OsString::from);
-                settings.options.insert(flag(arg).to_string(), words(arg, values));
-            }
-        }
-        settings
-    }
-
-    pub(crate) fn with_strategy(self, strategy: StrategySpec, grid: Option<PathBuf>) -> Settings {
-        Settings { strategy, grid, ..self }
-    }
-
-    /// Reads the files that these settings name, the strategy's being a study file if its name says so.
-    pub fn into_study(mut self) -> Result<Study> {
-        let study_file = self.strategy.path().filter(|path| is_study_file(path)).cloned();
-        if study_file.is_some() {
-            self.strategy.text = None;
-        }
-        if let Some(grid) = self.grid.take() {
-            let mut layer = Settings::from_file(&grid)?;
-            layer.refuse_grid(&grid)?;
-            if study_file.is_some() {
-                layer.strategy.text = None;
-            }
-            self.lay_over(layer);
-        }
-        if let Some(path) = study_file {
-            let mut layer = Settings::from_file(&path)?;
-            if let Some(grid) = layer.grid.take() {
-                let under = Settings::from_file(&grid)?;
-                under.refuse_grid(&grid)?;
-                layer.lay_over(under);
-            }
-            if layer.strategy.text.is_none() || layer.strategy.path().is_some_and(|path| is_study_file(path)) {
-                return Err(Error::Input(format!(
-                    "{} names no strategy\nhint: add `strategy: NAME.strat`, or give the strategy first and this file as `--grid`",
-                    path.display()
-                )));
-            }
-            self.lay_over(layer);
-        }
-        let study = parse(&mut command(), self.options.into_values().flatten());
-        Ok(Study { strategy: self.strategy, files: self.files, ..study.map_err(Error::Input)? })
-    }
-
-    fn refuse_grid(&self, path: &Path) -> Result<()> {
-        let refusal = || Error::Input(format!("{}: a grid file cannot name another `grid`", path.display()));
-        self.grid.as_ref().map_or(Ok(()), |_| Err(refusal()))
-    }
-
-    fn lay_over(&mut self, under: Settings) {
-        self.strategy.text = self.strategy.text.take().or(under.strategy.text);
-        self.strategy.params.splice(0..0, under.strategy.params);
-        self.files.extend(under.files);
-        for (flag, words) in under.options {
-            self.options.entry(flag).or_insert(words);
-        }
-    }
-}
-
-fn is_study_file(path: &Path) -> bool {
-    path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found.eq_ignore_ascii_case(it)))
-}
-
-fn command() -> Command {
-    Study::augment_args(Command::new("study")).no_binary_name(true).disable_help_flag(true)
-}
-
-fn flag(arg: &Arg) -> &str {
-    arg.get_long().unwrap_or_default()
-}
-
-fn words(arg: &Arg, values: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let word = |value: OsString| {
-        let mut word = OsString::from(format!("--{}", flag(arg)));
-        if arg.get_action().takes_values() {
-            word.extend(["=".into(), value]);
-        }
-        word
-    };
-    values.map(word).collect()
-}
-
-fn parse(command: &mut Command, words: impl IntoIterator<Item = OsString>) -> std::result::Result<Study, String> {
-    let study = command.try_get_matches_from_mut(words).and_then(|matches| Study::from_arg_matches(&matches));
-    study.map_err(|error| {
-        std::error::Error::source(&error).map_or_else(|| error.kind().to_string(), |it| it.to_string())
-    })
-}
-
-/// Turns one file's tree into settings.
-struct Reader<'a> {
-    source: &'a Arc<Source>,
-    folder: &'a Path,
-    command: Command,
+pub(super) struct Reader<'a> {
+    pub source: &'a Arc<Source>,
+    pub folder: &'a Path,
+    pub command: Command,
 }
 
 impl Reader<'_> {
@@ -166,7 +42,7 @@ impl Reader<'_> {
         }
     }
 
-    fn settings(mut self, root: &Node) -> Result<Settings> {
+    pub fn settings(mut self, root: &Node) -> Result<Settings> {
         let mut settings = Settings::default();
         let mut seen = Vec::new();
         for entry in self.entries(root, "a study is a map of options", "write lines such as `data: btc.csv`")? {
@@ -195,7 +71,12 @@ impl Reader<'_> {
                         settings.strategy.params.push(values);
                     }
                 }
-                _ => settings.options.extend(self.option(&name, entry)?.map(|words| (name.clone(), words))),
+                _ => {
+                    if let Some(words) = self.option(&name, entry)? {
+                        settings.options.insert(name.clone(), words);
+                        settings.places.0.insert(name.clone(), self.place(entry));
+                    }
+                }
             }
             seen.push(name);
         }
@@ -232,9 +113,16 @@ impl Reader<'_> {
         Ok(Some(words))
     }
 
+    fn place(&self, Entry { key, key_span, .. }: &Entry) -> String {
+        match self.source.text.is_empty() {
+            true => key.clone(),
+            false => format!("{}:{}: {key}", self.source.name, self.source.line_of(*key_span)),
+        }
+    }
+
     /// Blank lines go before the text, so that its line numbers are the study file's.
     fn inline_source(&self, node: &Node) -> Result<Source> {
-        let lines_before = self.source.text[..node.span.start].matches('\n').count();
+        let lines_before = self.source.line_of(node.span) - 1;
         Ok(Source::new(&self.source.name, "\n".repeat(lines_before) + self.text(node)?))
     }
 
