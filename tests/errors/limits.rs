@@ -62,6 +62,7 @@ fn expansion_is_bounded() {
 fn sizes_are_bounded() {
     assert!(refusal(&"#".repeat(MAX_SOURCE_BYTES + 1)).contains("limit"));
     assert!(refusal(&format!("let {} = 1", "a".repeat(501))).contains("at most"));
+    assert!(refusal(&format!("let a = {}1", "1+".repeat(100_000))).contains("at most"));
     assert!(refusal("param n = 1 in 1..10000001").contains("limit"));
     assert!(refusal("param n = 1 in 0..1 count 1e300").contains("limit"));
     for line in ["?\n", "(\nlet ", "long when x\n"] {

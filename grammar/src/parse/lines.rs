@@ -20,6 +20,7 @@ enum Nest {
 }
 
 const MAX_WORD: usize = 500;
+const MAX_LINE_TOKENS: usize = 200_000;
 
 const LINE_BREAKS: [char; 2] = ['\n', '\r'];
 const QUOTES: [char; 3] = ['"', '\u{201c}', '\u{201d}'];
@@ -41,7 +42,7 @@ impl<'a> Lines<'a> {
     /// The next line that has code, without its last comment, and the reason if it must not be parsed.
     pub(super) fn next_line(&mut self) -> Option<(Line<'a>, Option<Diagnostic>)> {
         let (mut start, mut end, mut previous) = (None, self.at, "");
-        let (mut nests, mut brackets, mut fault) = (Vec::new(), 0_usize, None);
+        let (mut nests, mut brackets, mut tokens, mut fault) = (Vec::new(), 0_usize, 0, None);
         while let Some(token) = self.peek() {
             let at = self.at;
             let ends_line = token == "}" || (self.ends_at_breaks && token.starts_with(LINE_BREAKS));
@@ -63,7 +64,8 @@ impl<'a> Lines<'a> {
             if fault.is_none() {
                 track(&mut nests, token, previous, at);
                 let span = Span { start: at, end };
-                fault = (nests.len() > MAX_NESTING).then(|| too_deep(span)).or_else(|| too_long(token, span));
+                tokens += 1;
+                fault = (nests.len() > MAX_NESTING).then(|| too_deep(span)).or_else(|| too_long(token, tokens, span));
             }
             previous = token;
         }
@@ -130,9 +132,16 @@ fn track(nests: &mut Vec<Nest>, token: &str, previous: &str, at: usize) {
     }
 }
 
-fn too_long(token: &str, span: Span) -> Option<Diagnostic> {
-    let error = || Diagnostic::error(span, format!("a name, number or title can have {MAX_WORD} characters at most"));
-    (token.len() > MAX_WORD && token.chars().count() > MAX_WORD).then(error)
+/// `count` is the token's place in its line.
+fn too_long(token: &str, count: usize, span: Span) -> Option<Diagnostic> {
+    let message = if count > MAX_LINE_TOKENS {
+        format!("a statement can have {MAX_LINE_TOKENS} words and symbols at most")
+    } else if token.len() > MAX_WORD && token.chars().count() > MAX_WORD {
+        format!("a name, number or title can have {MAX_WORD} characters at most")
+    } else {
+        return None;
+    };
+    Some(Diagnostic::error(span, message))
 }
 
 pub(super) fn too_deep(span: Span) -> Diagnostic {
