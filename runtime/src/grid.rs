@@ -98,10 +98,12 @@ pub struct Screen<'a> {
     strategy: &'a Strategy,
     watched: &'a [usize],
     scalars: Scalars,
-    /// With the timeframe node and the place of each resampling that the variant reads.
-    variants: FxHashMap<Vec<Option<bool>>, (Variant, Vec<(NodeId, Span)>)>,
+    variants: FxHashMap<Vec<Option<bool>>, (Variant, Resamplings)>,
     timeframes: Timeframes,
 }
+
+/// The timeframe node and the place of each resampling that a variant reads.
+type Resamplings = Vec<(NodeId, Span)>;
 
 impl<'a> Screen<'a> {
     /// `watched` are the `let`s that are computed besides what the rules read.

@@ -112,7 +112,10 @@ impl Workers {
     /// One piece of work, which the observer can interrupt.
     pub fn once<T: Send>(&self, observer: &dyn Observer, work: impl Fn(&AtomicBool) -> Result<T> + Sync) -> Result<T> {
         let mut result = None;
-        let keep = |value| Ok(result = Some(value));
+        let keep = |value| {
+            result = Some(value);
+            Ok(())
+        };
         self.in_order(&self.split(0..1, 1), (observer, "running"), |_, stop| work(stop), keep)?;
         Ok(result.expect("one piece gives one result"))
     }

@@ -1,5 +1,6 @@
 //! Runs that are broken, split, or made on a faulty backend.
 
+mod grids;
 mod outputs;
 mod resume;
 mod shards;

@@ -23,18 +23,18 @@ pub(super) fn run(args: Args) -> Result<()> {
             return print_json(&catalog().iter().map(to_json).collect());
         }
         let entries: Vec<_> =
-            catalog().iter().map(|it| format!("{}\n{}", it.signature, indented(&it.meaning))).collect();
+            catalog().iter().map(|it| format!("{}\n{}", it.signature, indented(it.meaning))).collect();
         return print(&format!("{}\n\n`stratc functions NAME` also shows the definition.", entries.join("\n")));
     };
     let Some(builtin) = catalog().iter().find(|builtin| builtin.name.eq_ignore_ascii_case(&name)) else {
-        let hint = suggestion(&name, catalog().iter().map(|builtin| &*builtin.name));
+        let hint = suggestion(&name, catalog().iter().map(|builtin| builtin.name));
         let hint = hint.unwrap_or_else(|| "`stratc functions` lists them all".into());
         return Err(Error::Input(format!("there is no built-in `{name}`\nhint: {hint}")));
     };
     if args.json {
         return print_json(&to_json(builtin));
     }
-    print(format!("{}\n\n{}\n\n{}", builtin.signature, builtin.meaning, indented(&builtin.definition)).trim_end())
+    print(format!("{}\n\n{}\n\n{}", builtin.signature, builtin.meaning, indented(builtin.definition)).trim_end())
 }
 
 fn indented(text: &str) -> String {

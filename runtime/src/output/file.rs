@@ -48,7 +48,8 @@ impl Destination {
             io::ErrorKind::NotFound => refuse("its folder does not exist"),
             _ => refuse(&error.to_string()),
         })?;
-        if taken.iter().any(|other| resolve(other).is_ok_and(|other| other == target)) {
+        let taken = taken.iter().map(|other| if other == Path::new("-") { Path::new("/dev/stdin") } else { other });
+        if taken.flat_map(resolve).any(|other| other == target) {
             return Err(refuse("this command already reads or writes that file\nhint: choose another name"));
         }
         tempfile::tempfile_in(target.parent().unwrap_or(&target))
@@ -192,6 +193,10 @@ impl Drop for WholeFile {
     fn drop(&mut self) {
         if let Some(path) = &self.scrap {
             let _ = fs::remove_file(path);
+        }
+        // Closing is not enough while a forked process shares the handle.
+        if self.working.is_some() {
+            let _ = self.file.unlock();
         }
     }
 }

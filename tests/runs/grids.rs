@@ -1,0 +1,36 @@
+//! Grids are indexed without being listed.
+
+use stratc_runtime::grid::{Grid, Rows};
+use stratc_runtime::observer::Silent;
+use stratc_runtime::source::Source;
+use stratc_runtime::strategy::{Strategy, StrategySpec, StrategyText};
+use stratc_runtime::workers::Workers;
+
+fn strategy(params: &str) -> Strategy {
+    let source = Source::new("test", format!("{params}\nlong when close > a + b + c"));
+    Strategy::load(&StrategySpec { text: Some(StrategyText::Given(source)), params: Vec::new() }).unwrap()
+}
+
+#[test]
+fn any_point_of_a_huge_grid_is_found_at_once() {
+    let grid = Grid::new(strategy("param a = 0 in 0..99999\nparam b = 0 in 0..99999\nparam c = 0 in 0..99999").program);
+    assert_eq!(grid.points(), 10_u128.pow(15));
+    assert_eq!(grid.point(123_450_000_767_890), [12_345.0, 7.0, 67_890.0]);
+}
+
+#[test]
+fn rows_are_the_points_that_meet_require() {
+    // Whole blocks are left out, and the grid is large enough to be surveyed on several threads.
+    let params = "param a = 1 in 1..40\nparam b = 1 in 1..30\nparam c = 1 in 1..21\n";
+    let strategy = strategy(&format!("{params}require (a > 3 and a < 9 or a > 20 and a < 38) and b != c"));
+    let mut expected = Vec::new();
+    for a in (4..9).chain(21..38) {
+        for b in 1..=30 {
+            expected.extend((1..=21).filter(|&c| c != b).map(|c| [a, b, c].map(f64::from).to_vec()));
+        }
+    }
+    let rows = Rows::survey(&strategy, &Workers::new(3.try_into().ok()).unwrap(), &Silent).unwrap();
+    assert_eq!(rows.count(), expected.len() as u64);
+    let pieces = (0..rows.count()).step_by(87).map(|start| rows.combinations(start..rows.count().min(start + 87)));
+    assert!(pieces.flatten().eq(expected));
+}
