@@ -204,11 +204,11 @@ pub(super) fn second_word(text: &str) -> (&str, usize) {
 pub(super) fn defined_name(line: Line) -> Option<Name> {
     let (first, (second, at)) = (first_word(line.text), second_word(line.text));
     let defines = ["let", "fn", "param", "input", "var", "def", "const", "float", "int", "bool", "function"];
-    let (name, at) = if defines.contains(&first.to_lowercase().as_str()) && !second.is_empty() {
+    let after = line.text[at + second.len()..].trim_start();
+    let assigns = rule_for(first).is_none() && after.starts_with('=') && !after.starts_with("==");
+    let (name, at) = if !second.is_empty() && (assigns || defines.contains(&first.to_lowercase().as_str())) {
         (second, at)
-    } else if !second.is_empty() && line.text[at + second.len()..].trim_start().starts_with('=') {
-        (second, at)
-    } else if line.text[at..].starts_with('=') || line.text.contains("=>") {
+    } else if rule_for(first).is_none() && (line.text[at..].starts_with('=') || line.text.contains("=>")) {
         (first, 0)
     } else {
         return None;
