@@ -284,7 +284,13 @@ impl<'a> Search<'a> {
                     return self.found.push((key.into(), view, layout));
                 }
                 // One record with no close is a server's message, not a table.
-                Err(_) if view.len == 1 && view.names.iter().flatten().all(|name| names::meaning(name).is_none_or(|it| it.role != names::Role::Close)) => {}
+                Err(_)
+                    if view.len == 1
+                        && view
+                            .names
+                            .iter()
+                            .flatten()
+                            .all(|name| names::meaning(name).is_none_or(|it| it.role != names::Role::Close)) => {}
                 Err(error) if self.refusal.as_ref().is_none_or(|(len, _)| view.len > *len) => {
                     self.refusal = Some((view.len, error))
                 }

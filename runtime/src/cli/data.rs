@@ -65,11 +65,16 @@ pub(super) fn run(args: Args) -> Result<()> {
 fn keep(bars: &mut Bars, start: i64, end: i64) -> Result<()> {
     let [first, last] = [start, end].map(|limit| bars.time.partition_point(|&time| time < limit));
     if first >= last {
-        return Err(Error::Input(format!("no bar lies between --from and --to\nhint: the bars run from {}", period(bars))));
+        return Err(Error::Input(format!(
+            "no bar lies between --from and --to\nhint: the bars run from {}",
+            period(bars)
+        )));
     }
     bars.time.truncate(last);
     bars.time.drain(..first);
-    for values in [&mut bars.open, &mut bars.high, &mut bars.low, &mut bars.volume].into_iter().flatten().chain([&mut bars.close]) {
+    for values in
+        [&mut bars.open, &mut bars.high, &mut bars.low, &mut bars.volume].into_iter().flatten().chain([&mut bars.close])
+    {
         values.truncate(last);
         values.drain(..first);
     }
@@ -118,11 +123,19 @@ fn describe(bars: &Bars, files: &[Understood], survey: &Survey) -> String {
     add("bars", grouped(bars.len() as u64));
     add("bar length", survey.bar_length.map_or("unknown".into(), length));
     add("period", format!("{} UTC", period(bars)));
-    let (lowest, highest) = bars.close.iter().fold((f64::MAX, f64::MIN), |(low, high), &close| (low.min(close), high.max(close)));
-    add("closes", format!("first {}, last {}, lowest {lowest}, highest {highest}", bars.close[0], bars.close[bars.len() - 1]));
+    let (lowest, highest) =
+        bars.close.iter().fold((f64::MAX, f64::MIN), |(low, high), &close| (low.min(close), high.max(close)));
+    add(
+        "closes",
+        format!("first {}, last {}, lowest {lowest}, highest {highest}", bars.close[0], bars.close[bars.len() - 1]),
+    );
 
     let count = |count: usize, remark: &str| if count == 0 { "none".into() } else { grouped(count as u64) + remark };
-    let weekends = if survey.weekends > 0 { format!(", besides {} over weekends", grouped(survey.weekends as u64)) } else { String::new() };
+    let weekends = if survey.weekends > 0 {
+        format!(", besides {} over weekends", grouped(survey.weekends as u64))
+    } else {
+        String::new()
+    };
     add("gaps", count(survey.gaps.len(), "") + &weekends);
     for &bar in survey.gaps.iter().take(SHOWN) {
         let (before, after) = (bars.time[bar - 1], bars.time[bar]);
@@ -130,11 +143,27 @@ fn describe(bars: &Bars, files: &[Understood], survey: &Survey) -> String {
     }
     add("flat runs", count(survey.flat_runs.len(), &format!(" of {FLAT_RUN} or more equal closes")));
     for run in survey.flat_runs.iter().take(SHOWN) {
-        add("", format!("{} bars at {} from {}", grouped(run.len() as u64), bars.close[run.start], format_time(bars.time[run.start])));
+        add(
+            "",
+            format!(
+                "{} bars at {} from {}",
+                grouped(run.len() as u64),
+                bars.close[run.start],
+                format_time(bars.time[run.start])
+            ),
+        );
     }
     add("jumps", count(survey.jumps.len(), " like an unadjusted split"));
     for &Jump { bar, new, old } in survey.jumps.iter().take(SHOWN) {
-        add("", format!("{new} for {old} at {}: {} to {}", format_time(bars.time[bar]), bars.close[bar - 1], bars.open()[bar]));
+        add(
+            "",
+            format!(
+                "{new} for {old} at {}: {} to {}",
+                format_time(bars.time[bar]),
+                bars.close[bar - 1],
+                bars.open()[bar]
+            ),
+        );
     }
     lines.join("\n")
 }
@@ -143,7 +172,8 @@ fn to_json(loaded: &bars::Loaded, survey: &Survey) -> Value {
     let bars = &loaded.bars;
     let time = |bar: usize| format_time(bars.time[bar]);
     let file = |file: &Understood| {
-        let columns: serde_json::Map<_, _> = file.roles.iter().map(|(role, name)| (role.to_string(), json!(name))).collect();
+        let columns: serde_json::Map<_, _> =
+            file.roles.iter().map(|(role, name)| (role.to_string(), json!(name))).collect();
         json!({"name": file.name, "columns": columns, "other_columns": file.others, "symbol": file.symbol})
     };
     let listed = |count: usize, each: &dyn Fn(usize) -> Value| json!({"count": count, "list": (0..count.min(LISTED)).map(each).collect::<Value>()});
