@@ -3,6 +3,8 @@
 
 pub mod arithmetic;
 pub mod check;
+pub mod emit;
 pub mod ir;
+pub mod plan;
 pub mod settle;
 pub mod tally;

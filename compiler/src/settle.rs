@@ -114,6 +114,19 @@ impl Variant {
         Variant { program, live }
     }
 
+    pub fn reads(&self, value: Account) -> bool {
+        self.live.iter().any(|&id| self.program.node(id).op == Op::Account(value))
+    }
+
+    /// The lags and memories over the account, in order.
+    pub fn account_memories(&self) -> Vec<NodeId> {
+        let remembers = |id: &NodeId| {
+            let node = self.program.node(*id);
+            node.stage == Stage::Account && node.op.remembers()
+        };
+        self.live.iter().copied().filter(remembers).collect()
+    }
+
     pub fn validate(&self, scalars: &Scalars) -> Result<(), InvalidCombination> {
         for &id in &self.live {
             let node = self.program.node(id);

@@ -163,7 +163,32 @@ pub enum View {
     Forming,
 }
 
+impl Comparison {
+    /// The comparison that is true when this one is false.
+    pub fn negated(self) -> Comparison {
+        match self {
+            Comparison::Less => Comparison::GreaterOrEqual,
+            Comparison::LessOrEqual => Comparison::Greater,
+            Comparison::Greater => Comparison::LessOrEqual,
+            Comparison::GreaterOrEqual => Comparison::Less,
+            Comparison::Equal => Comparison::NotEqual,
+            Comparison::NotEqual => Comparison::Equal,
+        }
+    }
+}
+
 impl Op {
+    /// For `and` and `or`: whether it is `wanted` only when both operands are (or else when either is), and the two.
+    pub fn junction(self, wanted: bool) -> Option<(bool, NodeId, NodeId)> {
+        let Op::Binary(op @ (Binary::And | Binary::Or), a, b) = self else { return None };
+        Some(((op == Binary::And) == wanted, a, b))
+    }
+
+    /// Whether it is a lag or a `let` with memory.
+    pub fn remembers(self) -> bool {
+        matches!(self, Op::Lag { .. } | Op::Memory(_))
+    }
+
     /// The same operation on other operands.
     pub fn map(self, mut f: impl FnMut(NodeId) -> NodeId) -> Op {
         match self {

@@ -112,6 +112,13 @@ impl Side {
     }
 }
 
+impl Stop {
+    /// The way that the price must move to touch it: 1 for up, -1 for down.
+    pub fn direction(self) -> f64 {
+        if self.kind == StopKind::Profit { self.side.sign() } else { -self.side.sign() }
+    }
+}
+
 impl Rules {
     pub fn entry(&self, side: Side) -> Option<NodeId> {
         match side {

@@ -1,0 +1,152 @@
+//! The memory that native code shares with the runtime.
+
+use crate::arithmetic::NA;
+use crate::ir::{Measure, Side};
+
+/// Time is cut into chunks of at most this many bars, so that one word says which words of a mask are in use.
+pub const CHUNK: usize = 64 * WORDS;
+pub const WORDS: usize = 64;
+
+/// Level `k` of a range table summarises the `2^k` bars from each bar on, and starts at entry `k * TABLE_STRIDE`.
+pub const TABLE_LEVELS: usize = 10;
+/// Not a power of two, so that the levels fall in different cache sets.
+pub const TABLE_STRIDE: usize = CHUNK + 8;
+
+/// A bit for each bar of a chunk. Bits past the chunk's end mean nothing.
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+pub struct Mask {
+    pub words: [u64; WORDS],
+    /// Which words are not 0. It follows them, because the search for the next bit may read one word too many.
+    pub occupied: u64,
+}
+
+impl Mask {
+    pub const EMPTY: Mask = Mask { words: [0; WORDS], occupied: 0 };
+}
+
+/// An account between two calls of the trade loop.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct AccountState {
+    /// Where the loop goes on. It starts at 0.
+    pub resume: u64,
+    pub balance: f64,
+    /// `side * quantity`; 0 when flat.
+    pub units: f64,
+    pub entry_price: f64,
+    pub entry_fee: f64,
+    pub entry_bar: u64,
+    pub trades: u64,
+    pub peak: f64,
+    /// The lowest equity since the peak, where that can matter. It joins `drawdown` at the next peak.
+    pub trough: f64,
+    pub drawdown: f64,
+    pub return_sum: f64,
+    pub wins: u64,
+    pub gains: f64,
+    pub losses: f64,
+    /// The first day of the chunk that is not marked yet.
+    pub day: u64,
+    pub last_mark: f64,
+    pub daily_sum: f64,
+    pub daily_squares: f64,
+    pub daily_down_squares: f64,
+    pub fees: f64,
+    /// Of the closed trades.
+    pub bars_in_market: u64,
+    pub last_return: f64,
+    pub exit_bar: f64,
+    /// The bar on which the period closes out, if it does.
+    pub closing_bar: u64,
+    /// The address that [`Helpers::record_trade`] is given.
+    pub trade_list: usize,
+}
+
+impl AccountState {
+    pub const RUINED: u64 = 1 << 8;
+
+    pub fn new(cash: f64, closing_bar: Option<usize>) -> AccountState {
+        AccountState {
+            resume: 0,
+            balance: cash,
+            units: 0.0,
+            entry_price: 0.0,
+            entry_fee: 0.0,
+            entry_bar: 0,
+            trades: 0,
+            peak: cash,
+            trough: cash,
+            drawdown: 0.0,
+            return_sum: 0.0,
+            wins: 0,
+            gains: 0.0,
+            losses: 0.0,
+            day: 0,
+            last_mark: cash,
+            daily_sum: 0.0,
+            daily_squares: 0.0,
+            daily_down_squares: 0.0,
+            fees: 0.0,
+            bars_in_market: 0,
+            last_return: NA,
+            exit_bar: NA,
+            closing_bar: closing_bar.map_or(u64::MAX, |bar| bar as u64),
+            trade_list: 0,
+        }
+    }
+}
+
+/// The bars of one chunk, indexed from its first. A table is there only if [`super::Tables`] asks for it.
+#[repr(C)]
+pub struct Chunk {
+    pub first_bar: u64,
+    pub open: *const f64,
+    pub high: *const f64,
+    pub low: *const f64,
+    pub close: *const f64,
+    /// How many days end in this chunk before each bar, and before the chunk's end.
+    pub days_before: *const u32,
+    /// The close at which each of those days ends.
+    pub day_close: *const f64,
+    /// `[lowest, -highest]` of the closes: of the chunk, and of each 64 bars.
+    pub close_bounds: [f64; 2],
+    pub word_bounds: *const [f64; 2],
+    /// A range table of `[lowest, -highest]` close.
+    pub close_table: *const [f64; 2],
+    /// A range table of `[lowest low, -highest high]`.
+    pub price_table: *const [f64; 2],
+    /// Range tables, by [`retreat_index`], of a bound on how far a later bar moves against the side from an earlier
+    /// bar's best price, as a fraction of it or in points. A trailing stop with a longer distance is not touched.
+    pub retreat_tables: [*const f64; 4],
+    pub helpers: *const Helpers,
+}
+
+pub fn retreat_index(side: Side, measure: Measure) -> usize {
+    2 * usize::from(side == Side::Short) + usize::from(measure == Measure::Points)
+}
+
+/// A level within this share of a price might tie with it. Twice the tie band would do.
+pub const TOUCH_MARGIN: f64 = 1e-11;
+
+/// Functions that native code calls.
+#[repr(C)]
+pub struct Helpers {
+    pub log: extern "C" fn(f64) -> f64,
+    pub exp: extern "C" fn(f64) -> f64,
+    pub pow: extern "C" fn(f64, f64) -> f64,
+    pub price_difference: extern "C" fn(f64, f64) -> f64,
+    /// Takes an [`super::Operand::Window`] and the address of its newest value.
+    pub window: unsafe extern "C" fn(*const u8, *const f64) -> f64,
+    /// Takes an [`super::Operand::Smoother`] and its next input.
+    pub smooth: unsafe extern "C" fn(*mut u8, f64) -> f64,
+    /// Takes the trade list, entry bar, exit bar, index in `Reason::ALL`, units, entry price, exit price and pnl.
+    pub record_trade: unsafe extern "C" fn(usize, u64, u64, u64, f64, f64, f64, f64),
+}
+
+/// Takes the account, its slots, the chunk, an address for each [`super::Input`], and the range of bars to trade,
+/// counted from the chunk's first and not empty.
+pub type TradeFn = unsafe extern "C" fn(*mut AccountState, *mut u64, *const Chunk, *const *const u8, u64, u64);
+
+/// Takes the slots, an address for each [`super::Operand`], the helpers, and how many values to add (1 or more).
+pub type RecurrenceFn = unsafe extern "C" fn(*const u64, *const *mut u8, *const Helpers, u64);

@@ -1,0 +1,225 @@
+//! Short words for Cranelift instructions, and the language's arithmetic in them.
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::{
+    AbiParam, Block, BlockArg, Function, InstBuilder, MemFlagsData, Signature, Type, UserFuncName, Value,
+};
+use cranelift_codegen::isa::TargetFrontendConfig;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+
+use crate::arithmetic::{NA, TIE_BAND};
+use crate::ir::Comparison;
+
+pub(super) struct Code<'a> {
+    pub builder: FunctionBuilder<'a>,
+    target: TargetFrontendConfig,
+}
+
+/// Builds a function of `N` integer arguments that returns nothing.
+pub(super) fn function<const N: usize, T>(
+    target: TargetFrontendConfig,
+    body: impl FnOnce(&mut Code, [Value; N]) -> T,
+) -> (Function, T) {
+    let mut signature = Signature::new(target.default_call_conv);
+    signature.params = vec![AbiParam::new(I64); N];
+    let mut function = Function::with_name_signature(UserFuncName::default(), signature);
+    let mut context = FunctionBuilderContext::new();
+    let mut code = Code { builder: FunctionBuilder::new(&mut function, &mut context), target };
+    let (entry, arguments) = code.block_with([I64; N]);
+    code.at(entry);
+    let result = body(&mut code, arguments);
+    code.builder.seal_all_blocks();
+    code.builder.finalize(target);
+    (function, result)
+}
+
+/// The index of `item` in `list`, where it is added if it is new.
+pub(super) fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+impl<'a> Code<'a> {
+    pub fn ins(&mut self) -> impl InstBuilder<'_> + use<'_, 'a> {
+        self.builder.ins()
+    }
+
+    pub fn block(&mut self) -> Block {
+        self.builder.create_block()
+    }
+
+    pub fn block_with<const N: usize>(&mut self, types: [Type; N]) -> (Block, [Value; N]) {
+        let block = self.block();
+        (block, types.map(|ty| self.builder.append_block_param(block, ty)))
+    }
+
+    pub fn at(&mut self, block: Block) {
+        self.builder.switch_to_block(block);
+    }
+
+    pub fn jump(&mut self, block: Block, arguments: &[Value]) {
+        let arguments: Vec<BlockArg> = arguments.iter().map(|&value| value.into()).collect();
+        self.ins().jump(block, &arguments);
+    }
+
+    pub fn branch(&mut self, condition: Value, yes: Block, no: Block) {
+        self.ins().brif(condition, yes, &[], no, &[]);
+    }
+
+    /// Goes to `block` if `condition` holds, and otherwise on.
+    pub fn leave_if(&mut self, condition: Value, block: Block, arguments: &[Value]) {
+        let arguments: Vec<BlockArg> = arguments.iter().map(|&value| value.into()).collect();
+        let next = self.block();
+        self.ins().brif(condition, block, &arguments, next, &[]);
+        self.at(next);
+    }
+
+    /// Goes on if `condition` holds, and otherwise to `block`.
+    pub fn require(&mut self, condition: Value, block: Block) {
+        let next = self.block();
+        self.branch(condition, next, block);
+        self.at(next);
+    }
+
+    pub fn load(&mut self, ty: Type, base: Value, offset: usize) -> Value {
+        self.ins().load(ty, MemFlagsData::trusted(), base, offset as i32)
+    }
+
+    pub fn store(&mut self, value: Value, base: Value, offset: usize) {
+        self.ins().store(MemFlagsData::trusted(), value, base, offset as i32);
+    }
+
+    /// The address of an array's element of `size` bytes, a power of two.
+    pub fn element(&mut self, array: Value, index: Value, size: usize) -> Value {
+        let offset = self.ins().ishl_imm_u(index, i64::from(size.ilog2()));
+        self.ins().iadd(array, offset)
+    }
+
+    pub fn load_element(&mut self, ty: Type, array: Value, index: Value) -> Value {
+        let address = self.element(array, index, ty.bytes() as usize);
+        self.load(ty, address, 0)
+    }
+
+    /// Calls the function at `offset` in the table of helpers.
+    pub fn call(&mut self, helpers: Value, offset: usize, arguments: &[Value], result: &[Type]) -> Vec<Value> {
+        let mut signature = Signature::new(self.target.default_call_conv);
+        let types = arguments.iter().map(|&argument| self.builder.func.dfg.value_type(argument));
+        signature.params = types.map(AbiParam::new).collect();
+        signature.returns = result.iter().copied().map(AbiParam::new).collect();
+        let signature = self.builder.import_signature(signature);
+        let callee = self.load(I64, helpers, offset);
+        let call = self.ins().call_indirect(signature, callee, arguments);
+        self.builder.inst_results(call).to_vec()
+    }
+
+    pub fn int(&mut self, value: usize) -> Value {
+        self.ins().iconst(I64, value as i64)
+    }
+
+    pub fn int_below(&mut self, a: Value, b: Value) -> Value {
+        self.ins().icmp(IntCC::UnsignedLessThan, a, b)
+    }
+
+    pub fn int_to_float(&mut self, x: Value) -> Value {
+        self.ins().fcvt_from_sint(F64, x)
+    }
+
+    pub fn float(&mut self, value: f64) -> Value {
+        self.ins().f64const(value)
+    }
+
+    pub fn test(&mut self, condition: FloatCC, a: Value, b: f64) -> Value {
+        let b = self.float(b);
+        self.ins().fcmp(condition, a, b)
+    }
+
+    /// Whether a condition, held as a number, is known to be `wanted`.
+    pub fn is_truth(&mut self, condition: Value, wanted: bool) -> Value {
+        self.test(if wanted { FloatCC::GreaterThan } else { FloatCC::LessThan }, condition, 0.5)
+    }
+
+    pub fn scale(&mut self, x: Value, factor: f64) -> Value {
+        let factor = self.float(factor);
+        self.ins().fmul(x, factor)
+    }
+
+    /// `a + direction * b`, for a direction of 1 or -1.
+    pub fn step(&mut self, a: Value, direction: f64, b: Value) -> Value {
+        if direction > 0.0 { self.ins().fadd(a, b) } else { self.ins().fsub(a, b) }
+    }
+
+    /// `x * (1 + direction * share)`.
+    pub fn step_by_share(&mut self, x: Value, direction: f64, share: Value) -> Value {
+        let one = self.float(1.0);
+        let factor = self.step(one, direction, share);
+        self.ins().fmul(x, factor)
+    }
+
+    /// `b` if either is NaN. Cranelift makes one instruction of this form, where `fmin` would branch.
+    pub fn min(&mut self, a: Value, b: Value) -> Value {
+        let less = self.ins().fcmp(FloatCC::LessThan, a, b);
+        self.ins().select(less, a, b)
+    }
+
+    /// `b` if either is NaN.
+    pub fn max(&mut self, a: Value, b: Value) -> Value {
+        let greater = self.ins().fcmp(FloatCC::LessThan, b, a);
+        self.ins().select(greater, a, b)
+    }
+
+    /// A select between floats that does not branch, for conditions that are hard to predict.
+    pub fn blend(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        let [then, otherwise] = [then, otherwise].map(|x| self.ins().bitcast(I64, MemFlagsData::new(), x));
+        let bits = self.ins().select(condition, then, otherwise);
+        self.ins().bitcast(F64, MemFlagsData::new(), bits)
+    }
+
+    pub fn or_na(&mut self, condition: Value, x: Value) -> Value {
+        let na = self.float(NA);
+        self.ins().select(condition, x, na)
+    }
+
+    pub fn is_finite(&mut self, x: Value) -> Value {
+        let size = self.ins().fabs(x);
+        self.test(FloatCC::LessThan, size, f64::INFINITY)
+    }
+
+    pub fn finite_or_na(&mut self, x: Value) -> Value {
+        let finite = self.is_finite(x);
+        self.or_na(finite, x)
+    }
+
+    fn tie_band(&mut self, a: Value, b: Value) -> Value {
+        let [a, b] = [a, b].map(|x| self.ins().fabs(x));
+        let larger = self.max(a, b);
+        self.scale(larger, TIE_BAND)
+    }
+
+    /// `a + direction * b` under the tie rule.
+    pub fn step_with_ties(&mut self, a: Value, direction: f64, b: Value) -> Value {
+        let result = self.step(a, direction, b);
+        let (size, band, zero) = (self.ins().fabs(result), self.tie_band(a, b), self.float(0.0));
+        let clear = self.ins().fcmp(FloatCC::UnorderedOrGreaterThan, size, band);
+        let result = self.finite_or_na(result);
+        self.ins().select(clear, result, zero)
+    }
+
+    /// Whether the comparison is true under the tie rule.
+    pub fn compare(&mut self, comparison: Comparison, a: Value, b: Value) -> Value {
+        let band = self.tie_band(a, b);
+        let difference = self.ins().fsub(a, b);
+        let (excess, condition) = match comparison {
+            Comparison::Greater => (difference, FloatCC::GreaterThan),
+            Comparison::LessOrEqual => (difference, FloatCC::LessThanOrEqual),
+            Comparison::Less => (self.ins().fneg(difference), FloatCC::GreaterThan),
+            Comparison::GreaterOrEqual => (self.ins().fneg(difference), FloatCC::LessThanOrEqual),
+            Comparison::NotEqual => (self.ins().fabs(difference), FloatCC::GreaterThan),
+            Comparison::Equal => (self.ins().fabs(difference), FloatCC::LessThanOrEqual),
+        };
+        let (holds, finite) = (self.ins().fcmp(condition, excess, band), self.is_finite(difference));
+        self.ins().band(holds, finite)
+    }
+}

@@ -1,0 +1,123 @@
+//! What is kept of the equity curve: its drawdown and its daily returns.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+
+use super::frame::BALANCE;
+use super::{Emitter, Stance};
+use crate::emit::abi::{AccountState, Chunk};
+
+const PEAK: usize = offset_of!(AccountState, peak);
+const TROUGH: usize = offset_of!(AccountState, trough);
+const DRAWDOWN: usize = offset_of!(AccountState, drawdown);
+const DAY: usize = offset_of!(AccountState, day);
+
+/// The fields that a daily mark changes.
+const MARKS: [usize; 4] = [
+    offset_of!(AccountState, last_mark),
+    offset_of!(AccountState, daily_sum),
+    offset_of!(AccountState, daily_squares),
+    offset_of!(AccountState, daily_down_squares),
+];
+
+impl Emitter<'_, '_> {
+    pub(super) fn record_equity(&mut self, equity: Value) {
+        self.record_stretch(equity, equity, None);
+    }
+
+    /// Records bars whose equities lie in `lowest..=highest`, in any order. Where the order could change the
+    /// drawdown, it records nothing and goes to `unclear`.
+    ///
+    /// With no new peak, only the lowest matters. With one, nothing among these bars matters if even a fall from the
+    /// highest to the lowest would set no record.
+    pub(super) fn record_stretch(&mut self, lowest: Value, highest: Value, unclear: Option<Block>) {
+        let [peak, trough] = [PEAK, TROUGH].map(|field| self.frame.get(self.code, F64, field));
+        let (new_peak, (done, [new_trough])) = (self.code.block(), self.code.block_with([F64]));
+        let rises = self.code.ins().fcmp(FloatCC::GreaterThan, highest, peak);
+        self.code.leave_if(rises, new_peak, &[]);
+        let lower = self.code.min(lowest, trough);
+        self.code.jump(done, &[lower]);
+
+        self.code.at(new_peak);
+        let (fall, record) = (self.fall(peak, trough), self.frame.get(self.code, F64, DRAWDOWN));
+        let record = self.code.max(fall, record);
+        if let Some(unclear) = unclear {
+            let worst_case = self.fall(highest, lowest);
+            let harmless = self.code.ins().fcmp(FloatCC::LessThanOrEqual, worst_case, record);
+            self.code.require(harmless, unclear);
+        }
+        self.frame.set(self.code, DRAWDOWN, record);
+        self.frame.set(self.code, PEAK, highest);
+        self.code.jump(done, &[highest]);
+
+        self.code.at(done);
+        self.frame.set(self.code, TROUGH, new_trough);
+    }
+
+    fn fall(&mut self, from: Value, to: Value) -> Value {
+        let (one, ratio) = (self.code.float(1.0), self.code.ins().fdiv(to, from));
+        self.code.ins().fsub(one, ratio)
+    }
+
+    fn days_before_this_bar(&mut self) -> Value {
+        let (counts, bar) = (self.code.load(I64, self.frame.chunk, offset_of!(Chunk, days_before)), self.frame.bar(self.code));
+        let count = self.code.load_element(cranelift_codegen::ir::types::I32, counts, bar);
+        self.code.ins().uextend(I64, count)
+    }
+
+    pub(super) fn start_days(&mut self) {
+        if self.options.needs.daily {
+            self.tables.days = true;
+            let day = self.days_before_this_bar();
+            self.frame.set(self.code, DAY, day);
+        }
+    }
+
+    pub(super) fn mark_remaining_days(&mut self) {
+        // With no units, a position's equity is the balance.
+        self.mark_days(Some(crate::ir::Side::Long));
+    }
+
+    /// Marks the days that ended before the current bar. It is enough to do so just before the account changes.
+    pub(super) fn mark_days(&mut self, stance: Stance) {
+        if !self.options.needs.daily {
+            return;
+        }
+        let (first, end) = (self.frame.get(self.code, I64, DAY), self.days_before_this_bar());
+        let (done, (mark, [day, last, sum, squares, down])) =
+            (self.code.block(), self.code.block_with([I64, F64, F64, F64, F64]));
+        let any = self.code.int_below(first, end);
+        self.code.require(any, done);
+        let start = MARKS.map(|field| self.frame.get(self.code, F64, field));
+        self.code.jump(mark, &[&[first], &start[..]].concat());
+
+        self.code.at(mark);
+        let equity = if stance.is_some() {
+            let closes = self.code.load(I64, self.frame.chunk, offset_of!(Chunk, day_close));
+            let close = self.code.load_element(F64, closes, day);
+            self.frame.equity_at(self.code, close)
+        } else {
+            self.frame.get(self.code, F64, BALANCE)
+        };
+        let (growth, one, zero) = (self.code.ins().fdiv(equity, last), self.code.float(1.0), self.code.float(0.0));
+        let daily = self.code.ins().fsub(growth, one);
+        let loss = self.code.min(daily, zero);
+        let (square, loss_square) = (self.code.ins().fmul(daily, daily), self.code.ins().fmul(loss, loss));
+        let [sum, squares, down] =
+            [(sum, daily), (squares, square), (down, loss_square)].map(|(total, x)| self.code.ins().fadd(total, x));
+        // While flat, every day after the first returns 0.
+        if stance.is_some() {
+            let next = self.code.ins().iadd_imm_u(day, 1);
+            let more = self.code.int_below(next, end);
+            self.code.leave_if(more, mark, &[next, equity, sum, squares, down]);
+        }
+        for (field, value) in MARKS.into_iter().zip([equity, sum, squares, down]).chain([(DAY, end)]) {
+            self.frame.set(self.code, field, value);
+        }
+        self.code.jump(done, &[]);
+        self.code.at(done);
+    }
+}

@@ -1,0 +1,194 @@
+//! Entries and exits, with the arithmetic of [`crate::ir::Rules`].
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
+
+use super::frame::{BALANCE, CLOSE, ENTRY_PRICE, OPEN, UNITS};
+use super::{Emitter, Place, Stance};
+use crate::arithmetic::{RUIN, TIE_BAND};
+use crate::emit::abi::{AccountState, Helpers};
+use crate::ir::{Account, Fill, NodeId, Op, Side};
+use crate::tally::Reason;
+
+impl Emitter<'_, '_> {
+    fn fill_column(&self) -> usize {
+        match self.variant.program.rules.fill {
+            Fill::NextOpen => OPEN,
+            Fill::Close => CLOSE,
+        }
+    }
+
+    fn after_fill(&self, stance: Stance) -> Place {
+        match self.variant.program.rules.fill {
+            Fill::NextOpen => Place::Bar(stance),
+            Fill::Close => Place::Record(stance),
+        }
+    }
+
+    pub(super) fn fill(&mut self, from: Stance, to: Stance) {
+        match from {
+            Some(side) => {
+                let reason = self.code.int(Reason::Signal as usize);
+                self.exit_at_market(side, self.fill_column(), reason);
+            }
+            None => self.mark_days(None),
+        }
+        self.go(to.map_or(self.after_fill(None), Place::Enter));
+    }
+
+    /// A param-stage rate, unless it is written as 0.
+    fn rate(&mut self, id: NodeId) -> Option<Value> {
+        (self.variant.program.node(id).op != Op::Literal(0.0)).then(|| self.frame.scalar(self.code, id))
+    }
+
+    fn fee_on_each_fill(&mut self) -> Option<Value> {
+        let fee = self.variant.program.rules.fee;
+        if fee.round_trip { None } else { self.rate(fee.rate) }
+    }
+
+    /// `direction` is 1 to buy and -1 to sell.
+    pub(super) fn slip(&mut self, price: Value, direction: f64) -> Value {
+        let slippage = self.rate(self.variant.program.rules.slippage);
+        slippage.map_or(price, |share| self.code.step_by_share(price, direction, share))
+    }
+
+    fn worth(&mut self, units: Value, price: Value) -> Value {
+        let product = self.code.ins().fmul(units, price);
+        self.code.ins().fabs(product)
+    }
+
+    pub(super) fn enter(&mut self, side: Side) {
+        let program = &self.variant.program;
+        let dropped = self.block_of(self.after_fill(None));
+        let (balance, size) = (self.frame.get(self.code, F64, BALANCE), self.order_term(program.rules.size.value));
+        let is_all_in = program.node(program.rules.size.value).op == Op::Literal(1.0);
+        let solvent = self.code.test(FloatCC::GreaterThan, balance, RUIN);
+        self.code.require(solvent, dropped);
+        if !is_all_in {
+            let positive = self.code.test(FloatCC::GreaterThan, size, 0.0);
+            self.code.require(positive, dropped);
+        }
+
+        let price = self.frame.price(self.code, self.fill_column());
+        let (price, fee) = (self.slip(price, side.sign()), self.fee_on_each_fill());
+        let quantity = if program.rules.size.in_units {
+            size
+        } else {
+            let budget = if is_all_in { balance } else { self.code.ins().fmul(size, balance) };
+            let unit_cost = fee.map_or(price, |fee| self.code.step_by_share(price, 1.0, fee));
+            self.code.ins().fdiv(budget, unit_cost)
+        };
+        for (condition, bound) in [(FloatCC::GreaterThan, 0.0), (FloatCC::LessThan, f64::INFINITY)] {
+            let holds = self.code.test(condition, quantity, bound);
+            self.code.require(holds, dropped);
+        }
+        self.require_valid_distances(side, dropped);
+
+        let units = if side == Side::Long { quantity } else { self.code.ins().fneg(quantity) };
+        let bar = self.frame.bar_index(self.code);
+        for (field, value) in [(UNITS, units), (ENTRY_PRICE, price), (offset_of!(AccountState, entry_bar), bar)] {
+            self.frame.set(self.code, field, value);
+        }
+        if let Some(fee) = fee {
+            let value = self.worth(quantity, price);
+            let paid = self.code.ins().fmul(value, fee);
+            let balance = self.code.ins().fsub(balance, paid);
+            self.frame.set(self.code, BALANCE, balance);
+            self.frame.set(self.code, offset_of!(AccountState, entry_fee), paid);
+            self.count_fee(paid);
+        }
+        self.arm_stops(side, price);
+        self.go(self.after_fill(Some(side)));
+    }
+
+    fn count_fee(&mut self, paid: Value) {
+        if self.options.needs.usage {
+            self.add_to(offset_of!(AccountState, fees), paid);
+        }
+    }
+
+    pub(super) fn exit_at_market(&mut self, side: Side, column: usize, reason: Value) {
+        let price = self.frame.price(self.code, column);
+        let price = self.slip(price, -side.sign());
+        self.exit(side, price, reason, column == CLOSE);
+    }
+
+    pub(super) fn exit(&mut self, side: Side, price: Value, reason: Value, at_close: bool) {
+        self.mark_days(Some(side));
+        let fee = self.variant.program.rules.fee;
+        let [units, entry] = [UNITS, ENTRY_PRICE].map(|field| self.frame.get(self.code, F64, field));
+        let (change, value) = (self.code.ins().fsub(price, entry), self.worth(units, entry));
+        let mut gain = self.code.ins().fmul(units, change);
+        if let Some(rate) = self.rate(fee.rate) {
+            let charged_on = if fee.round_trip { value } else { self.worth(units, price) };
+            let paid = self.code.ins().fmul(charged_on, rate);
+            gain = self.code.ins().fsub(gain, paid);
+            self.count_fee(paid);
+        }
+        self.add_to(BALANCE, gain);
+        let (zero, one) = (self.code.float(0.0), self.code.int(1));
+        self.frame.set(self.code, UNITS, zero);
+        self.add_to(offset_of!(AccountState, trades), one);
+
+        let needs = self.options.needs;
+        if needs.returns || needs.wins || needs.trade_list || self.variant.reads(Account::LastReturn) {
+            let pnl = self.tally_pnl(gain, value);
+            if needs.trade_list {
+                let [list, entry_bar] = [offset_of!(AccountState, trade_list), offset_of!(AccountState, entry_bar)]
+                    .map(|field| self.frame.get(self.code, I64, field));
+                let arguments = [list, entry_bar, self.frame.bar_index(self.code), reason, units, entry, price, pnl];
+                let helpers = self.frame.helpers(self.code);
+                self.code.call(helpers, offset_of!(Helpers, record_trade), &arguments, &[]);
+            }
+        }
+        self.tally_bars(at_close);
+    }
+
+    fn tally_pnl(&mut self, gain: Value, value: Value) -> Value {
+        let mut pnl = gain;
+        if self.fee_on_each_fill().is_some() {
+            let entry_fee = self.frame.get(self.code, F64, offset_of!(AccountState, entry_fee));
+            pnl = self.code.ins().fsub(gain, entry_fee);
+        }
+        let (size, band, zero) = (self.code.ins().fabs(pnl), self.code.scale(value, TIE_BAND), self.code.float(0.0));
+        let clear = self.code.ins().fcmp(FloatCC::UnorderedOrGreaterThan, size, band);
+        let pnl = self.code.ins().select(clear, pnl, zero);
+
+        let reads_return = self.variant.reads(Account::LastReturn);
+        if self.options.needs.returns || reads_return {
+            let trade_return = self.code.ins().fdiv(pnl, value);
+            self.add_to(offset_of!(AccountState, return_sum), trade_return);
+            if reads_return {
+                let trade_return = self.code.finite_or_na(trade_return);
+                self.frame.set(self.code, offset_of!(AccountState, last_return), trade_return);
+            }
+        }
+        if self.options.needs.wins {
+            let (won, loss) = (self.code.ins().fcmp(FloatCC::GreaterThan, pnl, zero), self.code.ins().fneg(pnl));
+            let (won, gained, lost) = (self.code.ins().uextend(I64, won), self.code.max(pnl, zero), self.code.max(loss, zero));
+            self.add_to(offset_of!(AccountState, wins), won);
+            self.add_to(offset_of!(AccountState, gains), gained);
+            self.add_to(offset_of!(AccountState, losses), lost);
+        }
+        pnl
+    }
+
+    fn tally_bars(&mut self, exit_at_close: bool) {
+        if self.variant.reads(Account::BarsSinceExit) {
+            let now = self.frame.bar_index(self.code);
+            let now = self.code.int_to_float(now);
+            self.frame.set(self.code, offset_of!(AccountState, exit_bar), now);
+        }
+        if self.options.needs.usage {
+            let entry_bar = self.frame.get(self.code, I64, offset_of!(AccountState, entry_bar));
+            let now = self.frame.bar_index(self.code);
+            let span = self.code.ins().isub(now, entry_bar);
+            let ends = i64::from(exit_at_close) - i64::from(self.variant.program.rules.fill == Fill::Close);
+            let closes_held = self.code.ins().iadd_imm_s(span, ends);
+            self.add_to(offset_of!(AccountState, bars_in_market), closes_held);
+        }
+    }
+}

@@ -1,0 +1,24 @@
+use cranelift_codegen::isa::TargetFrontendConfig;
+
+use super::Cycle;
+use crate::emit::{LoopOptions, RecurrenceCode, TradeLoop};
+use crate::settle::Variant;
+
+/// All that the combinations of one [`Variant`] have in common.
+#[derive(Debug)]
+pub struct Blueprint {
+    pub variant: Variant,
+    pub trade_loop: TradeLoop,
+    pub cycles: Vec<(Cycle, RecurrenceCode)>,
+}
+
+impl Blueprint {
+    pub fn new(variant: Variant, options: LoopOptions, target: TargetFrontendConfig) -> Blueprint {
+        let with_code = |cycle| {
+            let code = RecurrenceCode::emit(&variant.program, &cycle, target);
+            (cycle, code)
+        };
+        let cycles = Cycle::all(&variant).into_iter().map(with_code).collect();
+        Blueprint { trade_loop: TradeLoop::emit(&variant, options, target), cycles, variant }
+    }
+}

@@ -1,0 +1,272 @@
+//! Resolves each combination of a tile into shared series and signals.
+//!
+//! This is where `forming` collapses. A window's sum runs from the oldest value to the newest, so the part over the
+//! finished candles is a series of candles, and one multiply-add a bar completes it with the same bits.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::series::{Domain, Graph, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
+use super::series::{SmoothOutput, Source};
+use super::signals::{Signal, SignalId, Signals};
+use super::{Blueprint, Gate};
+use crate::arithmetic::NA;
+use crate::emit::{Input, Operand};
+use crate::ir::{Binary, Column, Comparison, NodeId, Op, Stage, Unary, View, Weights, WindowKind};
+use crate::settle::Scalars;
+
+/// The series and signals of the combinations added so far.
+#[derive(Debug)]
+pub struct TileGraph {
+    pub(super) graph: Graph,
+    pub(super) signals: Signals,
+    pub(super) runs: Vec<Run>,
+    pub(super) bindings: Vec<Binding>,
+    pub(super) slots: Vec<u64>,
+    /// No window or lag needs to be longer: past the number of bars, all give `na`.
+    longest: usize,
+    resolved: FxHashMap<(NodeId, Source), SeriesId>,
+}
+
+/// One combination's trade loop.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub blueprint: usize,
+    /// In [`super::Plan::bindings`]: one for each of the loop's inputs.
+    pub bindings: Range<usize>,
+    /// In [`super::Plan::slots`]: their starting values.
+    pub slots: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Binding {
+    Numbers(SeriesId),
+    Mask(SignalId),
+    /// A mask with its occupied words marked.
+    Gate(SignalId),
+}
+
+impl TileGraph {
+    pub fn new(bars: usize) -> TileGraph {
+        let (graph, signals, runs, bindings, slots, resolved) = Default::default();
+        TileGraph { graph, signals, runs, bindings, slots, longest: bars + 1, resolved }
+    }
+
+    /// Adds a combination. `number` is the caller's name for its blueprint.
+    pub fn add(&mut self, number: usize, blueprint: &Blueprint, scalars: &Scalars) {
+        self.resolved.clear();
+        let (first_binding, first_slot) = (self.bindings.len(), self.slots.len());
+        for input in &blueprint.trade_loop.inputs {
+            let binding = Lowering { tile: self, number, blueprint, scalars }.bind(input);
+            self.bindings.push(binding);
+        }
+        blueprint.trade_loop.slots.append(scalars, self.longest, &mut self.slots);
+        let (bindings, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
+        self.runs.push(Run { blueprint: number, bindings, slots });
+    }
+}
+
+struct Lowering<'a> {
+    tile: &'a mut TileGraph,
+    number: usize,
+    blueprint: &'a Blueprint,
+    scalars: &'a Scalars,
+}
+
+impl Lowering<'_> {
+    fn add(&mut self, series: Series) -> SeriesId {
+        self.tile.graph.add(series)
+    }
+
+    fn bars(&self, id: NodeId) -> u32 {
+        self.scalars.bars(id).min(self.tile.longest) as u32
+    }
+
+    fn bind(&mut self, input: &Input) -> Binding {
+        match *input {
+            Input::Numbers { node, lagged } => Binding::Numbers(self.on_bars(node, lagged)),
+            Input::Truth { node, wanted, lagged } => Binding::Mask(self.truth(node, wanted, lagged)),
+            Input::Gate(ref gate) => Binding::Gate(self.gate(gate)),
+            Input::DayEnds => Binding::Mask(self.gate(&Gate::DayEnds)),
+        }
+    }
+
+    fn on_bars(&mut self, node: NodeId, lagged: bool) -> SeriesId {
+        let x = self.series(node, Source::Bars);
+        self.add(Series::Lag { x, bars: lagged.into() })
+    }
+
+    fn truth(&mut self, node: NodeId, wanted: bool, lagged: bool) -> SignalId {
+        let condition = self.on_bars(node, lagged);
+        self.tile.signals.truth(&mut self.tile.graph, condition, wanted)
+    }
+
+    fn gate(&mut self, gate: &Gate) -> SignalId {
+        match *gate {
+            Gate::Never | Gate::Always => self.tile.signals.add(Signal::Constant(*gate == Gate::Always)),
+            Gate::Truth { node, wanted } => self.truth(node, wanted, false),
+            Gate::Reaches { level, above } => {
+                let (column, comparison) =
+                    if above { (Column::High, Comparison::Less) } else { (Column::Low, Comparison::Greater) };
+                let (price, level) = (self.add(Series::Column(column, Source::Bars)), self.on_bars(level, true));
+                let short_of_it = self.add(Series::Binary(Binary::Compare(comparison), price, level));
+                self.tile.signals.truth(&mut self.tile.graph, short_of_it, false)
+            }
+            Gate::DayEnds => self.tile.signals.add(Signal::DayEnds),
+            Gate::Both(ref pair) | Gate::Either(ref pair) => {
+                let (a, b) = (self.gate(&pair[0]), self.gate(&pair[1]));
+                self.tile.signals.join(matches!(gate, Gate::Both(_)), a, b)
+            }
+        }
+    }
+
+    fn series(&mut self, id: NodeId, source: Source) -> SeriesId {
+        if let Some(&series) = self.tile.resolved.get(&(id, source)) {
+            return series;
+        }
+        let cycle = self.blueprint.cycles.iter().position(|(cycle, _)| cycle.contains(id));
+        let series = match cycle {
+            // The current candle reads only finished ones, so under `forming` a cycle is cut at its lags.
+            Some(cycle) if !matches!(source, Source::Forming(_)) => self.member(cycle, id, source),
+            _ => self.operation(id, source),
+        };
+        self.tile.resolved.insert((id, source), series);
+        series
+    }
+
+    fn operation(&mut self, id: NodeId, source: Source) -> SeriesId {
+        let node = self.blueprint.variant.program.node(id);
+        if node.stage == Stage::Param {
+            return self.tile.graph.add_constant(self.scalars.get(id), source.domain());
+        }
+        let series = match (node.op, source) {
+            (Op::Column(column), _) => Series::Column(column, source),
+            (Op::Unary(op, x), _) => Series::Unary(op, self.series(x, source)),
+            (Op::Binary(op, a, b), _) => Series::Binary(op, self.series(a, source), self.series(b, source)),
+            (Op::If { condition, then, otherwise }, _) => {
+                let [condition, then, otherwise] = [condition, then, otherwise].map(|x| self.series(x, source));
+                Series::Select { condition, then, otherwise }
+            }
+            (Op::Memory(x), _) => return self.series(x, source),
+            (Op::Lag { x, bars }, Source::Forming(timeframe)) if self.bars(bars) > 0 => {
+                let x = self.series(x, Source::Candles(timeframe));
+                return self.candles_ago(x, self.bars(bars), timeframe);
+            }
+            (Op::Lag { x, bars }, _) => Series::Lag { x: self.series(x, source), bars: self.bars(bars) },
+            (Op::Window { kind, x, length }, Source::Forming(timeframe)) => {
+                return self.forming_window(self.kernel(kind, length), x, self.bars(length), timeframe);
+            }
+            (Op::Window { kind, x, length }, _) => {
+                Series::Window { kernel: self.kernel(kind, length), x: self.series(x, source), length: self.bars(length) }
+            }
+            (Op::Smooth { x, length, rate }, Source::Forming(timeframe)) => {
+                return self.forming_smooth(x, self.bars(length), self.scalars.get(rate), timeframe);
+            }
+            (Op::Smooth { x, length, rate }, _) => {
+                let (length, rate) = (self.bars(length), Number::new(self.scalars.get(rate)));
+                Series::Smooth { x: self.series(x, source), length, rate, output: SmoothOutput::Value }
+            }
+            (Op::Resample { view, timeframe, x }, _) => {
+                let timeframe = self.scalars.get(timeframe) as i64;
+                if view == View::Forming {
+                    return self.series(x, Source::Forming(timeframe));
+                }
+                Series::Spread { x: self.series(x, Source::Candles(timeframe)), timeframe, pick: Pick::Finished }
+            }
+            (Op::Literal(_) | Op::Param(_) | Op::Account(_), _) => unreachable!("{:?} is not a series", node.op),
+        };
+        self.add(series)
+    }
+
+    fn kernel(&self, kind: WindowKind, length: NodeId) -> Kernel {
+        match kind {
+            WindowKind::Sum(Weights::Flat) => Kernel::Flat,
+            WindowKind::Sum(Weights::Ramp) => Kernel::Ramp,
+            WindowKind::Sum(Weights::Gaussian { offset, sigma }) => {
+                let [offset, sigma] = [offset, sigma].map(|id| Number::new(self.scalars.get(id)));
+                Kernel::Gaussian { offset, sigma, of: self.bars(length) }
+            }
+            WindowKind::Highest => Kernel::Highest,
+            WindowKind::Lowest => Kernel::Lowest,
+            WindowKind::Deviation => Kernel::Deviation,
+            WindowKind::MeanDeviation => Kernel::MeanDeviation,
+        }
+    }
+
+    fn candles_ago(&mut self, x: SeriesId, candles: u32, timeframe: i64) -> SeriesId {
+        let x = self.add(Series::Lag { x, bars: candles });
+        self.add(Series::Spread { x, timeframe, pick: Pick::Current })
+    }
+
+    fn times(&mut self, factor: f64, x: SeriesId) -> SeriesId {
+        let factor = self.tile.graph.add_constant(factor, Domain::Bars);
+        self.add(Series::Binary(Binary::Multiply, factor, x))
+    }
+
+    fn forming_window(&mut self, kernel: Kernel, x: NodeId, length: u32, timeframe: i64) -> SeriesId {
+        let [past, now] = [Source::Candles(timeframe), Source::Forming(timeframe)].map(|source| self.series(x, source));
+        let newest = match kernel {
+            Kernel::Flat | Kernel::Highest | Kernel::Lowest => now,
+            Kernel::Ramp => self.times(length.into(), now),
+            Kernel::Gaussian { .. } => self.times(kernel.weights(length).pop().unwrap_or(NA), now),
+            Kernel::Deviation | Kernel::MeanDeviation => {
+                return self.add(Series::FormingWindow { kernel, past, now, length, timeframe });
+            }
+        };
+        if length == 1 {
+            return newest;
+        }
+        let earlier = self.add(Series::Window { kernel, x: past, length: length - 1 });
+        let earlier = self.candles_ago(earlier, 1, timeframe);
+        self.add(if kernel.is_linear() {
+            Series::PlainSum(earlier, newest)
+        } else {
+            Series::Binary(if kernel == Kernel::Highest { Binary::Max } else { Binary::Min }, earlier, newest)
+        })
+    }
+
+    fn forming_smooth(&mut self, x: NodeId, length: u32, rate: f64, timeframe: i64) -> SeriesId {
+        let [past, now] = [Source::Candles(timeframe), Source::Forming(timeframe)].map(|source| self.series(x, source));
+        let [state, seed] = [SmoothOutput::StateBefore, SmoothOutput::SeedBefore].map(|output| {
+            let before = self.add(Series::Smooth { x: past, length, rate: Number::new(rate), output });
+            self.candles_ago(before, 0, timeframe)
+        });
+        let negated = self.add(Series::Unary(Unary::Negate, state));
+        let gap = self.add(Series::PlainSum(now, negated));
+        let change = self.times(rate, gap);
+        let moved = self.add(Series::PlainSum(state, change));
+
+        let (sum, count) = (self.add(Series::PlainSum(seed, now)), self.tile.graph.add_constant(length.into(), Domain::Bars));
+        let first_mean = self.add(Series::Binary(Binary::Divide, sum, count));
+        self.add(Series::Binary(Binary::Fallback, moved, first_mean))
+    }
+
+    fn member(&mut self, cycle: usize, id: NodeId, source: Source) -> SeriesId {
+        let (program, (members, code)) = (&self.blueprint.variant.program, &self.blueprint.cycles[cycle]);
+        let operands = code.operands.iter().map(|&operand| self.recurrence_operand(operand, source)).collect();
+        let reaches = members.members.iter().filter_map(|&member| {
+            let (Op::Lag { bars, .. } | Op::Window { length: bars, .. }) = program.node(member).op else { return None };
+            Some(self.bars(bars))
+        });
+        let (history, mut slots) = (reaches.max().unwrap_or(0), Vec::new());
+        code.slots.append(self.scalars, self.tile.longest, &mut slots);
+        let recurrence = Recurrence { code: (self.number, cycle), domain: source.domain(), slots, operands, history };
+        let recurrence = self.tile.graph.add_recurrence(recurrence);
+        let operand = code.operands.iter().position(|&operand| operand == Operand::Write(id));
+        self.add(Series::Member { recurrence, operand: operand.expect("what is read from outside is stored") as u32 })
+    }
+
+    fn recurrence_operand(&mut self, operand: Operand, source: Source) -> RecurrenceOperand {
+        match operand {
+            Operand::Read(id) => RecurrenceOperand::Read(self.series(id, source)),
+            Operand::Write(_) => RecurrenceOperand::Write,
+            Operand::Window { kind, length } => {
+                RecurrenceOperand::Window { kernel: self.kernel(kind, length), length: self.bars(length) }
+            }
+            Operand::Smoother { length, rate, .. } => {
+                RecurrenceOperand::Smoother { length: self.bars(length), rate: Number::new(self.scalars.get(rate)) }
+            }
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! The series of a tile, with every param resolved. Equal series are one, whichever combinations ask for them.
+//!
+//! Each has the interpreter's value to the bit. A backend may use less exact values only to decide a sign.
+
+use super::intern::Interner;
+use crate::arithmetic::gaussian_weights;
+use crate::ir::{Binary, Column, Unary};
+
+/// Operands have lower ids than their readers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SeriesId(pub u32);
+
+impl SeriesId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// An `f64` that can be a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Number(u64);
+
+impl Number {
+    pub fn new(value: f64) -> Number {
+        Number(value.to_bits())
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+/// What a series has a value for. Timeframes are in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Domain {
+    Bars,
+    /// Each whole candle.
+    Candles(i64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Bars,
+    Candles(i64),
+    /// For each bar, its candle as it stands.
+    Forming(i64),
+}
+
+/// Which candle a bar reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pick {
+    /// The last that is finished; `na` if none is.
+    Finished,
+    /// Its own. Only values that depend on earlier candles alone are read so.
+    Current,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Series {
+    Constant(Number, Domain),
+    Column(Column, Source),
+    Unary(Unary, SeriesId),
+    Binary(Binary, SeriesId, SeriesId),
+    /// `a + b` without the tie rule; `na` if that is not finite.
+    PlainSum(SeriesId, SeriesId),
+    Select { condition: SeriesId, then: SeriesId, otherwise: SeriesId },
+    /// By 1 or more.
+    Lag { x: SeriesId, bars: u32 },
+    Window { kernel: Kernel, x: SeriesId, length: u32 },
+    Smooth { x: SeriesId, length: u32, rate: Number, output: SmoothOutput },
+    /// What a recurrence writes to one of its operands.
+    Member { recurrence: u32, operand: u32 },
+    /// A series of candles, read on each bar.
+    Spread { x: SeriesId, timeframe: i64, pick: Pick },
+    /// A window over the `length - 1` candles of `past` before the bar's own, and then the bar's value of `now`.
+    FormingWindow { kernel: Kernel, past: SeriesId, now: SeriesId, length: u32, timeframe: i64 },
+}
+
+/// See [`crate::ir::WindowKind`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    Flat,
+    Ramp,
+    /// The oldest weights of a bell that is `of` bars long.
+    Gaussian { offset: Number, sigma: Number, of: u32 },
+    Highest,
+    Lowest,
+    Deviation,
+    MeanDeviation,
+}
+
+impl Kernel {
+    pub fn is_linear(self) -> bool {
+        matches!(self, Kernel::Flat | Kernel::Ramp | Kernel::Gaussian { .. })
+    }
+
+    /// A linear kernel's weights, oldest first. Others have none.
+    pub fn weights(self, length: u32) -> Vec<f64> {
+        match self {
+            Kernel::Flat => vec![1.0; length as usize],
+            Kernel::Ramp => (1..=length).map(f64::from).collect(),
+            Kernel::Gaussian { offset, sigma, of } => {
+                let mut weights = gaussian_weights(of as usize, offset.get(), sigma.get());
+                weights.truncate(length as usize);
+                weights
+            }
+            Kernel::Highest | Kernel::Lowest | Kernel::Deviation | Kernel::MeanDeviation => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SmoothOutput {
+    Value,
+    /// The state before this input; `na` while there is none.
+    StateBefore,
+    /// The sum before this input, if one more would complete the first mean; otherwise `na`.
+    SeedBefore,
+}
+
+/// One of a blueprint's cycles, under one combination.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Recurrence {
+    /// The blueprint's number in [`super::TileGraph::add`], and the cycle's in the blueprint.
+    pub code: (usize, usize),
+    pub domain: Domain,
+    pub slots: Vec<u64>,
+    pub operands: Vec<RecurrenceOperand>,
+    /// How far back it reads its own members.
+    pub history: u32,
+}
+
+/// A resolved [`crate::emit::Operand`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RecurrenceOperand {
+    Read(SeriesId),
+    Write,
+    Window { kernel: Kernel, length: u32 },
+    Smoother { length: u32, rate: Number },
+}
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    series: Interner<Series>,
+    domains: Vec<Domain>,
+    recurrences: Interner<Recurrence>,
+    /// For each recurrence, the series of its `Write` operands, in order.
+    members: Vec<Vec<SeriesId>>,
+}
+
+impl Graph {
+    pub fn get(&self, id: SeriesId) -> Series {
+        self.series.items[id.index()]
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = SeriesId> + ExactSizeIterator + use<> {
+        (0..self.domains.len() as u32).map(SeriesId)
+    }
+
+    pub fn domain(&self, id: SeriesId) -> Domain {
+        self.domains[id.index()]
+    }
+
+    pub fn recurrences(&self) -> &[Recurrence] {
+        &self.recurrences.items
+    }
+
+    pub fn members(&self, recurrence: u32) -> &[SeriesId] {
+        &self.members[recurrence as usize]
+    }
+
+    pub fn constant(&self, id: SeriesId) -> Option<f64> {
+        if let Series::Constant(value, _) = self.get(id) { Some(value.get()) } else { None }
+    }
+
+    /// Whether each value needs all those before it.
+    pub fn is_stateful(&self, id: SeriesId) -> bool {
+        matches!(self.get(id), Series::Smooth { .. } | Series::Member { .. })
+    }
+
+    /// Calls `f` with each operand, and how much further back than the series' own first value it is read.
+    pub fn for_each_operand(&self, id: SeriesId, mut f: impl FnMut(SeriesId, u32)) {
+        match self.get(id) {
+            Series::Constant(..) | Series::Column(..) => {}
+            Series::Unary(_, x) | Series::Smooth { x, .. } => f(x, 0),
+            Series::Binary(_, a, b) | Series::PlainSum(a, b) => [a, b].into_iter().for_each(|x| f(x, 0)),
+            Series::Select { condition, then, otherwise } => [condition, then, otherwise].into_iter().for_each(|x| f(x, 0)),
+            Series::Lag { x, bars } => f(x, bars),
+            Series::Window { x, length, .. } => f(x, length - 1),
+            Series::Member { recurrence, .. } => {
+                for operand in &self.recurrences()[recurrence as usize].operands {
+                    if let RecurrenceOperand::Read(x) = operand {
+                        f(*x, 0);
+                    }
+                }
+            }
+            Series::Spread { x, .. } => f(x, SPREAD_REACH),
+            Series::FormingWindow { past, now, length, .. } => {
+                f(past, length + SPREAD_REACH);
+                f(now, 0);
+            }
+        }
+    }
+
+    pub(super) fn add_constant(&mut self, value: f64, domain: Domain) -> SeriesId {
+        self.add(Series::Constant(Number::new(value), domain))
+    }
+
+    pub(super) fn add_recurrence(&mut self, recurrence: Recurrence) -> u32 {
+        let number = self.recurrences.number(recurrence);
+        if number as usize == self.members.len() {
+            let operands = self.recurrences()[number as usize].operands.clone();
+            let written = (0..).zip(operands).filter(|(_, operand)| *operand == RecurrenceOperand::Write);
+            let members = written.map(|(operand, _)| self.add(Series::Member { recurrence: number, operand })).collect();
+            self.members.push(members);
+        }
+        number
+    }
+
+    pub(super) fn add(&mut self, series: Series) -> SeriesId {
+        if let Some(simpler) = self.simplify(series) {
+            return simpler;
+        }
+        let id = SeriesId(self.series.number(series));
+        if id.index() == self.domains.len() {
+            self.domains.push(self.domain_of(series));
+        }
+        id
+    }
+
+    /// Rewrites that keep every bit, and let more be shared.
+    fn simplify(&mut self, series: Series) -> Option<SeriesId> {
+        if let Series::Lag { x, bars: 0 } = series {
+            return Some(x);
+        }
+        let Series::Binary(compare @ Binary::Compare(_), a, b) = series else { return None };
+        let (a, b, bars) = match (self.get(a), self.get(b)) {
+            (Series::Binary(Binary::Subtract, a, b), Series::Constant(zero, _)) if zero.get() == 0.0 => (a, b, 0),
+            (Series::Lag { x: a, bars }, Series::Lag { x: b, bars: same }) if bars == same => (a, b, bars),
+            (Series::Lag { x: a, bars }, Series::Constant(..)) => (a, b, bars),
+            (Series::Constant(..), Series::Lag { x: b, bars }) => (a, b, bars),
+            _ => return None,
+        };
+        let x = self.add(Series::Binary(compare, a, b));
+        Some(self.add(Series::Lag { x, bars }))
+    }
+
+    fn domain_of(&self, series: Series) -> Domain {
+        match series {
+            Series::Constant(_, domain) => domain,
+            Series::Column(_, source) => source.domain(),
+            Series::Unary(_, x)
+            | Series::Binary(_, x, _)
+            | Series::PlainSum(x, _)
+            | Series::Select { condition: x, .. }
+            | Series::Lag { x, .. }
+            | Series::Window { x, .. }
+            | Series::Smooth { x, .. } => self.domain(x),
+            Series::Member { recurrence, .. } => self.recurrences()[recurrence as usize].domain,
+            Series::Spread { .. } | Series::FormingWindow { .. } => Domain::Bars,
+        }
+    }
+}
+
+/// A chunk's first bar may be in the candle that the last chunk began, and may read the one before that.
+pub(super) const SPREAD_REACH: u32 = 2;
+
+impl Source {
+    pub fn domain(self) -> Domain {
+        match self {
+            Source::Bars | Source::Forming(_) => Domain::Bars,
+            Source::Candles(timeframe) => Domain::Candles(timeframe),
+        }
+    }
+}
