@@ -29,7 +29,7 @@ pub fn subtract(a: f64, b: f64) -> f64 {
 }
 
 /// `a - b` under the tie rule, rounded to the 14th significant digit of the larger operand.
-#[inline]
+#[inline(always)]
 pub fn price_difference(a: f64, b: f64) -> f64 {
     let difference = subtract(a, b);
     let decimals = 13 - decimal_exponent(a.abs().max(b.abs()));
@@ -54,7 +54,7 @@ static POWERS_OF_TEN: std::sync::LazyLock<Vec<f64>> = std::sync::LazyLock::new(|
 });
 
 /// `floor(log10(x))`, without a logarithm's rounding at the powers of ten.
-#[inline]
+#[inline(always)]
 fn decimal_exponent(x: f64) -> i32 {
     let binary_exponent = ((x.to_bits() >> 52) & 0x7ff) as i32 - 1023;
     // 78913 / 2^18 is just under log10(2), so this is the answer or one less.

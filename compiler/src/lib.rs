@@ -4,6 +4,7 @@
 pub mod arithmetic;
 pub mod check;
 pub mod emit;
+pub mod explain;
 pub mod ir;
 pub mod plan;
 pub mod settle;

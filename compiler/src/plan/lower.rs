@@ -33,6 +33,7 @@ pub struct TileGraph {
 #[derive(Clone, Debug)]
 pub struct Run {
     pub blueprint: usize,
+    pub cash: f64,
     /// In [`super::Plan::bindings`]: one for each of the loop's inputs.
     pub bindings: Range<usize>,
     /// In [`super::Plan::slots`]: their starting values.
@@ -63,7 +64,7 @@ impl TileGraph {
         }
         blueprint.trade_loop.slots.append(scalars, self.longest, &mut self.slots);
         let (bindings, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
-        self.runs.push(Run { blueprint: number, bindings, slots });
+        self.runs.push(Run { blueprint: number, cash: scalars.get(blueprint.variant.program.rules.cash), bindings, slots });
     }
 }
 
@@ -141,6 +142,9 @@ impl Lowering<'_> {
             return self.tile.graph.add_constant(self.scalars.get(id), source.domain());
         }
         let series = match (node.op, source) {
+            (Op::Column(column @ (Column::Close | Column::Input(_))), Source::Forming(_)) => {
+                Series::Column(column, Source::Bars)
+            }
             (Op::Column(column), _) => Series::Column(column, source),
             (Op::Unary(op, x), _) => Series::Unary(op, self.series(x, source)),
             (Op::Binary(op, a, b), _) => Series::Binary(op, self.series(a, source), self.series(b, source)),

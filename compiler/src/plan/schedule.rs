@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::linear::{Collapser, Form, Part};
 use super::lower::{Binding, TileGraph};
 use super::precision::demands;
-use super::series::{Graph, Kernel, SPREAD_REACH, Series, SeriesId};
+use super::series::{Graph, Kernel, SPREAD_REACH, Series, SeriesId, Source};
 use super::signals::{Rail, Signal, SignalId};
 use super::steps::{Convolution, Integrals, Method, Plan, Step, Test};
 use crate::ir::Binary;
@@ -265,7 +265,7 @@ impl Scheduler<'_> {
     /// Adds the releases, and gives the signals their masks.
     fn finish(self) -> Plan {
         let Scheduler { graph, series_use, signal_use, integrals_use, mut plan, .. } = self;
-        let is_pooled = |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(..));
+        let is_pooled = |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));
         let series = graph.ids().zip(series_use).filter(|&(id, _)| is_pooled(id));
         let mut releases: Vec<(usize, Step)> = series.filter_map(|(id, last)| Some((last?, Step::Release(id)))).collect();
         releases.extend(integrals_use.into_iter().zip((0..).map(Step::ReleaseIntegrals)));

@@ -73,3 +73,14 @@ pub struct Effort {
     pub series_seconds: f64,
     pub trade_seconds: f64,
 }
+
+impl std::ops::AddAssign for Effort {
+    fn add_assign(&mut self, other: Effort) {
+        self.compared += other.compared;
+        self.redone += other.redone;
+        self.compile_seconds += other.compile_seconds;
+        self.transfer_seconds += other.transfer_seconds;
+        self.series_seconds += other.series_seconds;
+        self.trade_seconds += other.trade_seconds;
+    }
+}

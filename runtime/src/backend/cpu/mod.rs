@@ -1,1 +1,142 @@
 //! SIMD kernels for the series, and native code for the trades.
+//!
+//! A tile is planned once. Then, for each chunk of time, `executor` runs the plan's steps.
+
+mod accounts;
+mod approximate;
+mod candles;
+mod convolution;
+mod executor;
+mod formula;
+mod kernels;
+mod masks;
+mod native;
+mod signs;
+mod stateful;
+mod store;
+mod summaries;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use fearless_simd::Level;
+use rustc_hash::FxHashMap;
+pub use signs::{SignSource, Signs};
+use stratc_compiler::emit::LoopOptions;
+use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::ir::Program;
+use stratc_compiler::plan::{Graph, Plan, SeriesId, TileGraph};
+use stratc_compiler::settle::{Scalars, Variant};
+
+use self::native::Compiled;
+use super::{Backend, Effort, Needs, Outcome, Tile};
+use crate::error::Result;
+
+pub struct Cpu {
+    program: Arc<Program>,
+    needs: Needs,
+    level: Level,
+    longest_chunk: usize,
+    compiled: Mutex<FxHashMap<VariantKey, Arc<Compiled>>>,
+    effort: Mutex<Effort>,
+}
+
+/// `Scalars::variant_key`, and `LoopOptions::closes_out`.
+type VariantKey = (Vec<Option<bool>>, bool);
+
+/// Past this many variants the code is compiled afresh, so that memory stays flat.
+const KEPT_VARIANTS: usize = 512;
+
+/// Enough combinations that the series they share cost little, and few enough that their plan stays small.
+const LARGEST_TILE: usize = 2560;
+
+/// A tile's plan, with the code that it calls.
+pub struct Planned {
+    pub plan: Plan,
+    code: Vec<Arc<Compiled>>,
+}
+
+impl Cpu {
+    pub fn new(program: Arc<Program>, needs: Needs) -> Cpu {
+        let (compiled, effort) = Default::default();
+        Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, compiled, effort }
+    }
+
+    /// The backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
+    pub fn variations(program: Arc<Program>, needs: Needs) -> Vec<(String, Cpu)> {
+        let base = Cpu::new(program.clone(), needs);
+        let levels = kernels::levels().into_iter().map(|(name, level)| (name, level, CHUNK));
+        let settings = levels.chain([("short chunks", base.level, 64)]);
+        let with = |level, longest_chunk| Cpu { level, longest_chunk, ..Cpu::new(program.clone(), needs) };
+        settings.map(|(name, level, chunk)| (format!("jit ({name})"), with(level, chunk))).collect()
+    }
+
+    fn compile(&self, scalars: &Scalars, key: VariantKey) -> Result<Arc<Compiled>> {
+        let mut known = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(compiled) = known.get(&key) {
+            return Ok(compiled.clone());
+        }
+        let start = Instant::now();
+        let options = LoopOptions { needs: self.needs, closes_out: key.1 };
+        let compiled = Arc::new(Compiled::new(Variant::new(&self.program, scalars, &[]), options)?);
+        if known.len() == KEPT_VARIANTS {
+            known.clear();
+        }
+        known.insert(key, compiled.clone());
+        self.spend(Effort { compile_seconds: start.elapsed().as_secs_f64(), ..Effort::default() });
+        Ok(compiled)
+    }
+
+    fn spend(&self, effort: Effort) {
+        *self.effort.lock().unwrap_or_else(PoisonError::into_inner) += effort;
+    }
+
+    /// `offload` says whether a [`SignSource`] will give the sign of a pair of series.
+    pub fn plan(&self, tile: &Tile, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Result<Planned> {
+        let closes_out = tile.periods.iter().any(|period| period.close_out);
+        let (mut graph, mut scalars) = (TileGraph::new(tile.market.bars().len()), Scalars::default());
+        let (mut code, mut numbers) = (Vec::<Arc<Compiled>>::new(), FxHashMap::<VariantKey, usize>::default());
+        for combination in tile.combinations {
+            scalars.assign(&self.program, combination);
+            let key = (scalars.variant_key(&self.program), closes_out);
+            if !numbers.contains_key(&key) {
+                numbers.insert(key.clone(), code.len());
+                code.push(self.compile(&scalars, key.clone())?);
+            }
+            let number = numbers[&key];
+            graph.add(number, &code[number].blueprint, &scalars);
+        }
+        Ok(Planned { plan: graph.plan(offload), code })
+    }
+
+    /// `source` is needed if the plan offloads any sign.
+    pub fn execute(&self, tile: &Tile, planned: &Planned, source: Option<&mut dyn SignSource>) -> Result<Vec<Outcome>> {
+        let (outcomes, effort) = executor::execute(tile, planned, source, self)?;
+        self.spend(effort);
+        Ok(outcomes)
+    }
+}
+
+impl Backend for Cpu {
+    fn name(&self) -> &'static str {
+        "jit"
+    }
+
+    fn warm_up(&self, combination: &[f64]) {
+        let scalars = Scalars::new(&self.program, combination);
+        // A failure comes again, and is reported, when the tile runs.
+        let _ = self.compile(&scalars, (scalars.variant_key(&self.program), false));
+    }
+
+    fn largest_tile(&self, _bars: usize) -> usize {
+        LARGEST_TILE
+    }
+
+    fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        self.execute(tile, &self.plan(tile, &mut |_, _| false)?, None)
+    }
+
+    fn effort(&self) -> Effort {
+        *self.effort.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

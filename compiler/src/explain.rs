@@ -1,0 +1,176 @@
+//! What the compiler makes of a strategy, for people.
+
+use std::fmt::Write;
+
+use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
+
+use crate::emit::LoopOptions;
+use crate::ir::{MAX_WINDOW, Measure, NodeId, Op, Program, Side, Stage, Weights, WindowKind};
+use crate::plan::{Blueprint, Gate, Method, Plan, Series, Step, TileGraph, is_steady};
+use crate::settle::{Scalars, Variant};
+use crate::tally::Needs;
+
+/// The grid's series are counted over this many combinations at most.
+const COUNTED: usize = 100_000;
+
+fn blueprint(program: &Program, scalars: &Scalars) -> Blueprint {
+    let target = TargetFrontendConfig {
+        default_call_conv: CallConv::SystemV,
+        pointer_width: cranelift_codegen::isa::PointerWidth::U64,
+        page_size_align_log2: 12,
+    };
+    let options = LoopOptions { needs: Needs { trade_list: false, ..Needs::ALL }, closes_out: false };
+    Blueprint::new(Variant::new(program, scalars, &[]), options, target)
+}
+
+/// The series and signals of valid combinations, as one tile.
+pub fn tile_graph(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> TileGraph {
+    let (mut graph, mut keys, mut blueprints) = (TileGraph::new(MAX_WINDOW), Vec::new(), Vec::new());
+    for combination in combinations {
+        let scalars = Scalars::new(program, &combination);
+        let key = scalars.variant_key(program);
+        let number = keys.iter().position(|known| *known == key).unwrap_or_else(|| {
+            keys.push(key);
+            blueprints.push(blueprint(program, &scalars));
+            keys.len() - 1
+        });
+        graph.add(number, &blueprints[number], &scalars);
+    }
+    graph
+}
+
+/// The kind of trade loop and the work that the grid shares, in plain words.
+pub fn summary(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> String {
+    let mut combinations = combinations.peekable();
+    let Some(first) = combinations.peek() else { return "The grid has no combination.\n".to_string() };
+    let mut text = describe_loop(&Variant::new(program, &Scalars::new(program, first), &[]));
+    let plan = tile_graph(program, combinations.by_ref().take(COUNTED)).plan(&mut |_, _| false);
+    let which = if combinations.peek().is_some() { "the first " } else { "" };
+    let _ = writeln!(text, "\nSeries, for {which}{}", count(plan.runs.len(), "combination"));
+    text + &describe_series(&plan)
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 || noun.ends_with("series") { "" } else { "s" })
+}
+
+fn describe_loop(variant: &Variant) -> String {
+    let (program, mut text) = (&variant.program, String::from("Trade loop\n"));
+    let sides = Side::BOTH.into_iter().filter(|&side| program.rules.entry(side).is_some());
+    for stance in [None].into_iter().chain(sides.map(Some)) {
+        let stops = || program.rules.stops.iter().filter(|stop| Some(stop.side) == stance);
+        let level_follows_account = stops().any(|stop| {
+            stop.measure == Measure::Level && program.node(stop.value).stage == Stage::Account && !is_steady(program, stop.value)
+        });
+        let how = if Gate::of(variant, stance) != Gate::Always {
+            let or_stop = if stops().next().is_some() { ", or the first bar that can touch a stop" } else { "" };
+            format!("event-driven: it skips to the next signal{or_stop}")
+        } else if !variant.account_memories().is_empty() {
+            "every bar, in native code, because a lag or a `let` remembers the account".to_string()
+        } else if level_follows_account {
+            "every bar, in native code, because an `at` level reads the account on each bar".to_string()
+        } else {
+            "every bar, in native code, because the account alone can make a rule fire".to_string()
+        };
+        let name = stance.map_or("flat", |side| if side == Side::Long { "long" } else { "short" });
+        let _ = writeln!(text, "  {name:5}  {how}");
+    }
+    text
+}
+
+fn describe_series(plan: &Plan) -> String {
+    let steps = |is_counted: &dyn Fn(Step) -> bool| plan.steps.iter().filter(|&&step| is_counted(step)).count();
+    let is_given = |id| matches!(plan.graph.get(id), Series::Constant(..) | Series::Column(..));
+    let exact = steps(&|step| matches!(step, Step::Compute(id) if !is_given(id) && !plan.is_approximate[id.index()]));
+    let approximate = steps(&|step| {
+        matches!(step, Step::Convolve { .. } | Step::Deviation(_))
+            || matches!(step, Step::Compute(id) if plan.is_approximate[id.index()])
+    });
+    let fused = plan.tests.iter().filter(|test| matches!(test.method, Method::Fused { .. })).count();
+    let recurrences = steps(&|step| matches!(step, Step::Recur(_)));
+
+    let mut text = format!("  {}\n", count(exact + approximate + fused + recurrences, "distinct series"));
+    for (number, what) in [
+        (fused, "collapsed into a comparison, and never stored"),
+        (approximate, "from running sums, read only by certified comparisons"),
+        (exact, "with the interpreter's own arithmetic"),
+        (recurrences, "with memory, in native code"),
+    ] {
+        if number > 0 {
+            let _ = writeln!(text, "    {number} {what}");
+        }
+    }
+    let _ = writeln!(text, "  {}", count(plan.tests.len(), "distinct comparison"));
+    if !plan.convolutions.is_empty() {
+        let forms = || plan.convolutions.iter().map(|convolution| &convolution.form);
+        let mean = |total: usize| total as f64 / plan.convolutions.len() as f64;
+        let (span, taps) = (mean(forms().map(|form| form.span() as usize + 1).sum()), mean(forms().map(|form| form.taps()).sum()));
+        let kernels = count(plan.convolutions.len(), "convolution");
+        let _ = writeln!(text, "  Linear stacks collapse into {kernels}: on average {span:.0} values long, and {taps:.0} taps on running sums");
+        if forms().any(|form| form.parts.iter().any(|part| part.spread.is_some())) {
+            text += "  The taps on higher timeframes are added up once for each candle\n";
+        }
+    }
+    text
+}
+
+/// The nodes that the rules read under one combination, and the rules.
+pub fn ir(program: &Program, combination: &[f64]) -> String {
+    let scalars = Scalars::new(program, combination);
+    let Variant { program, live } = Variant::new(program, &scalars, &[]);
+    let name = |id: NodeId| match program.node(id).stage {
+        Stage::Param => scalars.get(id).to_string().replace("NaN", "na"),
+        Stage::Series | Stage::Account => format!("v{}", live.partition_point(|&earlier| earlier < id)),
+    };
+    let mut text = String::new();
+    for &id in &live {
+        let (node, mut operands) = (program.node(id), Vec::new());
+        node.op.for_each_operand(|operand| operands.push(name(operand)));
+        let line = format!("{} = {} {}", name(id), operation_name(node.op), operands.join(", "));
+        let names = program.lets.iter().filter(|named| named.value == id).map(|named| named.name.as_str());
+        let notes: Vec<&str> = names.chain((node.stage == Stage::Account).then_some("(account)")).collect();
+        let line = if notes.is_empty() { line } else { format!("{line:40} # {}", notes.join(" ")) };
+        let _ = writeln!(text, "{}", line.trim_end());
+    }
+    let rules = &program.rules;
+    let conditions = [("long", rules.long), ("short", rules.short), ("exit long", rules.exit_long), ("exit short", rules.exit_short)];
+    for (rule, condition) in conditions.into_iter().filter_map(|(rule, condition)| Some((rule, condition?))) {
+        let _ = writeln!(text, "{rule} when {}", name(condition));
+    }
+    for stop in &rules.stops {
+        text += &format!("stop {:?} {:?} {:?} {}\n", stop.kind, stop.side, stop.measure, name(stop.value)).to_lowercase();
+    }
+    let (units, round_trip) = (if rules.size.in_units { " units" } else { "" }, if rules.fee.round_trip { " round_trip" } else { "" });
+    let _ = writeln!(text, "size {}{units}\nfee {}{round_trip}", name(rules.size.value), name(rules.fee.rate));
+    let fill = if rules.fill == crate::ir::Fill::Close { "close" } else { "next_open" };
+    let _ = writeln!(text, "slippage {}\ncash {}\nfill {fill}", name(rules.slippage), name(rules.cash));
+    text
+}
+
+fn operation_name(op: Op) -> String {
+    let name = match op {
+        Op::Literal(_) | Op::Param(_) => "Number".to_string(),
+        Op::Column(column) => format!("{column:?}"),
+        Op::Account(value) => format!("{value:?}"),
+        Op::Unary(op, _) => format!("{op:?}"),
+        Op::Binary(op, ..) => format!("{op:?}"),
+        Op::If { .. } => "If".to_string(),
+        Op::Lag { .. } => "Lag".to_string(),
+        Op::Window { kind: WindowKind::Sum(Weights::Gaussian { .. }), .. } => "Sum(Gaussian)".to_string(),
+        Op::Window { kind, .. } => format!("{kind:?}"),
+        Op::Smooth { .. } => "Smooth".to_string(),
+        Op::Memory(_) => "Memory".to_string(),
+        Op::Resample { view, .. } => format!("{view:?}"),
+    };
+    name.to_lowercase()
+}
+
+/// The Cranelift IR of the trade loop, with every metric, and of each recurrence.
+pub fn clif(program: &Program, combination: &[f64]) -> String {
+    let blueprint = blueprint(program, &Scalars::new(program, combination));
+    let mut text = format!("; trade loop(account, slots, chunk, inputs, from, to)\n{}", blueprint.trade_loop.function);
+    for (_, code) in &blueprint.cycles {
+        let _ = write!(text, "\n; recurrence(slots, operands, helpers, count)\n{}", code.function);
+    }
+    text
+}

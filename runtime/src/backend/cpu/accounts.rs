@@ -1,0 +1,139 @@
+//! The accounts of a tile: one for each combination and period.
+
+use std::ops::Range;
+
+use stratc_compiler::emit::abi::{AccountState, Chunk};
+use stratc_compiler::ir::Fill;
+use stratc_compiler::plan::Binding;
+
+use super::Planned;
+use super::masks::Masks;
+use super::native::open_trade;
+use super::store::Store;
+use super::summaries::Summaries;
+use crate::backend::{Needs, Outcome, Tally, Tile};
+
+pub(super) struct Accounts<'a> {
+    tile: &'a Tile<'a>,
+    planned: &'a Planned,
+    /// The periods vary fastest.
+    states: Vec<AccountState>,
+    outcomes: Vec<Outcome>,
+    /// Each combination's slots, once for each period.
+    slots: Vec<u64>,
+    summaries: Summaries,
+    chunk: Option<Chunk>,
+    legs: Vec<Leg>,
+    inputs: Vec<*const u8>,
+}
+
+/// The part of a period that one call of the trade loop covers.
+struct Leg {
+    period: usize,
+    /// Counted from the chunk's first.
+    bars: Range<usize>,
+    ends_in_snapshot: bool,
+}
+
+impl<'a> Accounts<'a> {
+    pub fn new(tile: &'a Tile<'a>, planned: &'a Planned) -> Accounts<'a> {
+        let (mut states, mut outcomes, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+        for run in &planned.plan.runs {
+            for period in tile.periods {
+                states.push(AccountState::new(run.cash, period.close_out.then(|| period.bars.end - 1)));
+                outcomes.push(Outcome::default());
+                slots.extend(&planned.plan.slots[run.slots.clone()]);
+            }
+        }
+        let mut summaries = Summaries::default();
+        planned.code.iter().for_each(|code| summaries.want(&code.blueprint.trade_loop.tables));
+        Accounts { tile, planned, states, outcomes, slots, summaries, chunk: None, legs: Vec::new(), inputs: Vec::new() }
+    }
+
+    pub fn start_chunk(&mut self, store: &Store) {
+        let first = store.chunk.start;
+        self.legs.clear();
+        for (index, period) in self.tile.periods.iter().enumerate() {
+            let (mut start, end) = (period.bars.start.max(first), period.bars.end.min(store.chunk.end));
+            let snapshots = period.snapshots.iter().filter(|&&bar| first < bar && bar <= end).map(|&bar| (bar, true));
+            for (end, ends_in_snapshot) in snapshots.chain([(end, false)]) {
+                if start < end {
+                    self.legs.push(Leg { period: index, bars: start - first..end - first, ends_in_snapshot });
+                    start = end;
+                }
+            }
+        }
+        self.chunk = (!self.legs.is_empty()).then(|| self.summaries.of_chunk(store));
+    }
+
+    #[allow(unsafe_code)]
+    pub fn trade(&mut self, store: &Store, masks: &Masks, number: usize) {
+        let Some(chunk) = &self.chunk else { return };
+        let (plan, periods) = (&self.planned.plan, self.tile.periods.len());
+        let run = &plan.runs[number];
+        self.inputs.clear();
+        self.inputs.extend(plan.bindings[run.bindings.clone()].iter().map(|&binding| match binding {
+            Binding::Numbers(id) => store.get(id, store.chunk.clone()).as_ptr().cast::<u8>(),
+            Binding::Mask(id) | Binding::Gate(id) => std::ptr::from_ref(masks.get(plan, id)).cast(),
+        }));
+        for leg in &self.legs {
+            let account = number * periods + leg.period;
+            let slots = &mut self.slots[run.slots.start * periods + leg.period * run.slots.len()..][..run.slots.len()];
+            let state = &mut self.states[account];
+            state.trade_list = self.outcomes.as_mut_ptr().wrapping_add(account).expose_provenance() + std::mem::offset_of!(Outcome, trades);
+            // SAFETY: the plan resolved these slots and inputs for this loop, the summaries hold every table that
+            // the tile's loops ask for, and a leg is a part of the chunk.
+            unsafe { self.planned.code[run.blueprint].trade(state, slots, chunk, &self.inputs, leg.bars.clone()) }
+            if leg.ends_in_snapshot {
+                let tally = self.tally(account, store.chunk.start + leg.bars.end);
+                self.outcomes[account].snapshots.push(tally);
+            }
+        }
+    }
+
+    /// The tally of an account that has traded the bars before `end`.
+    fn tally(&self, account: usize, end: usize) -> Tally {
+        let (state, run) = (&self.states[account], &self.planned.plan.runs[account / self.tile.periods.len()]);
+        let (mut equity, mut bars_in_market) = (state.balance, state.bars_in_market);
+        if state.units != 0.0 {
+            let fill = self.planned.code[run.blueprint].blueprint.variant.program.rules.fill;
+            equity += state.units * (self.tile.market.bars().close[end - 1] - state.entry_price);
+            bars_in_market += end as u64 - state.entry_bar - u64::from(fill == Fill::Close);
+        }
+        Tally {
+            cash: run.cash,
+            equity,
+            ruined: state.resume == AccountState::RUINED,
+            trades: state.trades,
+            return_sum: state.return_sum,
+            wins: state.wins,
+            gains: state.gains,
+            losses: state.losses,
+            drawdown: state.drawdown.max(1.0 - state.trough / state.peak),
+            daily_sum: state.daily_sum,
+            daily_squares: state.daily_squares,
+            daily_down_squares: state.daily_down_squares,
+            fees: state.fees,
+            bars_in_market,
+        }
+    }
+
+    pub fn finish(mut self, needs: Needs) -> Vec<Outcome> {
+        let ends_inside_a_day = |end: usize| needs.daily && self.tile.market.day_ends().binary_search(&(end as u32 - 1)).is_err();
+        let periods: Vec<_> = self.tile.periods.iter().map(|period| (period.bars.end, ends_inside_a_day(period.bars.end))).collect();
+        for (account, &(end, unmarked)) in periods.iter().cycle().take(self.states.len()).enumerate() {
+            let (mut tally, state) = (self.tally(account, end), &self.states[account]);
+            if unmarked {
+                let daily = tally.equity / state.last_mark - 1.0;
+                tally.daily_sum += daily;
+                tally.daily_squares += daily * daily;
+                tally.daily_down_squares += daily.min(0.0).powi(2);
+            }
+            self.outcomes[account].tally = tally;
+            if needs.trade_list && state.units != 0.0 {
+                self.outcomes[account].trades.push(open_trade(state.entry_bar, state.units, state.entry_price));
+            }
+        }
+        self.outcomes
+    }
+}

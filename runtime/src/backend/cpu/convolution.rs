@@ -1,0 +1,199 @@
+//! Evaluates collapsed linear stacks on running sums, and bounds their distance from the reference.
+
+use std::ops::Range;
+
+use stratc_compiler::arithmetic::{NA, TIE_BAND};
+use stratc_compiler::plan::{Convolution, Envelope, MAX_ORDER, Part, Plan, SeriesId};
+
+use super::approximate::ROUNDING;
+use super::candles;
+use super::kernels::bounds::na_runs;
+use super::kernels::convolve::{self, SLACK};
+use super::store::Store;
+
+/// The running sums of `base - middle`, in segments that each start afresh.
+///
+/// A segment has a row for each order, from 0. A row has the `lag` values before the segment's first result, then
+/// one for each result, then slack.
+#[derive(Default)]
+struct Sums {
+    rows: Vec<f64>,
+    /// The results that they serve.
+    range: Range<usize>,
+    segment: usize,
+    orders: usize,
+    lag: usize,
+    middle: f64,
+    /// The largest size in each order.
+    sizes: [f64; MAX_ORDER + 1],
+    /// Where the base is `na`. It counts as `middle` there, and before its first value.
+    gaps: Vec<Range<usize>>,
+}
+
+impl Sums {
+    fn row_length(&self) -> usize {
+        // Rows start on cache lines relative to one another, and off one another's cache sets.
+        (self.lag + self.segment + SLACK).next_multiple_of(16) + 8
+    }
+}
+
+pub(super) struct Convolver {
+    sums: Vec<Sums>,
+    pool: Vec<Vec<f64>>,
+    taps: Vec<(usize, f64)>,
+    candle_values: Vec<f64>,
+}
+
+impl Convolver {
+    pub fn new(plan: &Plan) -> Convolver {
+        let sums = plan.integrals.iter().map(|_| Sums::default()).collect();
+        Convolver { sums, pool: Vec::new(), taps: Vec::new(), candle_values: Vec::new() }
+    }
+
+    pub fn release(&mut self, index: u32) {
+        self.pool.push(std::mem::take(&mut self.sums[index as usize].rows));
+    }
+
+    pub fn integrate(&mut self, store: &Store, index: u32) {
+        let wanted = &store.plan.integrals[index as usize];
+        let (range, stored) = (store.span(store.plan.graph.domain(wanted.base), wanted.reach), store.range(wanted.base));
+        let (values, bounds) = (store.get(wanted.base, stored.clone()), store.bounds(wanted.base));
+        let gaps = if bounds.has_na() { na_runs(values, stored.start) } else { Vec::new() };
+        let mut sums = Sums {
+            segment: wanted.segment.min(range.len()).max(1),
+            orders: wanted.order + 1,
+            // A kernel that reaches before the first value gives only `na`, and is not evaluated.
+            lag: (wanted.lag as usize).min(range.end + MAX_ORDER),
+            middle: bounds.middle(),
+            range,
+            gaps,
+            ..Sums::default()
+        };
+        let (row_length, mut rows) = (sums.row_length(), self.pool.pop().unwrap_or_default());
+        rows.resize(sums.range.len().div_ceil(sums.segment) * sums.orders * row_length, 0.0);
+        sums.sizes[0] = bounds.half_width();
+        for (rows, start) in rows.chunks_exact_mut(sums.orders * row_length).zip(sums.range.clone().step_by(sums.segment)) {
+            let end = sums.range.end.min(start + sums.segment);
+            let known = &values[start.saturating_sub(sums.lag).clamp(stored.start, end.max(stored.start)) - stored.start..end.saturating_sub(stored.start)];
+            let sizes = convolve::integrate(store.level, known, sums.middle, sums.lag + end - start, rows, row_length);
+            sums.sizes = std::array::from_fn(|order| sums.sizes[order].max(sizes[order]));
+        }
+        self.sums[index as usize] = Sums { rows, ..sums };
+    }
+
+    pub fn store_series(&mut self, store: &mut Store, id: SeriesId, convolution: u32) {
+        let (range, convolution) = (store.range(id), &store.plan.convolutions[convolution as usize]);
+        let mut values = store.buffer(range.len());
+        self.evaluate(store, convolution, range, &mut values);
+        store.put(id, values);
+        store.certify(id, self.error(store, convolution));
+    }
+
+    pub fn evaluate(&mut self, store: &Store, convolution: &Convolution, range: Range<usize>, out: &mut [f64]) {
+        let parts = || convolution.form.parts.iter().zip(convolution.integrals.iter().map(|&index| index as usize));
+        let levels: f64 = parts().map(|(part, sums)| part.gain * self.sums[sums].middle).sum();
+        let mut start = Some(convolution.form.constant + levels);
+        for (part, sums) in parts().filter(|(part, _)| part.spread.is_none()) {
+            add_part(store, part, &self.sums[sums], &mut self.taps, range.clone(), start.take(), out);
+        }
+        if let Some(start) = start {
+            out.fill(start);
+        }
+        let mut spread_parts = parts().filter_map(|(part, sums)| Some((part.spread?, part, sums))).peekable();
+        while let Some(&(spread @ (timeframe, pick), ..)) = spread_parts.peek() {
+            let (candles, mut start) = (store.candles_read(timeframe, pick, range.clone()), Some(0.0));
+            self.candle_values.resize(candles.len(), 0.0);
+            while let Some((_, part, sums)) = spread_parts.next_if(|(next, ..)| *next == spread) {
+                add_part(store, part, &self.sums[sums], &mut self.taps, candles.clone(), start.take(), &mut self.candle_values);
+            }
+            let values = (candles.start, self.candle_values.as_slice());
+            candles::spread(store.candles(timeframe), pick, range.clone(), values, out, |bar, candle| bar + candle);
+        }
+    }
+
+    /// A bound on the distance between the convolution, as evaluated, and the reference's value. With `u` for one
+    /// rounding, `M` for the size of a base and `S[k]` for that of its sums of order `k`, a part adds:
+    ///
+    /// - the base's own error, times the part's `total`;
+    /// - the reference's rounding, `u M noise`, and its inner ties, unless the guards show that there are none;
+    /// - the rounding of the weights and of the dot product, each a few `u mass[k] S[k]`;
+    /// - the rounding of the sums. Each step of order `j` is off by at most `u S[j]`. That acts as an input to the taps
+    ///   of order `j` and up, whose response ends within `R` lags, as the whole kernel's does. There a tap of order
+    ///   `k` has responded with at most `R^(k - j)` of its weight;
+    /// - the rounding of `base - middle`, of the gain, and of adding the parts up, each a few `u total M`.
+    pub fn error(&self, store: &Store, convolution: &Convolution) -> f64 {
+        let form = &convolution.form;
+        let last_steps = f64::from(form.roundings) + 2.0 * form.parts.len() as f64 + 4.0;
+        let mut rounding = form.constant_sizes.noise + last_steps * form.constant_sizes.total;
+        let (mut inherited, mut snap) = (0.0, form.constant_sizes.snap);
+        for (part, &sums) in form.parts.iter().zip(&convolution.integrals) {
+            let (size, sums) = (store.safe_size(part.base), &self.sums[sums as usize].sizes);
+            let lags = part.taps.iter().map(|tap| tap.lag).max().map_or(0.0, f64::from) + (MAX_ORDER + 1) as f64;
+            let dot_steps = f64::from(form.roundings) + part.taps.len() as f64 + 2.0;
+            let mut response = 0.0;
+            for order in (0..=MAX_ORDER).rev() {
+                response = if order == 0 { 0.0 } else { (response + part.mass[order]) * lags };
+                rounding += sums[order] * (dot_steps * part.mass[order] + response);
+            }
+            rounding += size * (part.sizes.noise + last_steps * part.sizes.total);
+            // The floor stands for underflow, where a bell's weights are all tiny.
+            inherited += part.sizes.total * store.error(part.base) + size.min(1e-250);
+            snap += size * part.sizes.snap;
+        }
+        let cannot_tie = form.guards.iter().all(|guard| sizes(store, guard).start > 0.0);
+        1.001 * inherited + ROUNDING * rounding + if cannot_tie { 0.0 } else { 1.01 * TIE_BAND * snap }
+    }
+}
+
+/// Bounds on the size of a linear stack's reference value in this chunk.
+pub(super) fn sizes(store: &Store, envelope: &Envelope) -> Range<f64> {
+    // More than the rounding of the longest windows, and than any tie.
+    const SLACK: f64 = 1e-6;
+    let (mut middle, mut radius, mut largest) = (envelope.constant, 0.0, envelope.constant_total);
+    for &(base, gain, total) in &envelope.terms {
+        let bounds = store.bounds(base);
+        middle += gain * bounds.middle();
+        radius += total * (bounds.half_width() + store.error(base));
+        largest += total * (bounds.size() + store.error(base));
+    }
+    (middle.abs() - radius - SLACK * largest).max(0.0)..largest * (1.0 + SLACK)
+}
+
+/// Adds a part's taps to `start` or, if there is none, to what `out` holds.
+fn add_part(
+    store: &Store,
+    part: &Part,
+    sums: &Sums,
+    taps: &mut Vec<(usize, f64)>,
+    range: Range<usize>,
+    start: Option<f64>,
+    out: &mut [f64],
+) {
+    let clear = |gap: Range<usize>, out: &mut [f64]| {
+        let [from, to] = [gap.start, gap.end].map(|index| index.clamp(range.start, range.end) - range.start);
+        out[from..to].fill(NA);
+    };
+    if (part.span() as usize) < range.end {
+        let row_length = sums.row_length();
+        taps.clear();
+        taps.extend(part.taps.iter().map(|tap| (usize::from(tap.order) * row_length + sums.lag - tap.lag as usize, tap.weight)));
+        let mut index = range.start;
+        while index < range.end {
+            let (segment, within) = ((index - sums.range.start) / sums.segment, (index - sums.range.start) % sums.segment);
+            let count = (sums.segment - within).min(range.end - index);
+            let rows = &sums.rows[segment * sums.orders * row_length + within..];
+            convolve::apply(store.level, taps, rows, start, &mut out[index - range.start..][..count]);
+            index += count;
+        }
+    }
+    clear(0..part.span() as usize, out);
+    for lags in &part.support {
+        let [newest, oldest] = [*lags.start(), *lags.end()].map(|lag| lag as usize);
+        // Overlapping stretches are cleared once, or many gaps under a long window would cost their product.
+        let mut cleared = 0;
+        for gap in &sums.gaps {
+            clear(cleared.max(gap.start + newest)..gap.end + oldest, out);
+            cleared = gap.end + oldest;
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Runs a plan's steps on one chunk of time after another.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use stratc_compiler::plan::{Plan, Step};
+
+use super::{Cpu, Planned};
+use super::accounts::Accounts;
+use super::convolution::Convolver;
+use super::masks::Masks;
+use super::signs::{SignSource, Tester};
+use super::stateful::States;
+use super::store::Store;
+use crate::backend::{Effort, Outcome, Tile};
+use crate::error::{Error, Result};
+
+/// The values that a thread holds at once: what a share of the last cache has room for.
+const WORKING_SET: usize = 768 << 10;
+const SHORTEST_CHUNK: usize = 256;
+
+/// Reading the clock costs as much as a short trade loop, so the split of the time is taken from a sample of chunks.
+const TIMED_EVERY: usize = 16;
+
+struct Executor<'a, 'b> {
+    store: Store<'a>,
+    convolver: Convolver,
+    tester: Tester<'b>,
+    states: States<'a>,
+    masks: Masks,
+    accounts: Accounts<'a>,
+}
+
+pub(super) fn execute(
+    tile: &Tile,
+    planned: &Planned,
+    source: Option<&mut dyn SignSource>,
+    cpu: &Cpu,
+) -> Result<(Vec<Outcome>, Effort)> {
+    let (plan, started) = (&planned.plan, Instant::now());
+    let mut executor = Executor {
+        store: Store::new(plan, tile.market, cpu.level)?,
+        convolver: Convolver::new(plan),
+        tester: Tester::new(plan, source),
+        states: States::new(planned),
+        masks: Masks::new(plan),
+        accounts: Accounts::new(tile, planned),
+    };
+    let (end, length) = (tile.periods.iter().map(|period| period.bars.end).max().unwrap_or(0), chunk_length(plan, cpu.longest_chunk));
+    let (mut sampled, mut trading) = (Duration::ZERO, Duration::ZERO);
+    for (number, start) in (0..end).step_by(length).enumerate() {
+        let chunk_started = (number % TIMED_EVERY == 0).then(Instant::now);
+        executor.store.start_chunk(start..end.min(start + length));
+        executor.accounts.start_chunk(&executor.store);
+        for &step in &plan.steps {
+            if tile.interrupted.load(Ordering::Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            let trade_started = (chunk_started.is_some() && matches!(step, Step::Trade(_))).then(Instant::now);
+            executor.step(step)?;
+            trading += trade_started.map_or(Duration::ZERO, |start| start.elapsed());
+        }
+        sampled += chunk_started.map_or(Duration::ZERO, |start| start.elapsed());
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    let trade_seconds = seconds * trading.div_duration_f64(sampled.max(Duration::from_nanos(1)));
+    let effort = Effort { trade_seconds, series_seconds: seconds - trade_seconds, ..executor.tester.effort };
+    Ok((executor.accounts.finish(cpu.needs), effort))
+}
+
+/// The longest power of two at which the series that are held at once fit the working set.
+fn chunk_length(plan: &Plan, longest: usize) -> usize {
+    let (mut held, mut most) = (0usize, 1);
+    for step in &plan.steps {
+        match *step {
+            Step::Compute(_) | Step::Convolve { .. } | Step::Deviation(_) | Step::Compare { .. } => held += 1,
+            Step::Recur(recurrence) => held += plan.graph.members(recurrence).len(),
+            Step::Integrate(index) => held += plan.integrals[index as usize].order + 1,
+            Step::Release(_) => held -= 1,
+            Step::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
+            Step::Quantise(_) | Step::Sign { .. } | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade(_) => {}
+        }
+        most = most.max(held);
+    }
+    (1 << (WORKING_SET / most).max(SHORTEST_CHUNK).ilog2()).min(longest)
+}
+
+impl Executor<'_, '_> {
+    fn step(&mut self, step: Step) -> Result<()> {
+        let store = &mut self.store;
+        match step {
+            Step::Compute(id) if store.plan.graph.is_stateful(id) => self.states.smooth(store, id),
+            Step::Compute(id) => {
+                store.compute(id);
+                if store.plan.is_approximate[id.index()] {
+                    store.inherit_error(id);
+                }
+            }
+            Step::Convolve { series, convolution } => self.convolver.store_series(store, series, convolution),
+            Step::Deviation(id) => store.approximate_deviation(id),
+            Step::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
+            Step::Recur(recurrence) => self.states.recur(store, recurrence),
+            Step::Integrate(index) => self.convolver.integrate(store, index),
+            Step::Quantise(scale) => self.tester.quantise(store, scale),
+            Step::Sign { test, rails } => {
+                let signs = self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?;
+                self.masks.write_rails(store, signs, rails);
+            }
+            Step::Combine(id) => self.masks.combine(store, id),
+            Step::MarkOccupied(id) => self.masks.mark_occupied(store, id),
+            Step::Trade(run) => self.accounts.trade(store, &self.masks, run as usize),
+            Step::Release(id) => store.release(id),
+            Step::ReleaseIntegrals(index) => self.convolver.release(index),
+        }
+        Ok(())
+    }
+}

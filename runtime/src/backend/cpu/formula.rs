@@ -1,0 +1,144 @@
+//! Computes any stretch of a series with the reference's operations, in the reference's order.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use stratc_compiler::arithmetic::NA;
+use stratc_compiler::plan::{Pick, Series, SeriesId, Source};
+
+use super::candles;
+use super::kernels::pointwise;
+use super::kernels::window::Window;
+use super::store::Store;
+
+/// Exact stretches worked out so far, so that a series with several readers is worked out once.
+pub(super) type Memo = FxHashMap<(SeriesId, Range<usize>), Rc<Vec<f64>>>;
+
+/// A series' operands, each with the stretch of it that is read.
+type Operands = [Option<(SeriesId, Range<usize>)>; 3];
+
+impl Store<'_> {
+    /// Stores a stateless series, from its stored operands.
+    pub fn compute(&mut self, id: SeriesId) {
+        if let Series::Column(_, Source::Bars) = self.plan.graph.get(id) {
+            return self.refresh(id);
+        }
+        let range = self.range(id);
+        let mut values = self.buffer(range.len());
+        let operands = self.operands(id, range.clone());
+        let operands = operands.map(|operand| operand.map_or(&[][..], |(id, range)| self.get(id, range)));
+        self.apply(id, range, operands, &mut values);
+        self.put(id, values);
+    }
+
+    /// The reference's values for any part of [`Store::range`], whatever is stored.
+    pub fn exact(&self, id: SeriesId, range: Range<usize>, memo: &mut Memo) -> Rc<Vec<f64>> {
+        if let Some(values) = memo.get(&(id, range.clone())) {
+            return values.clone();
+        }
+        let values = Rc::new(match self.stored_exactly(id, range.clone()) {
+            Some(values) => values.to_vec(),
+            None => {
+                let operands = self.operands(id, range.clone());
+                let worked_out = operands.clone().map(|operand| {
+                    let missing = operand.filter(|(id, range)| self.stored_exactly(*id, range.clone()).is_none());
+                    missing.map(|(id, range)| self.exact(id, range, memo))
+                });
+                let inputs = std::array::from_fn(|index| match (&worked_out[index], operands[index].clone()) {
+                    (Some(values), _) => values.as_slice(),
+                    (None, Some((id, range))) => self.get(id, range),
+                    (None, None) => &[],
+                });
+                let mut values = vec![NA; range.len()];
+                self.apply(id, range.clone(), inputs, &mut values);
+                values
+            }
+        });
+        memo.insert((id, range), values.clone());
+        values
+    }
+
+    fn stored_exactly(&self, id: SeriesId, range: Range<usize>) -> Option<&[f64]> {
+        if self.plan.is_approximate[id.index()] { None } else { self.try_get(id, range) }
+    }
+
+    /// The candles that these bars read.
+    pub fn candles_read(&self, timeframe: i64, pick: Pick, bars: Range<usize>) -> Range<usize> {
+        let (numbers, offset) = candles::picks(self.candles(timeframe), pick);
+        (numbers[bars.start] as usize).saturating_sub(offset)..numbers[bars.end - 1] as usize + 1 - offset
+    }
+
+    fn operands(&self, id: SeriesId, range: Range<usize>) -> Operands {
+        let same = |x: SeriesId| Some((x, range.clone()));
+        let back = |index: usize, count: u32| index.saturating_sub(count as usize);
+        match self.plan.graph.get(id) {
+            _ if range.is_empty() => [None, None, None],
+            Series::Constant(..) | Series::Column(..) => [None, None, None],
+            Series::Unary(_, x) => [same(x), None, None],
+            Series::Binary(_, a, b) | Series::PlainSum(a, b) => [same(a), same(b), None],
+            Series::Select { condition, then, otherwise } => [condition, then, otherwise].map(same),
+            Series::Lag { x, bars } => [Some((x, back(range.start, bars)..back(range.end, bars))), None, None],
+            Series::Window { x, length, .. } => [Some((x, back(range.start, length - 1)..range.end)), None, None],
+            Series::Spread { x, timeframe, pick } => [Some((x, self.candles_read(timeframe, pick, range))), None, None],
+            Series::FormingWindow { past, now, length, timeframe, .. } => {
+                let current = self.candles_read(timeframe, Pick::Current, range.clone());
+                [Some((past, back(current.start, length - 1)..current.end - 1)), same(now), None]
+            }
+            Series::Smooth { .. } | Series::Member { .. } => unreachable!("stateful series are always stored"),
+        }
+    }
+
+    fn apply(&self, id: SeriesId, range: Range<usize>, [a, b, c]: [&[f64]; 3], out: &mut [f64]) {
+        match self.plan.graph.get(id) {
+            _ if range.is_empty() => {}
+            Series::Constant(value, _) => out.fill(value.get()),
+            Series::Column(column, Source::Bars) => out.copy_from_slice(&self.market.column(column)[range]),
+            Series::Column(column, Source::Candles(timeframe)) => {
+                candles::whole(self.market, self.candles(timeframe), column, range, out);
+            }
+            Series::Column(column, Source::Forming(timeframe)) => {
+                candles::forming(self.market, self.candles(timeframe), column, range, out);
+            }
+            Series::Unary(op, _) => pointwise::unary(self.level, op, a, out),
+            Series::Binary(op, ..) => pointwise::binary(self.level, op, a, b, out),
+            Series::PlainSum(..) => pointwise::plain_sum(self.level, a, b, out),
+            Series::Select { .. } => pointwise::select(self.level, a, b, c, out),
+            Series::Lag { .. } => after_warm_up(out, a.len()).copy_from_slice(a),
+            Series::Window { kernel, length, .. } => {
+                let out = after_warm_up(out, (a.len() + 1).saturating_sub(length as usize));
+                if !out.is_empty() {
+                    Window::new(kernel, length).slide(self.level, a, out);
+                }
+            }
+            Series::Spread { timeframe, pick, .. } => {
+                let first = self.candles_read(timeframe, pick, range.clone()).start;
+                candles::spread(self.candles(timeframe), pick, range, (first, a), out, |_, value| value);
+            }
+            Series::FormingWindow { kernel, length, timeframe, .. } => {
+                candles::forming_window(&self.candles(timeframe).of_bar[range], &Window::new(kernel, length), a, b, out);
+            }
+            Series::Smooth { .. } | Series::Member { .. } => unreachable!("stateful series are always stored"),
+        }
+    }
+}
+
+/// The last `count` values. Those before them are set to `na`.
+pub(super) fn after_warm_up(out: &mut [f64], count: usize) -> &mut [f64] {
+    let (warm_up, rest) = out.split_at_mut(out.len() - count);
+    warm_up.fill(NA);
+    rest
+}
+
+/// Covers rising positions with stretches. Close ones share a stretch, since their windows overlap.
+pub(super) fn stretches(positions: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    const GAP: usize = 32;
+    let mut stretches: Vec<Range<usize>> = Vec::new();
+    for position in positions {
+        match stretches.last_mut() {
+            Some(last) if position < last.end + GAP => last.end = position + 1,
+            _ => stretches.push(position..position + 1),
+        }
+    }
+    stretches
+}

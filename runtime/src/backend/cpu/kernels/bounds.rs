@@ -1,0 +1,91 @@
+//! The range of a series, and where it is `na`.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+
+/// Of the values that are not `na`; 0 to 0 if there are none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bounds {
+    pub low: f64,
+    pub high: f64,
+    /// How many values follow the last `na`; `usize::MAX` if there is none.
+    pub known_tail: usize,
+}
+
+impl Bounds {
+    pub fn has_na(self) -> bool {
+        self.known_tail != usize::MAX
+    }
+
+    pub fn size(self) -> f64 {
+        self.low.abs().max(self.high.abs())
+    }
+
+    pub fn least_size(self) -> f64 {
+        self.low.max(-self.high).max(0.0)
+    }
+
+    pub fn middle(self) -> f64 {
+        0.5 * self.low + 0.5 * self.high
+    }
+
+    /// No value less the middle, as rounded, is larger.
+    pub fn half_width(self) -> f64 {
+        (self.high - self.middle()).max(self.middle() - self.low)
+    }
+
+    /// A side with no values does not count.
+    pub fn union(self, other: Bounds) -> Bounds {
+        let is_empty = |bounds: Bounds| bounds.known_tail == 0 && bounds.size() == 0.0;
+        if is_empty(self) || is_empty(other) {
+            return if is_empty(self) { other } else { self };
+        }
+        Bounds { low: self.low.min(other.low), high: self.high.max(other.high), ..self }
+    }
+}
+
+pub fn measure(level: Level, values: &[f64]) -> Bounds {
+    let (low, high, has_na) = dispatch!(level, simd => scan(simd, values));
+    let last_na = if has_na { values.iter().rev().position(|x| x.is_nan()) } else { None };
+    let known_tail = last_na.unwrap_or(usize::MAX);
+    if low <= high { Bounds { low, high, known_tail } } else { Bounds { low: 0.0, high: 0.0, known_tail } }
+}
+
+/// The lowest and the highest, and whether there may be an `na`.
+#[inline(always)]
+pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> (f64, f64, bool) {
+    let [mut lows, mut highs, mut sums] = [f64::INFINITY, f64::NEG_INFINITY, 0.0].map(
+        #[inline(always)]
+        |x| [S::f64s::splat(simd, x); 4],
+    );
+    let mut blocks = values.chunks_exact(4 * S::f64s::LEN);
+    for block in &mut blocks {
+        for lane in 0..4 {
+            let x = S::f64s::from_slice(simd, &block[lane * S::f64s::LEN..][..S::f64s::LEN]);
+            lows[lane] = x.simd_lt(lows[lane]).select(x, lows[lane]);
+            highs[lane] = x.simd_gt(highs[lane]).select(x, highs[lane]);
+            sums[lane] += x;
+        }
+    }
+    let mut low = lows[0].min(lows[1]).min(lows[2].min(lows[3])).reduce_min();
+    let mut high = highs[0].max(highs[1]).max(highs[2].max(highs[3])).reduce_max();
+    let mut sum = (sums[0] + sums[1] + sums[2] + sums[3]).reduce_sum();
+    for &x in blocks.remainder() {
+        (low, high, sum) = (if x < low { x } else { low }, if x > high { x } else { high }, sum + x);
+    }
+    (low, high, sum.is_nan())
+}
+
+/// The stretches of `na` among values whose first has the index `first`.
+pub fn na_runs(values: &[f64], first: usize) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for (index, _) in (first..).zip(values).filter(|(_, x)| x.is_nan()) {
+        match runs.last_mut() {
+            Some(run) if run.end == index => run.end += 1,
+            _ => runs.push(index..index + 1),
+        }
+    }
+    runs
+}

@@ -1,0 +1,102 @@
+//! Repeated running sums, and taps on them.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use stratc_compiler::plan::MAX_ORDER;
+
+use super::bounds::scan;
+
+/// Vectors summed side by side: enough to keep two multiply-add units busy.
+const VECTORS: usize = 8;
+
+/// Results are made a block at a time, so this many values past the last may be read.
+pub const SLACK: usize = VECTORS * 8;
+
+/// Fills the first `count` values of each row, and gives the largest size in each row after the first.
+///
+/// The first row is `known - middle`, with 0 before it and for `na`. Each later row is a running sum of the one
+/// before. It is 0 at the centre and grows from there both ways, which keeps the fourth 16 times smaller.
+pub fn integrate(level: Level, known: &[f64], middle: f64, count: usize, rows: &mut [f64], row_length: usize) -> [f64; MAX_ORDER + 1] {
+    dispatch!(level, simd => {
+        let (before, first_row) = rows[..count].split_at_mut(count - known.len());
+        before.fill(0.0);
+        for (y, &x) in first_row.iter_mut().zip(known) {
+            *y = if x.is_nan() { 0.0 } else { x - middle };
+        }
+        match rows.len() / row_length {
+            1 => {}
+            2 => sum_outwards::<2>(rows, row_length, count),
+            3 => sum_outwards::<3>(rows, row_length, count),
+            4 => sum_outwards::<4>(rows, row_length, count),
+            _ => sum_outwards::<{ MAX_ORDER + 1 }>(rows, row_length, count),
+        }
+        let mut sizes = [0.0; MAX_ORDER + 1];
+        for (size, row) in sizes.iter_mut().zip(rows.chunks_exact(row_length)).skip(1) {
+            let (low, high, _) = scan(simd, &row[..count]);
+            *size = high.max(-low);
+        }
+        sizes
+    })
+}
+
+#[inline(always)]
+fn sum_outwards<const ROWS: usize>(rows: &mut [f64], row_length: usize, count: usize) {
+    // An odd length gives both directions the same number of steps. The value that it may add is in the slack.
+    let (centre, mut rest) = (count / 2, rows.chunks_exact_mut(row_length));
+    let rows: [&mut [f64]; ROWS] = std::array::from_fn(|_| &mut rest.next().unwrap_or_default()[..2 * centre + 1]);
+    let (mut ahead, mut behind) = ([0.0; ROWS], [0.0; ROWS]);
+    for order in 1..ROWS {
+        rows[order][centre] = 0.0;
+    }
+    for step in 1..=centre {
+        (ahead[0], behind[0]) = (rows[0][centre + step], rows[0][centre - step + 1]);
+        for order in 1..ROWS {
+            ahead[order] += ahead[order - 1];
+            rows[order][centre + step] = ahead[order];
+            let order = ROWS - order;
+            behind[order] -= behind[order - 1];
+            rows[order][centre - step] = behind[order];
+        }
+    }
+}
+
+/// Sets each `out[i]` to `start`, or else to itself, plus the sum of `weight * rows[offset + i]` over the taps.
+pub fn apply(level: Level, taps: &[(usize, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
+    dispatch!(level, simd => apply_taps(simd, taps, rows, start, out));
+}
+
+#[inline(always)]
+fn apply_taps<S: Simd>(simd: S, taps: &[(usize, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
+    let (block, whole) = (VECTORS * S::f64s::LEN, out.len() - out.len() % (VECTORS * S::f64s::LEN));
+    let (blocks, tail) = out.split_at_mut(whole);
+    for (out, first) in blocks.chunks_exact_mut(block).zip((0..).step_by(block)) {
+        apply_block(simd, taps, &rows[first..], start, out);
+    }
+    if !tail.is_empty() {
+        let mut padded = [0.0; SLACK];
+        padded[..tail.len()].copy_from_slice(tail);
+        apply_block(simd, taps, &rows[whole..], start, &mut padded[..block]);
+        tail.copy_from_slice(&padded[..tail.len()]);
+    }
+}
+
+#[inline(always)]
+fn apply_block<S: Simd>(simd: S, taps: &[(usize, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
+    let lanes = S::f64s::LEN;
+    let mut sums = [S::f64s::splat(simd, 0.0); VECTORS];
+    let last_offset = rows.len() - VECTORS * lanes;
+    for &(offset, weight) in taps {
+        // The `min` changes nothing, but spares a bounds check for each vector.
+        let (values, weight) = (&rows[offset.min(last_offset)..][..VECTORS * lanes], S::f64s::splat(simd, weight));
+        for vector in 0..VECTORS {
+            sums[vector] = S::f64s::from_slice(simd, &values[vector * lanes..][..lanes]).mul_add(weight, sums[vector]);
+        }
+    }
+    for (sum, out) in sums.into_iter().zip(out[..VECTORS * lanes].chunks_exact_mut(lanes)) {
+        let base = match start {
+            Some(start) => S::f64s::splat(simd, start),
+            None => S::f64s::from_slice(simd, out),
+        };
+        (sum + base).store_slice(out);
+    }
+}

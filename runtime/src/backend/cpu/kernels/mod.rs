@@ -1,0 +1,26 @@
+//! Loops over slices, compiled for each SIMD level and chosen at run time.
+//!
+//! What runs under `dispatch!` is `#[inline(always)]`, so that it is compiled with that level's instructions.
+
+pub mod bounds;
+pub mod classify;
+pub mod convolve;
+pub mod deviation;
+pub mod pointwise;
+pub mod window;
+
+use fearless_simd::Level;
+
+/// The levels that this machine has. The baseline is what any machine of its architecture has: SSE2, NEON, or
+/// plain scalar code.
+pub(super) fn levels() -> Vec<(&'static str, Level)> {
+    let mut levels = vec![("baseline", Level::baseline())];
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    {
+        let best = Level::new();
+        levels.extend(best.as_sse4_2().map(|token| ("SSE4.2", Level::Sse4_2(token))));
+        levels.extend(best.as_avx2().map(|token| ("AVX2", Level::Avx2(token))));
+        levels.extend(best.as_avx512().map(|token| ("AVX-512", Level::Avx512(token))));
+    }
+    levels
+}

@@ -1,0 +1,50 @@
+//! The language's own arithmetic, with the operation fixed outside each loop so that the loop is vectorised.
+
+use fearless_simd::{Level, dispatch};
+use stratc_compiler::arithmetic;
+use stratc_compiler::ir::{Binary, Comparison, Unary};
+
+#[inline(always)]
+fn zip(a: &[f64], b: &[f64], out: &mut [f64], f: impl Fn(f64, f64) -> f64) {
+    for (out, (&a, &b)) in out.iter_mut().zip(a.iter().zip(b)) {
+        *out = f(a, b);
+    }
+}
+
+pub fn unary(level: Level, op: Unary, x: &[f64], out: &mut [f64]) {
+    macro_rules! each {
+        ($($op:ident)*) => {
+            match op {
+                $(Unary::$op => zip(x, x, out, #[inline(always)] |x, _| arithmetic::unary(Unary::$op, x)),)*
+            }
+        };
+    }
+    dispatch!(level, _ => each!(Negate Not IsNa Abs Sqrt Log Exp Floor Ceil Round));
+}
+
+pub fn binary(level: Level, op: Binary, a: &[f64], b: &[f64], out: &mut [f64]) {
+    macro_rules! each {
+        ($($op:ident)*; $($comparison:ident)*) => {
+            match op {
+                $(Binary::$op => zip(a, b, out, #[inline(always)] |a, b| arithmetic::binary(Binary::$op, a, b)),)*
+                $(Binary::Compare(Comparison::$comparison) => {
+                    zip(a, b, out, #[inline(always)] |a, b| arithmetic::compare(Comparison::$comparison, a, b))
+                })*
+            }
+        };
+    }
+    dispatch!(level, _ => each!(
+        Add Subtract PriceDifference Multiply Divide Min Max Pow Fallback And Or;
+        Less LessOrEqual Greater GreaterOrEqual Equal NotEqual
+    ));
+}
+
+pub fn plain_sum(level: Level, a: &[f64], b: &[f64], out: &mut [f64]) {
+    dispatch!(level, _ => zip(a, b, out, #[inline(always)] |a, b| arithmetic::finite_or_na(a + b)));
+}
+
+pub fn select(level: Level, condition: &[f64], then: &[f64], otherwise: &[f64], out: &mut [f64]) {
+    dispatch!(level, _ => for ((out, &condition), (&then, &otherwise)) in out.iter_mut().zip(condition).zip(then.iter().zip(otherwise)) {
+        *out = arithmetic::select(condition, then, otherwise);
+    });
+}

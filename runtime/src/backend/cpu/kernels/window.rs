@@ -1,0 +1,133 @@
+//! Windows with the reference's bits: each lane is one bar, and adds its terms in the reference's order.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use stratc_compiler::arithmetic::{NA, binary, finite_or_na, subtract};
+use stratc_compiler::ir::Binary;
+use stratc_compiler::plan::Kernel;
+
+use super::bounds::{measure, na_runs};
+
+pub struct Window {
+    kernel: Kernel,
+    pub length: usize,
+    weights: Vec<f64>,
+}
+
+impl Window {
+    pub fn new(kernel: Kernel, length: u32) -> Window {
+        Window { kernel, length: length as usize, weights: kernel.weights(length) }
+    }
+
+    /// Of exactly `length` values.
+    pub fn value(&self, values: &[f64]) -> f64 {
+        let mut out = [NA];
+        match self.kernel {
+            Kernel::Highest => out[0] = values.iter().fold(values[0], |a, &b| binary(Binary::Max, a, b)),
+            Kernel::Lowest => out[0] = values.iter().fold(values[0], |a, &b| binary(Binary::Min, a, b)),
+            Kernel::Flat | Kernel::Ramp | Kernel::Gaussian { .. } | Kernel::Deviation | Kernel::MeanDeviation => {
+                self.sums::<1>(values, &mut out);
+            }
+        }
+        out[0]
+    }
+
+    /// `values` has `length - 1` more than `out`.
+    pub fn slide(&self, level: Level, values: &[f64], out: &mut [f64]) {
+        match self.kernel {
+            Kernel::Highest => self.extremes(level, values, out, |a, b| if a > b { a } else { b }),
+            Kernel::Lowest => self.extremes(level, values, out, |a, b| if a < b { a } else { b }),
+            Kernel::Flat | Kernel::Ramp | Kernel::Gaussian { .. } | Kernel::Deviation | Kernel::MeanDeviation => {
+                dispatch!(level, simd => self.slide_sums(simd, values, out));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn slide_sums<S: Simd>(&self, _: S, values: &[f64], out: &mut [f64]) {
+        // Enough lanes to hide the latency of an addition, and few enough to stay in registers.
+        if S::f64s::LEN >= 4 && self.kernel.is_linear() && out.len() >= 32 {
+            self.blocks::<32>(values, out);
+        } else if out.len() >= 16 {
+            self.blocks::<16>(values, out);
+        } else if out.len() >= 4 {
+            self.blocks::<4>(values, out);
+        } else {
+            self.blocks::<1>(values, out);
+        }
+    }
+
+    /// The last block overlaps the one before it.
+    #[inline(always)]
+    fn blocks<const LANES: usize>(&self, values: &[f64], out: &mut [f64]) {
+        let last = out.len() - LANES;
+        for start in (0..out.len()).step_by(LANES).map(|start| start.min(last)) {
+            self.sums::<LANES>(&values[start..], &mut out[start..][..LANES]);
+        }
+    }
+
+    #[inline(always)]
+    fn sums<const LANES: usize>(&self, values: &[f64], out: &mut [f64]) {
+        let (rows, count) = (values.windows(LANES).take(self.length), self.length as f64);
+        let mut totals = [0.0; LANES];
+        if self.kernel.is_linear() {
+            for (row, &weight) in rows.zip(&self.weights) {
+                for lane in 0..LANES {
+                    totals[lane] += weight * row[lane];
+                }
+            }
+        } else {
+            let mut means = [0.0; LANES];
+            for row in rows.clone() {
+                for lane in 0..LANES {
+                    means[lane] += row[lane];
+                }
+            }
+            for mean in &mut means {
+                *mean = finite_or_na(*mean / count);
+            }
+            let squared = self.kernel == Kernel::Deviation;
+            for row in rows {
+                for lane in 0..LANES {
+                    let gap = subtract(row[lane], means[lane]);
+                    totals[lane] += if squared { gap * gap } else { gap.abs() };
+                }
+            }
+            for total in &mut totals {
+                *total = if squared { (*total / count).sqrt() } else { *total / count };
+            }
+        }
+        for lane in 0..LANES {
+            out[lane] = finite_or_na(totals[lane]);
+        }
+    }
+
+    /// Cut into blocks of `length`, any window is the end of one block and the start of the next.
+    fn extremes(&self, level: Level, values: &[f64], out: &mut [f64], pick: impl Fn(f64, f64) -> f64) {
+        let length = self.length;
+        for (out, start) in out.chunks_mut(length).zip((0..).step_by(length)) {
+            let (block, next) = values[start..].split_at(length);
+            let mut end = block[out.len() - 1..].iter().fold(block[length - 1], |extreme, &x| pick(extreme, x));
+            for (out, &x) in out.iter_mut().zip(block).rev() {
+                end = pick(end, x);
+                *out = end;
+            }
+            let mut beginning = block[length - 1];
+            for (out, &x) in out[1..].iter_mut().zip(next) {
+                beginning = pick(beginning, x);
+                *out = pick(*out, beginning);
+            }
+        }
+        clear_windows_with_na(level, values, length, out);
+    }
+}
+
+/// `values` has `length - 1` more than `out`.
+pub(super) fn clear_windows_with_na(level: Level, values: &[f64], length: usize, out: &mut [f64]) {
+    let mut cleared = 0;
+    for run in if measure(level, values).has_na() { na_runs(values, 0) } else { Vec::new() } {
+        let end = run.end.min(out.len());
+        out[(run.start + 1).saturating_sub(length).max(cleared)..end].fill(NA);
+        cleared = end;
+    }
+}

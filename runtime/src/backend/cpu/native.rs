@@ -1,0 +1,155 @@
+//! Compiles a blueprint, and is the boundary with its code.
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::Function;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{FuncId, Module};
+use stratc_compiler::arithmetic;
+use stratc_compiler::emit::LoopOptions;
+use stratc_compiler::emit::abi::{AccountState, Chunk, Helpers, RecurrenceFn, TradeFn};
+use stratc_compiler::ir::{Binary, Side, Unary};
+use stratc_compiler::plan::Blueprint;
+use stratc_compiler::settle::Variant;
+
+use super::kernels::window::Window;
+use super::stateful::Smoother;
+use crate::backend::{Reason, Trade, TradeExit};
+use crate::error::{Error, Result};
+
+/// A blueprint and its machine code.
+pub(super) struct Compiled {
+    pub blueprint: Blueprint,
+    trade: TradeFn,
+    recurrences: Vec<RecurrenceFn>,
+    _memory: CodeMemory,
+}
+
+struct CodeMemory(ManuallyDrop<JITModule>);
+
+// SAFETY: the module is not touched between compiling and dropping, so sharing it shares nothing.
+unsafe impl Sync for CodeMemory {}
+
+impl Drop for CodeMemory {
+    fn drop(&mut self) {
+        // SAFETY: the functions are reached only through the `Compiled` that owns this, so none is running.
+        unsafe { ManuallyDrop::take(&mut self.0).free_memory() }
+    }
+}
+
+fn failure(error: impl std::fmt::Debug) -> Error {
+    Error::Failure(format!("cannot compile native code: {error:?}\nhint: `--backend interp` needs none"))
+}
+
+fn define(module: &mut JITModule, function: &Function) -> Result<FuncId> {
+    let id = module.declare_anonymous_function(&function.signature).map_err(failure)?;
+    module.define_function(id, &mut Context::for_function(function.clone())).map_err(failure)?;
+    Ok(id)
+}
+
+impl Compiled {
+    pub fn new(variant: Variant, options: LoopOptions) -> Result<Compiled> {
+        let mut flags = settings::builder();
+        let verify = if cfg!(debug_assertions) { "true" } else { "false" };
+        for (name, value) in [("opt_level", "speed"), ("enable_verifier", verify), ("unwind_info", "false")] {
+            flags.set(name, value).map_err(failure)?;
+        }
+        let isa = cranelift_native::builder().map_err(failure)?.finish(settings::Flags::new(flags)).map_err(failure)?;
+        let blueprint = Blueprint::new(variant, options, isa.frontend_config());
+
+        let builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
+        let mut memory = CodeMemory(ManuallyDrop::new(JITModule::new(builder)));
+        let trade = define(&mut memory.0, &blueprint.trade_loop.function)?;
+        let cycles = blueprint.cycles.iter().map(|(_, code)| define(&mut memory.0, &code.function));
+        let cycles = cycles.collect::<Result<Vec<_>>>()?;
+        memory.0.finalize_definitions().map_err(failure)?;
+
+        let address = |id| memory.0.get_finalized_function(id);
+        // SAFETY: the emitters give their functions these signatures, in the platform's C convention.
+        let (trade, recurrences) = unsafe {
+            let recurrences = cycles.into_iter().map(|id| std::mem::transmute::<*const u8, RecurrenceFn>(address(id)));
+            (std::mem::transmute::<*const u8, TradeFn>(address(trade)), recurrences.collect())
+        };
+        Ok(Compiled { blueprint, trade, recurrences, _memory: memory })
+    }
+
+    /// # Safety
+    /// `slots`, `inputs` and the tables of `chunk` are those that this blueprint's trade loop asks for, and cover the
+    /// chunk. `bars` is within the chunk and not empty. `account.trade_list` is the address of a `Vec<Trade>` that
+    /// nothing else is using.
+    pub unsafe fn trade(
+        &self,
+        account: &mut AccountState,
+        slots: &mut [u64],
+        chunk: &Chunk,
+        inputs: &[*const u8],
+        bars: Range<usize>,
+    ) {
+        // SAFETY: the loop reads and writes only what the caller has vouched for.
+        unsafe { (self.trade)(account, slots.as_mut_ptr(), chunk, inputs.as_ptr(), bars.start as u64, bars.end as u64) }
+    }
+
+    /// # Safety
+    /// `slots` and `operands` are those that this cycle's code asks for. Each series has room for `count` values,
+    /// which is not 0, and each written one has the recurrence's history before them.
+    pub unsafe fn recur(&self, cycle: usize, slots: &[u64], operands: &[*mut u8], count: usize) {
+        // SAFETY: as above.
+        unsafe { (self.recurrences[cycle])(slots.as_ptr(), operands.as_ptr(), &HELPERS, count as u64) }
+    }
+}
+
+pub(super) static HELPERS: Helpers = Helpers { log, exp, pow, price_difference, window, smooth, record_trade };
+
+extern "C" fn log(x: f64) -> f64 {
+    arithmetic::unary(Unary::Log, x)
+}
+
+extern "C" fn exp(x: f64) -> f64 {
+    arithmetic::unary(Unary::Exp, x)
+}
+
+extern "C" fn pow(a: f64, b: f64) -> f64 {
+    arithmetic::binary(Binary::Pow, a, b)
+}
+
+extern "C" fn price_difference(a: f64, b: f64) -> f64 {
+    arithmetic::price_difference(a, b)
+}
+
+unsafe extern "C" fn window(window: *const u8, newest: *const f64) -> f64 {
+    // SAFETY: `recur` was given a `Window` here, and a history at least as long before each value.
+    unsafe {
+        let window = &*window.cast::<Window>();
+        window.value(std::slice::from_raw_parts(newest.sub(window.length - 1), window.length))
+    }
+}
+
+unsafe extern "C" fn smooth(smoother: *mut u8, x: f64) -> f64 {
+    // SAFETY: `recur` was given a `Smoother` here, which nothing else is using.
+    unsafe { (*smoother.cast::<Smoother>()).next(x) }
+}
+
+unsafe extern "C" fn record_trade(
+    list: usize,
+    entry_bar: u64,
+    exit_bar: u64,
+    reason: u64,
+    units: f64,
+    entry_price: f64,
+    price: f64,
+    pnl: f64,
+) {
+    let exit = TradeExit { bar: exit_bar as usize, price, pnl, reason: Reason::ALL[reason as usize] };
+    let trade = Trade { exit: Some(exit), ..open_trade(entry_bar, units, entry_price) };
+    // SAFETY: the caller of `trade` has vouched for the list.
+    unsafe { (*std::ptr::with_exposed_provenance_mut::<Vec<Trade>>(list)).push(trade) }
+}
+
+pub(super) fn open_trade(entry_bar: u64, units: f64, entry_price: f64) -> Trade {
+    let side = if units > 0.0 { Side::Long } else { Side::Short };
+    Trade { side, entry_bar: entry_bar as usize, entry_price, quantity: units.abs(), exit: None }
+}

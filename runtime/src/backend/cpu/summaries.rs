@@ -1,0 +1,143 @@
+//! What the trade loops of a tile share about a chunk's prices, so that they can skip bars.
+
+use fearless_simd::dispatch;
+use stratc_compiler::emit::Tables;
+use stratc_compiler::emit::abi::{Chunk, TABLE_LEVELS, TABLE_STRIDE, TOUCH_MARGIN, retreat_index};
+use stratc_compiler::ir::{Measure, Side};
+
+use super::kernels::bounds::measure;
+use super::native::HELPERS;
+use super::store::Store;
+
+/// `[lowest, -highest]`, so that one `min` merges both.
+type Pair = [f64; 2];
+
+#[derive(Default)]
+pub(super) struct Summaries {
+    wanted: Tables,
+    days_before: Vec<u32>,
+    day_close: Vec<f64>,
+    word_bounds: Vec<Pair>,
+    close_table: Vec<Pair>,
+    price_table: Vec<Pair>,
+    retreat_tables: [Vec<f64>; 4],
+}
+
+#[inline(always)]
+fn least(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+impl Summaries {
+    /// Makes sure that a loop's tables are built.
+    pub fn want(&mut self, tables: &Tables) {
+        self.wanted.days |= tables.days;
+        self.wanted.close_bounds |= tables.close_bounds;
+        self.wanted.close |= tables.close;
+        self.wanted.price |= tables.price;
+        for retreat in &tables.retreats {
+            if !self.wanted.retreats.contains(retreat) {
+                self.wanted.retreats.push(*retreat);
+            }
+        }
+    }
+
+    /// The result points into `self` and the bars.
+    pub fn of_chunk(&mut self, store: &Store) -> Chunk {
+        let bars = store.market.bars();
+        let [open, high, low, close] = [bars.open(), bars.high(), bars.low(), &bars.close].map(|all| &all[store.chunk.clone()]);
+        if self.wanted.days {
+            self.find_days(store, close);
+        }
+        self.word_bounds.clear();
+        if self.wanted.close_bounds {
+            let bounds = close.chunks(64).map(|closes| measure(store.level, closes));
+            self.word_bounds.extend(bounds.map(|bounds| [bounds.low, -bounds.high]));
+        }
+        dispatch!(store.level, _ => {
+            if self.wanted.close {
+                build_ranges(low_and_high(close, close), &mut self.close_table);
+            }
+            if self.wanted.price {
+                build_ranges(low_and_high(low, high), &mut self.price_table);
+            }
+            for &(side, measure) in &self.wanted.retreats {
+                let table = &mut self.retreat_tables[retreat_index(side, measure)];
+                build_retreats(side, measure, &self.price_table, close.len(), table);
+            }
+        });
+        let merged = |all: Pair, word: &Pair| [least(all[0], word[0]), least(all[1], word[1])];
+        Chunk {
+            first_bar: store.chunk.start as u64,
+            open: open.as_ptr(),
+            high: high.as_ptr(),
+            low: low.as_ptr(),
+            close: close.as_ptr(),
+            days_before: self.days_before.as_ptr(),
+            day_close: self.day_close.as_ptr(),
+            close_bounds: self.word_bounds.iter().fold([f64::INFINITY; 2], merged),
+            word_bounds: self.word_bounds.as_ptr(),
+            close_table: self.close_table.as_ptr(),
+            price_table: self.price_table.as_ptr(),
+            retreat_tables: self.retreat_tables.each_ref().map(|table| table.as_ptr()),
+            helpers: &HELPERS,
+        }
+    }
+
+    fn find_days(&mut self, store: &Store, close: &[f64]) {
+        self.days_before.clear();
+        self.day_close.clear();
+        let ends = &store.market.day_ends()[store.market.days_in(store.chunk.clone())];
+        for end in ends.iter().map(|&bar| bar as usize - store.chunk.start).filter(|&bar| bar < close.len()) {
+            self.days_before.resize(end + 1, self.day_close.len() as u32);
+            self.day_close.push(close[end]);
+        }
+        self.days_before.resize(close.len() + 1, self.day_close.len() as u32);
+    }
+}
+
+#[inline(always)]
+fn low_and_high<'a>(low: &'a [f64], high: &'a [f64]) -> impl ExactSizeIterator<Item = Pair> + 'a {
+    low.iter().zip(high).map(|(&low, &high)| [low, -high])
+}
+
+/// For each level from 1: the length of the level below's blocks, and how many whole blocks this one has.
+#[inline(always)]
+fn levels(bars: usize) -> impl Iterator<Item = (usize, usize, usize)> {
+    (1..TABLE_LEVELS).map(move |level| (level, 1 << (level - 1), (bars + 1).saturating_sub(1 << level)))
+}
+
+#[inline(always)]
+fn build_ranges(bars: impl ExactSizeIterator<Item = Pair>, table: &mut Vec<Pair>) {
+    let count = bars.len();
+    table.resize(TABLE_LEVELS * TABLE_STRIDE, [0.0; 2]);
+    table.iter_mut().zip(bars).for_each(|(entry, bar)| *entry = bar);
+    for (level, half, blocks) in levels(count) {
+        let (below, row) = table[(level - 1) * TABLE_STRIDE..].as_flattened_mut().split_at_mut(2 * TABLE_STRIDE);
+        for (out, (&first, &second)) in row[..2 * blocks].iter_mut().zip(below.iter().zip(&below[2 * half..])) {
+            *out = least(first, second);
+        }
+    }
+}
+
+/// The largest retreat in a block is in one of its halves, or from the first's best price to the second's worst.
+#[inline(always)]
+fn build_retreats(side: Side, measure: Measure, prices: &[Pair], count: usize, table: &mut Vec<f64>) {
+    table.resize(TABLE_LEVELS * TABLE_STRIDE, f64::NEG_INFINITY);
+    for (level, half, blocks) in levels(count) {
+        let prices = &prices[(level - 1) * TABLE_STRIDE..];
+        let (below, row) = table[(level - 1) * TABLE_STRIDE..].split_at_mut(TABLE_STRIDE);
+        let (row, halves) = (&mut row[..blocks], [&below[..blocks], &below[half..][..blocks]]);
+        let (first, second) = (&prices[..blocks], &prices[half..][..blocks]);
+        for index in 0..blocks {
+            let (first, second) = (first[index], second[index]);
+            let (best, worst) = if side == Side::Long { (-first[1], second[0]) } else { (first[0], -second[1]) };
+            // The margin covers a tie with the level, and the rounding of the level and of this.
+            let points = side.sign() * (best - worst) + TOUCH_MARGIN * (best.abs() + worst.abs());
+            // A fraction of a price that is not positive bounds nothing.
+            let fraction = if least(first[0], second[0]) > 0.0 { points / best } else { f64::INFINITY };
+            let across = if measure == Measure::Points { points } else { fraction };
+            row[index] = -least(-across, least(-halves[0][index], -halves[1][index]));
+        }
+    }
+}
