@@ -16,7 +16,7 @@ const COUNTED: usize = 100_000;
 fn blueprint(program: &Program, scalars: &Scalars) -> Blueprint {
     let target = TargetFrontendConfig {
         default_call_conv: CallConv::SystemV,
-        pointer_width: cranelift_codegen::isa::PointerWidth::U64,
+        pointer_width: target_lexicon::PointerWidth::U64,
         page_size_align_log2: 12,
     };
     let options = LoopOptions { needs: Needs { trade_list: false, ..Needs::ALL }, closes_out: false };
