@@ -60,7 +60,9 @@ fn describe_loop(variant: &Variant) -> String {
     for stance in [None].into_iter().chain(sides.map(Some)) {
         let stops = || program.rules.stops.iter().filter(|stop| Some(stop.side) == stance);
         let level_follows_account = stops().any(|stop| {
-            stop.measure == Measure::Level && program.node(stop.value).stage == Stage::Account && !is_steady(program, stop.value)
+            stop.measure == Measure::Level
+                && program.node(stop.value).stage == Stage::Account
+                && !is_steady(program, stop.value)
         });
         let how = if Gate::of(variant, stance) != Gate::Always {
             let or_stop = if stops().next().is_some() { ", or the first bar that can touch a stop" } else { "" };
@@ -104,9 +106,13 @@ fn describe_series(plan: &Plan) -> String {
     if !plan.convolutions.is_empty() {
         let forms = || plan.convolutions.iter().map(|convolution| &convolution.form);
         let mean = |total: usize| total as f64 / plan.convolutions.len() as f64;
-        let (span, taps) = (mean(forms().map(|form| form.span() as usize + 1).sum()), mean(forms().map(|form| form.taps()).sum()));
+        let (span, taps) =
+            (mean(forms().map(|form| form.span() as usize + 1).sum()), mean(forms().map(|form| form.taps()).sum()));
         let kernels = count(plan.convolutions.len(), "convolution");
-        let _ = writeln!(text, "  Linear stacks collapse into {kernels}: on average {span:.0} values long, and {taps:.0} taps on running sums");
+        let _ = writeln!(
+            text,
+            "  Linear stacks collapse into {kernels}: on average {span:.0} values long, and {taps:.0} taps on running sums"
+        );
         if forms().any(|form| form.parts.iter().any(|part| part.spread.is_some())) {
             text += "  The taps on higher timeframes are added up once for each candle\n";
         }
@@ -133,14 +139,21 @@ pub fn ir(program: &Program, combination: &[f64]) -> String {
         let _ = writeln!(text, "{}", line.trim_end());
     }
     let rules = &program.rules;
-    let conditions = [("long", rules.long), ("short", rules.short), ("exit long", rules.exit_long), ("exit short", rules.exit_short)];
+    let conditions = [
+        ("long", rules.long),
+        ("short", rules.short),
+        ("exit long", rules.exit_long),
+        ("exit short", rules.exit_short),
+    ];
     for (rule, condition) in conditions.into_iter().filter_map(|(rule, condition)| Some((rule, condition?))) {
         let _ = writeln!(text, "{rule} when {}", name(condition));
     }
     for stop in &rules.stops {
-        text += &format!("stop {:?} {:?} {:?} {}\n", stop.kind, stop.side, stop.measure, name(stop.value)).to_lowercase();
+        text +=
+            &format!("stop {:?} {:?} {:?} {}\n", stop.kind, stop.side, stop.measure, name(stop.value)).to_lowercase();
     }
-    let (units, round_trip) = (if rules.size.in_units { " units" } else { "" }, if rules.fee.round_trip { " round_trip" } else { "" });
+    let (units, round_trip) =
+        (if rules.size.in_units { " units" } else { "" }, if rules.fee.round_trip { " round_trip" } else { "" });
     let _ = writeln!(text, "size {}{units}\nfee {}{round_trip}", name(rules.size.value), name(rules.fee.rate));
     let fill = if rules.fill == crate::ir::Fill::Close { "close" } else { "next_open" };
     let _ = writeln!(text, "slippage {}\ncash {}\nfill {fill}", name(rules.slippage), name(rules.cash));

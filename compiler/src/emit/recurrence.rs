@@ -29,8 +29,15 @@ pub enum Operand {
     /// Where a stored member's first new value goes. Its past lies before that, `na` before the first bar.
     Write(NodeId),
     /// The runtime's object for a window, or a smoothing, inside the cycle.
-    Window { kind: WindowKind, length: NodeId },
-    Smoother { node: NodeId, length: NodeId, rate: NodeId },
+    Window {
+        kind: WindowKind,
+        length: NodeId,
+    },
+    Smoother {
+        node: NodeId,
+        length: NodeId,
+        rate: NodeId,
+    },
 }
 
 struct Frame<'a> {
@@ -80,22 +87,23 @@ impl Leaves for Frame<'_> {
 
 impl RecurrenceCode {
     pub fn emit(program: &Program, cycle: &Cycle, target: TargetFrontendConfig) -> RecurrenceCode {
-        let (function, (slots, operands)) = code::function(target, |code, [slot_base, operand_base, helpers, count]| {
-            let (slots, operands, index) = (Slots::default(), Vec::new(), code.int(0));
-            let mut frame = Frame { program, cycle, slots, operands, slot_base, operand_base, helpers, index };
-            let carried = carry_lags_of_one(code, &mut frame);
+        let (function, (slots, operands)) =
+            code::function(target, |code, [slot_base, operand_base, helpers, count]| {
+                let (slots, operands, index) = (Slots::default(), Vec::new(), code.int(0));
+                let mut frame = Frame { program, cycle, slots, operands, slot_base, operand_base, helpers, index };
+                let carried = carry_lags_of_one(code, &mut frame);
 
-            let (body, [index]) = code.block_with([I64]);
-            code.jump(body, &[frame.index]);
-            code.at(body);
-            frame.index = index;
-            advance(code, &mut frame, &carried);
-            let next = code.ins().iadd_imm_u(index, 1);
-            let more = code.int_below(next, count);
-            code.leave_if(more, body, &[next]);
-            code.ins().return_(&[]);
-            (frame.slots, frame.operands)
-        });
+                let (body, [index]) = code.block_with([I64]);
+                code.jump(body, &[frame.index]);
+                code.at(body);
+                frame.index = index;
+                advance(code, &mut frame, &carried);
+                let next = code.ins().iadd_imm_u(index, 1);
+                let more = code.int_below(next, count);
+                code.leave_if(more, body, &[next]);
+                code.ins().return_(&[]);
+                (frame.slots, frame.operands)
+            });
         RecurrenceCode { function, slots, operands }
     }
 }
@@ -137,7 +145,8 @@ fn advance(code: &mut Code, frame: &mut Frame, carried: &[Carried]) {
             let arguments = [frame.operand(code, Operand::Window { kind, length }), frame.current(code, x)];
             values.define(id, code.call(frame.helpers, offset_of!(Helpers, window), &arguments, &[F64])[0]);
         } else if let Op::Smooth { x, length, rate } = op {
-            let arguments = [frame.operand(code, Operand::Smoother { node: id, length, rate }), values.number(code, frame, x)];
+            let arguments =
+                [frame.operand(code, Operand::Smoother { node: id, length, rate }), values.number(code, frame, x)];
             values.define(id, code.call(frame.helpers, offset_of!(Helpers, smooth), &arguments, &[F64])[0]);
         }
         if frame.cycle.stored.contains(&id) {

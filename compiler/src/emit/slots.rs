@@ -17,7 +17,10 @@ pub(super) enum Slot {
     /// The value that a lag of 1 gives next.
     Delayed(NodeId),
     /// The index of the first slot of a lag's ring of past values, and the ring's length less 1.
-    RingStart { lag: NodeId, bars: NodeId },
+    RingStart {
+        lag: NodeId,
+        bars: NodeId,
+    },
     RingMask(NodeId),
     /// The level of the stop with this index or, if it trails, its distance. `na` when it is off.
     Stop(usize),

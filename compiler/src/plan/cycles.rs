@@ -38,7 +38,8 @@ impl Cycle {
                 let op = program.node(reader).op;
                 !cycle.contains(reader) || matches!(op, Op::Lag { .. } | Op::Window { .. } | Op::Smooth { .. })
             };
-            let is_stored = |member: &NodeId| roots.contains(member) || readers[member.index()].iter().any(needs_memory);
+            let is_stored =
+                |member: &NodeId| roots.contains(member) || readers[member.index()].iter().any(needs_memory);
             cycle.stored = cycle.members.iter().copied().filter(is_stored).collect();
             if !cycle.members.is_empty() {
                 cycles.push(cycle);

@@ -9,9 +9,15 @@ pub enum Gate {
     Never,
     Always,
     /// Where a param-stage or series condition is known to be `wanted`.
-    Truth { node: NodeId, wanted: bool },
+    Truth {
+        node: NodeId,
+        wanted: bool,
+    },
     /// Where the bar's range reaches the previous close's value of a series, which lies above it or below.
-    Reaches { level: NodeId, above: bool },
+    Reaches {
+        level: NodeId,
+        above: bool,
+    },
     DayEnds,
     Both(Box<[Gate; 2]>),
     Either(Box<[Gate; 2]>),

@@ -137,7 +137,10 @@ impl Filter {
             ([(1, 0, n), (2, 1, -1.0), (2, length + 1, 1.0)].map(tap).to_vec(), n * (n + 1.0) / 2.0)
         } else {
             let weights = kernel.weights(length);
-            ((0..).zip(weights.iter().rev()).map(|(lag, &weight)| tap((0, lag, weight))).collect(), weights.iter().sum())
+            (
+                (0..).zip(weights.iter().rev()).map(|(lag, &weight)| tap((0, lag, weight))).collect(),
+                weights.iter().sum(),
+            )
         };
         Filter { taps, lags: 0..=length - 1, gain, roundings: n + 1.0 }
     }
@@ -147,7 +150,10 @@ impl Form {
     fn of_base(base: SeriesId) -> Form {
         let (taps, sizes) = (Filter::single(1.0, 0).taps, Sizes { total: 1.0, ..Sizes::default() });
         let mass = std::array::from_fn(|order| if order == 0 { 1.0 } else { 0.0 });
-        Form { parts: vec![Part { base, spread: None, taps, mass, support: vec![0..=0], gain: 1.0, sizes }], ..Form::default() }
+        Form {
+            parts: vec![Part { base, spread: None, taps, mass, support: vec![0..=0], gain: 1.0, sizes }],
+            ..Form::default()
+        }
     }
 
     pub fn taps(&self) -> usize {
@@ -179,7 +185,8 @@ impl Form {
                 }
             }
             for lags in &mut part.support {
-                *lags = lags.start().saturating_add(*filter.lags.start())..=lags.end().saturating_add(*filter.lags.end());
+                *lags =
+                    lags.start().saturating_add(*filter.lags.start())..=lags.end().saturating_add(*filter.lags.end());
             }
             part.gain *= filter.gain;
             part.sizes = part.sizes.through(filter.gain.abs(), filter.roundings);
@@ -223,7 +230,10 @@ impl Form {
     /// Whether more can be built on it at a bounded cost, and without leaving the range of safe weights.
     fn can_grow(&self) -> bool {
         let is_small = |part: &Part| is_safe(part.sizes.total) && part.support.len() <= 16;
-        self.parts.len() <= 8 && self.guards.len() <= 16 && self.parts.iter().all(is_small) && is_safe(self.constant_sizes.total)
+        self.parts.len() <= 8
+            && self.guards.len() <= 16
+            && self.parts.iter().all(is_small)
+            && is_safe(self.constant_sizes.total)
     }
 }
 
@@ -277,7 +287,8 @@ impl<'a> Collapser<'a> {
     fn cheapest(&mut self, build: impl Fn(&mut Self, bool) -> Form) -> Form {
         let sparse = build(self, false);
         // Dense taps round less, so they are worth a little more.
-        let worth_trying = (sparse.span() as usize) < sparse.taps() + 2 || sparse.parts.iter().any(|part| part.order() > 2);
+        let worth_trying =
+            (sparse.span() as usize) < sparse.taps() + 2 || sparse.parts.iter().any(|part| part.order() > 2);
         let dense = (sparse.span() <= DENSE_SPAN && worth_trying).then(|| build(self, true));
         dense.filter(|dense| dense.taps() <= sparse.taps() + 2).unwrap_or(sparse)
     }
@@ -292,7 +303,9 @@ impl<'a> Collapser<'a> {
             Series::Binary(Binary::Multiply, a, b) => {
                 factor(a).map(|by| Linear::Scale(b, by)).or(factor(b).map(|by| Linear::Scale(a, by)))
             }
-            Series::Binary(Binary::Divide, x, by) => factor(by).filter(|&by| by != 0.0).map(|by| Linear::Scale(x, 1.0 / by)),
+            Series::Binary(Binary::Divide, x, by) => {
+                factor(by).filter(|&by| by != 0.0).map(|by| Linear::Scale(x, 1.0 / by))
+            }
             Series::Lag { x, bars } => Some(Linear::Lag(x, bars)),
             Series::Window { kernel, x, length } => kernel.is_linear().then_some(Linear::Window(x, kernel, length)),
             Series::Spread { x, timeframe, pick } => Some(Linear::Spread(x, timeframe, pick)),
@@ -313,7 +326,8 @@ impl<'a> Collapser<'a> {
         }
         // A constant multiple of an exact series would only be computed to be read once more.
         let is_multiple = matches!(self.linear(id), Some(Linear::Scale(..)));
-        let form = (self.looks_through(id) || is_multiple && self.is_plain_multiple(id)).then(|| self.expand(id, dense));
+        let form =
+            (self.looks_through(id) || is_multiple && self.is_plain_multiple(id)).then(|| self.expand(id, dense));
         form.filter(|form| form.can_grow() && !form.parts.is_empty()).unwrap_or_else(|| Rc::new(Form::of_base(id)))
     }
 
@@ -341,7 +355,9 @@ impl<'a> Collapser<'a> {
                 let filter = Filter::window(kernel, length, dense && length <= DENSE_SPAN + 1);
                 let order = filter.taps.iter().map(|tap| usize::from(tap.order)).max().unwrap_or(0);
                 let most_taps = if filter.taps.len() > DENSE_SPAN as usize + 1 { 1 } else { 32 };
-                let fits = |part: &Part| part.mass[MAX_ORDER + 1 - order..].iter().all(|&mass| mass == 0.0) && part.taps.len() <= most_taps;
+                let fits = |part: &Part| {
+                    part.mass[MAX_ORDER + 1 - order..].iter().all(|&mass| mass == 0.0) && part.taps.len() <= most_taps
+                };
                 self.past_operand(x, dense, fits).filtered(&filter)
             }
             Linear::Spread(x, timeframe, pick) => {

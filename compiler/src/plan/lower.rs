@@ -64,7 +64,12 @@ impl TileGraph {
         }
         blueprint.trade_loop.slots.append(scalars, self.longest, &mut self.slots);
         let (bindings, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
-        self.runs.push(Run { blueprint: number, cash: scalars.get(blueprint.variant.program.rules.cash), bindings, slots });
+        self.runs.push(Run {
+            blueprint: number,
+            cash: scalars.get(blueprint.variant.program.rules.cash),
+            bindings,
+            slots,
+        });
     }
 }
 
@@ -161,9 +166,11 @@ impl Lowering<'_> {
             (Op::Window { kind, x, length }, Source::Forming(timeframe)) => {
                 return self.forming_window(self.kernel(kind, length), x, self.bars(length), timeframe);
             }
-            (Op::Window { kind, x, length }, _) => {
-                Series::Window { kernel: self.kernel(kind, length), x: self.series(x, source), length: self.bars(length) }
-            }
+            (Op::Window { kind, x, length }, _) => Series::Window {
+                kernel: self.kernel(kind, length),
+                x: self.series(x, source),
+                length: self.bars(length),
+            },
             (Op::Smooth { x, length, rate }, Source::Forming(timeframe)) => {
                 return self.forming_smooth(x, self.bars(length), self.scalars.get(rate), timeframe);
             }
@@ -241,7 +248,8 @@ impl Lowering<'_> {
         let change = self.times(rate, gap);
         let moved = self.add(Series::PlainSum(state, change));
 
-        let (sum, count) = (self.add(Series::PlainSum(seed, now)), self.tile.graph.add_constant(length.into(), Domain::Bars));
+        let (sum, count) =
+            (self.add(Series::PlainSum(seed, now)), self.tile.graph.add_constant(length.into(), Domain::Bars));
         let first_mean = self.add(Series::Binary(Binary::Divide, sum, count));
         self.add(Series::Binary(Binary::Fallback, moved, first_mean))
     }

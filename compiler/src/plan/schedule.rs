@@ -18,7 +18,8 @@ impl TileGraph {
     pub fn plan(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Plan {
         let TileGraph { graph, signals, runs, bindings, slots, .. } = self;
         let (signs, signals) = (signals.signs.items, signals.signals.items);
-        let numbers = bindings.iter().filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
+        let numbers =
+            bindings.iter().filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
         let demands = demands(&graph, signs.iter().flatten().copied(), numbers);
 
         let is_offloaded: Vec<bool> = signs.iter().map(|&sides| offload(&graph, sides)).collect();
@@ -66,7 +67,10 @@ impl TileGraph {
 }
 
 /// The groups that the pairs join, and each series' group.
-fn connected_groups(series: usize, pairs: impl Iterator<Item = [SeriesId; 2]>) -> (Vec<Vec<SeriesId>>, Vec<Option<u32>>) {
+fn connected_groups(
+    series: usize,
+    pairs: impl Iterator<Item = [SeriesId; 2]>,
+) -> (Vec<Vec<SeriesId>>, Vec<Option<u32>>) {
     let (mut groups, mut group_of) = (Vec::<Vec<SeriesId>>::new(), vec![None; series]);
     for pair in pairs {
         let [a, b] = pair.map(|id| {
@@ -265,14 +269,17 @@ impl Scheduler<'_> {
     /// Adds the releases, and gives the signals their masks.
     fn finish(self) -> Plan {
         let Scheduler { graph, series_use, signal_use, integrals_use, mut plan, .. } = self;
-        let is_pooled = |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));
+        let is_pooled =
+            |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));
         let series = graph.ids().zip(series_use).filter(|&(id, _)| is_pooled(id));
-        let mut releases: Vec<(usize, Step)> = series.filter_map(|(id, last)| Some((last?, Step::Release(id)))).collect();
+        let mut releases: Vec<(usize, Step)> =
+            series.filter_map(|(id, last)| Some((last?, Step::Release(id)))).collect();
         releases.extend(integrals_use.into_iter().zip((0..).map(Step::ReleaseIntegrals)));
         releases.sort_by_key(|&(last, _)| last);
         let mut releases = releases.into_iter().peekable();
 
-        let mut ends: Vec<(usize, usize)> = signal_use.iter().enumerate().filter_map(|(id, last)| Some(((*last)?, id))).collect();
+        let mut ends: Vec<(usize, usize)> =
+            signal_use.iter().enumerate().filter_map(|(id, last)| Some(((*last)?, id))).collect();
         ends.sort_unstable();
         let (mut ends, mut free) = (ends.into_iter().peekable(), Vec::new());
         plan.mask_of = vec![0; signal_use.len()];

@@ -63,17 +63,46 @@ pub enum Series {
     Binary(Binary, SeriesId, SeriesId),
     /// `a + b` without the tie rule; `na` if that is not finite.
     PlainSum(SeriesId, SeriesId),
-    Select { condition: SeriesId, then: SeriesId, otherwise: SeriesId },
+    Select {
+        condition: SeriesId,
+        then: SeriesId,
+        otherwise: SeriesId,
+    },
     /// By 1 or more.
-    Lag { x: SeriesId, bars: u32 },
-    Window { kernel: Kernel, x: SeriesId, length: u32 },
-    Smooth { x: SeriesId, length: u32, rate: Number, output: SmoothOutput },
+    Lag {
+        x: SeriesId,
+        bars: u32,
+    },
+    Window {
+        kernel: Kernel,
+        x: SeriesId,
+        length: u32,
+    },
+    Smooth {
+        x: SeriesId,
+        length: u32,
+        rate: Number,
+        output: SmoothOutput,
+    },
     /// What a recurrence writes to one of its operands.
-    Member { recurrence: u32, operand: u32 },
+    Member {
+        recurrence: u32,
+        operand: u32,
+    },
     /// A series of candles, read on each bar.
-    Spread { x: SeriesId, timeframe: i64, pick: Pick },
+    Spread {
+        x: SeriesId,
+        timeframe: i64,
+        pick: Pick,
+    },
     /// A window over the `length - 1` candles of `past` before the bar's own, and then the bar's value of `now`.
-    FormingWindow { kernel: Kernel, past: SeriesId, now: SeriesId, length: u32, timeframe: i64 },
+    FormingWindow {
+        kernel: Kernel,
+        past: SeriesId,
+        now: SeriesId,
+        length: u32,
+        timeframe: i64,
+    },
 }
 
 /// See [`crate::ir::WindowKind`].
@@ -82,7 +111,11 @@ pub enum Kernel {
     Flat,
     Ramp,
     /// The oldest weights of a bell that is `of` bars long.
-    Gaussian { offset: Number, sigma: Number, of: u32 },
+    Gaussian {
+        offset: Number,
+        sigma: Number,
+        of: u32,
+    },
     Highest,
     Lowest,
     Deviation,
@@ -184,7 +217,9 @@ impl Graph {
             Series::Constant(..) | Series::Column(..) => {}
             Series::Unary(_, x) | Series::Smooth { x, .. } => f(x, 0),
             Series::Binary(_, a, b) | Series::PlainSum(a, b) => [a, b].into_iter().for_each(|x| f(x, 0)),
-            Series::Select { condition, then, otherwise } => [condition, then, otherwise].into_iter().for_each(|x| f(x, 0)),
+            Series::Select { condition, then, otherwise } => {
+                [condition, then, otherwise].into_iter().for_each(|x| f(x, 0))
+            }
             Series::Lag { x, bars } => f(x, bars),
             Series::Window { x, length, .. } => f(x, length - 1),
             Series::Member { recurrence, .. } => {
@@ -211,7 +246,8 @@ impl Graph {
         if number as usize == self.members.len() {
             let operands = self.recurrences()[number as usize].operands.clone();
             let written = (0..).zip(operands).filter(|(_, operand)| *operand == RecurrenceOperand::Write);
-            let members = written.map(|(operand, _)| self.add(Series::Member { recurrence: number, operand })).collect();
+            let members =
+                written.map(|(operand, _)| self.add(Series::Member { recurrence: number, operand })).collect();
             self.members.push(members);
         }
         number

@@ -26,7 +26,10 @@ pub enum Signal {
     Or(SignalId, SignalId),
     Not(SignalId),
     /// `x` as it was `bars` ago; 0 before the first bar.
-    Delay { x: SignalId, bars: u32 },
+    Delay {
+        x: SignalId,
+        bars: u32,
+    },
     DayEnds,
 }
 

@@ -34,16 +34,25 @@ pub struct Plan {
 pub enum Step {
     /// A series, by its own formula. It is approximate if its operands are.
     Compute(SeriesId),
-    Convolve { series: SeriesId, convolution: u32 },
+    Convolve {
+        series: SeriesId,
+        convolution: u32,
+    },
     /// An approximate deviation, from running sums.
     Deviation(SeriesId),
     /// A comparison that is read as a number.
-    Compare { series: SeriesId, test: u32 },
+    Compare {
+        series: SeriesId,
+        test: u32,
+    },
     Recur(u32),
     Integrate(u32),
     Quantise(u32),
     /// Writes the masks of a test's rails, in the order of [`super::Rail::ALL`]; one that is not read has none.
-    Sign { test: u32, rails: [Option<SignalId>; 4] },
+    Sign {
+        test: u32,
+        rails: [Option<SignalId>; 4],
+    },
     Combine(SignalId),
     MarkOccupied(SignalId),
     Trade(u32),

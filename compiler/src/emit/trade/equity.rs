@@ -63,7 +63,8 @@ impl Emitter<'_, '_> {
     }
 
     fn days_before_this_bar(&mut self) -> Value {
-        let (counts, bar) = (self.code.load(I64, self.frame.chunk, offset_of!(Chunk, days_before)), self.frame.bar(self.code));
+        let (counts, bar) =
+            (self.code.load(I64, self.frame.chunk, offset_of!(Chunk, days_before)), self.frame.bar(self.code));
         let count = self.code.load_element(cranelift_codegen::ir::types::I32, counts, bar);
         self.code.ins().uextend(I64, count)
     }

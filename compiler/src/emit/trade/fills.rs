@@ -168,7 +168,8 @@ impl Emitter<'_, '_> {
         }
         if self.options.needs.wins {
             let (won, loss) = (self.code.ins().fcmp(FloatCC::GreaterThan, pnl, zero), self.code.ins().fneg(pnl));
-            let (won, gained, lost) = (self.code.ins().uextend(I64, won), self.code.max(pnl, zero), self.code.max(loss, zero));
+            let (won, gained, lost) =
+                (self.code.ins().uextend(I64, won), self.code.max(pnl, zero), self.code.max(loss, zero));
             self.add_to(offset_of!(AccountState, wins), won);
             self.add_to(offset_of!(AccountState, gains), gained);
             self.add_to(offset_of!(AccountState, losses), lost);

@@ -48,9 +48,16 @@ pub struct LoopOptions {
 /// A series that the loop reads, for the bars of the chunk. `lagged` asks for the previous close's values.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
-    Numbers { node: NodeId, lagged: bool },
+    Numbers {
+        node: NodeId,
+        lagged: bool,
+    },
     /// A mask of the bars on which the condition is known to be `wanted`.
-    Truth { node: NodeId, wanted: bool, lagged: bool },
+    Truth {
+        node: NodeId,
+        wanted: bool,
+        lagged: bool,
+    },
     /// A mask, with its occupied words marked, of the bars that must be taken in full.
     Gate(Gate),
     /// A mask of the last bars of days.

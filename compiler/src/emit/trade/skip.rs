@@ -117,7 +117,8 @@ impl Emitter<'_, '_> {
 
         self.code.at(closer);
         self.code.builder.set_cold_block(closer);
-        let (bar, words) = (self.frame.bar(self.code), self.code.load(I64, self.frame.chunk, offset_of!(Chunk, word_bounds)));
+        let (bar, words) =
+            (self.frame.bar(self.code), self.code.load(I64, self.frame.chunk, offset_of!(Chunk, word_bounds)));
         let (any, word) = (self.code.int_below(bar, event), self.code.ins().ushr_imm_u(bar, 6));
         self.code.require(any, arrive);
         let bounds = self.code.element(words, word, 16);

@@ -96,7 +96,8 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn test_stops(&mut self, side: Side) {
-        let levels: Vec<_> = self.stops_of(side).into_iter().map(|(index, stop)| (stop, self.level(index, stop))).collect();
+        let levels: Vec<_> =
+            self.stops_of(side).into_iter().map(|(index, stop)| (stop, self.level(index, stop))).collect();
         if !levels.is_empty() {
             let (near, untouched) = (self.code.block(), self.code.block());
             for &(stop, level) in &levels {
