@@ -275,22 +275,23 @@ impl<'a> Collapser<'a> {
     }
 
     pub fn series(&mut self, id: SeriesId) -> Form {
-        self.cheapest(|this, dense| Form::clone(&this.expand(id, dense)))
+        self.cheapest(|this, dense| Form::clone(&this.expand(id, dense))).0
     }
 
     /// `a - b` without the tie rule, and bounds on each side.
     pub fn difference(&mut self, a: SeriesId, b: SeriesId) -> (Form, [Envelope; 2]) {
-        let form = self.cheapest(|this, dense| this.operand(a, dense).plus(-1.0, &this.operand(b, dense), false));
-        (form, [a, b].map(|side| self.operand(side, false).envelope()))
+        let (form, dense) = self.cheapest(|this, dense| this.operand(a, dense).plus(-1.0, &this.operand(b, dense), false));
+        (form, [a, b].map(|side| self.operand(side, dense).envelope()))
     }
 
-    fn cheapest(&mut self, build: impl Fn(&mut Self, bool) -> Form) -> Form {
+    /// The form, and whether it is the dense one.
+ fn cheapest(&mut self, build: impl Fn(&mut Self, bool) -> Form) -> (Form, bool) {
         let sparse = build(self, false);
         // Dense taps round less, so they are worth a little more.
         let worth_trying =
             (sparse.span() as usize) < sparse.taps() + 2 || sparse.parts.iter().any(|part| part.order() > 2);
         let dense = (sparse.span() <= DENSE_SPAN && worth_trying).then(|| build(self, true));
-        dense.filter(|dense| dense.taps() <= sparse.taps() + 2).unwrap_or(sparse)
+        dense.filter(|dense| dense.taps() <= sparse.taps() + 2).map_or((sparse, false), |dense| (dense, true))
     }
 
     fn linear(&self, id: SeriesId) -> Option<Linear> {

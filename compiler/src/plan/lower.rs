@@ -24,6 +24,7 @@ pub struct TileGraph {
     pub(super) runs: Vec<Run>,
     pub(super) bindings: Vec<Binding>,
     pub(super) slots: Vec<u64>,
+pub(super) timeframes: Vec<i64>,
     /// No window or lag needs to be longer: past the number of bars, all give `na`.
     longest: usize,
     resolved: FxHashMap<(NodeId, Source), SeriesId>,
@@ -50,8 +51,8 @@ pub enum Binding {
 
 impl TileGraph {
     pub fn new(bars: usize) -> TileGraph {
-        let (graph, signals, runs, bindings, slots, resolved) = Default::default();
-        TileGraph { graph, signals, runs, bindings, slots, longest: bars + 1, resolved }
+        let (graph, signals, runs, bindings, slots, timeframes, resolved) = Default::default();
+        TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved }
     }
 
     /// Adds a combination. `number` is the caller's name for its blueprint.
@@ -180,7 +181,8 @@ impl Lowering<'_> {
             }
             (Op::Resample { view, timeframe, x }, _) => {
                 let timeframe = self.scalars.get(timeframe) as i64;
-                if view == View::Forming {
+                if !self.tile.timeframes.contains(&timeframe) { self.tile.timeframes.push(timeframe); }
+if view == View::Forming {
                     return self.series(x, Source::Forming(timeframe));
                 }
                 Series::Spread { x: self.series(x, Source::Candles(timeframe)), timeframe, pick: Pick::Finished }

@@ -16,7 +16,7 @@ const SHARED_FROM: u32 = 3;
 impl TileGraph {
     /// `offload` says whether another device takes the sign of a pair of series.
     pub fn plan(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Plan {
-        let TileGraph { graph, signals, runs, bindings, slots, .. } = self;
+        let TileGraph { graph, signals, runs, bindings, slots, timeframes, .. } = self;
         let (signs, signals) = (signals.signs.items, signals.signals.items);
         let numbers =
             bindings.iter().filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
@@ -62,7 +62,7 @@ impl TileGraph {
             scheduler.trade(number, &bindings[run.bindings.clone()]);
         }
         let plan = scheduler.finish();
-        Plan { graph, runs, bindings, slots, ..plan }
+        Plan { graph, runs, bindings, slots, timeframes, ..plan }
     }
 }
 

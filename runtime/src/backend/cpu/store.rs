@@ -33,17 +33,7 @@ struct Entry {
 
 impl<'a> Store<'a> {
     pub fn new(plan: &'a Plan, market: &'a Market, level: Level) -> Result<Store<'a>> {
-        let mut timeframes: Vec<(i64, Arc<Candles>)> = Vec::new();
-        for id in plan.graph.ids() {
-            let ((Series::Column(_, Source::Forming(seconds)), _) | (_, Domain::Candles(seconds))) =
-                (plan.graph.get(id), plan.graph.domain(id))
-            else {
-                continue;
-            };
-            if timeframes.iter().all(|(known, _)| *known != seconds) {
-                timeframes.push((seconds, market.candles(seconds)?));
-            }
-        }
+let timeframes = plan.timeframes.iter().map(|&seconds| Ok((seconds, market.candles(seconds)?))).collect::<Result<_>>()?;
         let entries = plan.graph.ids().map(|_| Entry::default()).collect();
         Ok(Store { plan, market, level, chunk: 0..0, timeframes, entries, pool: Vec::new() })
     }
