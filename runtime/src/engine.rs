@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use stratc_compiler::ir::Program;
 
+use crate::backend::cpu::Cpu;
 use crate::backend::interp::Interpreter;
 use crate::backend::{Backend, Needs};
 use crate::error::Result;
@@ -14,6 +15,7 @@ pub enum Engine {
     #[default]
     Auto,
     Interp,
+    Jit,
     /// A backend of the caller's own.
     Custom(fn(Arc<Program>, Needs) -> Box<dyn Backend>),
 }
@@ -21,20 +23,21 @@ pub enum Engine {
 impl Engine {
     /// What `verify` compares with the interpreter when it is not told.
     pub(crate) fn compiled() -> Vec<Engine> {
-        vec![]
+        vec![Engine::Jit]
     }
 
     pub fn build(self, program: &Arc<Program>, needs: Needs) -> Result<Box<dyn Backend>> {
         let program = program.clone();
         Ok(match self {
-            Engine::Auto | Engine::Interp => Box::new(Interpreter::new(program, needs)),
+            Engine::Auto | Engine::Jit => Box::new(Cpu::new(program, needs)),
+            Engine::Interp => Box::new(Interpreter::new(program, needs)),
             Engine::Custom(build) => build(program, needs),
         })
     }
 
     /// Whether this is the interpreter, against which the others are checked.
     pub(crate) fn is_reference(self) -> bool {
-        matches!(self, Engine::Auto | Engine::Interp)
+        matches!(self, Engine::Interp)
     }
 }
 
@@ -45,7 +48,8 @@ impl FromStr for Engine {
         match name.trim().to_lowercase().as_str() {
             "auto" => Ok(Engine::Auto),
             "interp" => Ok(Engine::Interp),
-            _ => Err("the backends are auto and interp"),
+            "jit" => Ok(Engine::Jit),
+            _ => Err("the backends are auto, interp and jit"),
         }
     }
 }

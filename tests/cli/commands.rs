@@ -176,6 +176,17 @@ fn verify_shows_the_backends_side_by_side() {
 }
 
 #[test]
+fn explain_describes_the_grid_or_prints_one_combination() {
+    let folder = Folder::new();
+    assert_has(&folder.ok("explain cross.strat"), &["9 combinations"]);
+    assert_has(&folder.ok("explain cross.strat --emit clif"), &["function ", "block0"]);
+    let ir = |flags: &str| folder.json(&format!("explain cross.strat --emit ir {flags}"))["text"].clone();
+    assert!(ir("") == ir("--set fast=4") && ir("") != ir("--set fast=6"));
+    folder.refuses("explain cross.strat --set fast=0", &["cross.strat:4", "fast=0"]);
+    folder.refuses("explain cross.strat --set fast=0 --emit ir", &["cross.strat:4", "fast=0"]);
+}
+
+#[test]
 fn functions_lists_and_defines_the_built_ins() {
     let folder = Folder::new();
     assert_has(&folder.ok("functions"), &["sma(", "rsi("]);

@@ -2,5 +2,6 @@
 
 mod commands;
 pub(crate) mod folder;
+mod ladder;
 mod ranking;
 mod studies;

@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod data;
+mod explain;
 mod flags;
 mod functions;
 mod merge;
@@ -46,6 +47,9 @@ enum Command {
     #[command(after_help = "Example:
   stratc verify strategies/hma_cross.strat --data strategies/data/ladder.csv --set n=6..12")]
     Verify(verify::Args),
+    /// Say how a strategy is compiled, or print its code
+    #[command(after_help = "Example:\n  stratc explain strategies/hma_cross.strat --emit ir")]
+    Explain(explain::Args),
     /// Show what is understood of a file of bars, or write it out clean
     #[command(after_help = "Example:\n  stratc data strategies/data/ladder.csv --out clean.parquet")]
     Data(data::Args),
@@ -91,6 +95,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Run(args) => run::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Data(args) => data::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Functions(args) => functions::run(args),
