@@ -12,7 +12,7 @@ use stratc_runtime::backend::{Needs, Outcome, Period, Tile, Trade};
 use stratc_runtime::bars::{Bars, format_time, parse_time};
 use stratc_runtime::market::Market;
 
-use crate::differential::backends;
+use crate::differential::backends::{self, Named};
 use crate::differential::compare::{owed, same_figure};
 
 const TRADE_COLUMNS: [&str; 8] =
@@ -89,7 +89,8 @@ impl<'a> Case<'a> {
         };
         let periods = [self.period(&market)];
         let interrupted = &AtomicBool::new(false);
-        for (name, backend) in backends::all(&program, Needs::ALL) {
+        let reference: Named = ("interp".into(), Box::new(Interpreter::new(program.clone(), Needs::ALL)));
+        for (name, backend) in [reference].into_iter().chain(backends::all(&program, Needs::ALL)) {
             match backend.run(&Tile { market: &market, combinations: &combinations, periods: &periods, interrupted }) {
                 Ok(_) if self.sections.contains_key("error") => Err("there is no error".to_string()),
                 Ok(outcomes) => self.verify_outcome(&outcomes[0], market.bars()),
