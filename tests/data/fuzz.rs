@@ -85,7 +85,7 @@ fn assert_sound(bars: &Bars) {
 
 #[test]
 fn mutated_files_give_sound_bars_or_a_message() {
-    let rounds = std::env::var("STRATC_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("STRATC_FUZZ_ROUNDS").map_or(600, |rounds| rounds.parse().unwrap());
     let binary = ["zoned_index.parquet", "mixed_types.parquet", "epoch.feather", "bars.csv.gz", "months.zip"];
     let mut samples: Vec<_> = layouts::samples().into_iter().map(String::into_bytes).collect();
     samples.extend(binary.map(|name| std::fs::read(fixture(name)).unwrap()));

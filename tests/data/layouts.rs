@@ -145,6 +145,8 @@ pub fn samples() -> Vec<String> {
     };
     let list = |key: &str| format!("[{}]", rows(key).join(","));
     let others = [
+        CLEAN.replace("2024-01-30 13:30:00", "1\u{a0}706\u{a0}621\u{a0}400").replace("2024-01-31 13:30:00", "1706707800").replace("2024-02-01 13:30:00", "1706794200"),
+        format!("Volume,Open,Low,High,Close,Price\nA,A,A,A,A,Ticker\n,,,,,Date\n{}", rows("{V},{O},{L},{H},{C},{S}").join("\n")),
         rows(r#"{"date":"{Y}-{M}-{D}T13:30:00","open":{O},"high":{H},"low":{L},"close":{C},"volume":{V}}"#).join("\n"),
         format!(r#"{{"chart":[{{"meta":{{"ranges":["1d"]}},"timestamp":{},"quote":[{{{}}}]}}]}}"#, list("{S}"), columns(&list)),
         format!("{{{}}}", columns(&|key| format!("{{{}}}", rows(&format!("\"{{S}}000\":{key}")).join(",")))),
@@ -173,6 +175,12 @@ fn binary_files_and_archives_give_the_same_bars() {
     for name in ["zoned_index.parquet", "mixed_types.parquet", "epoch.feather", "bars.csv.gz", "months.zip"] {
         assert_eq!(show(&bars::read(&[fixture(name)], &options, &wanted).unwrap().bars), CLEAN, "{name}");
     }
+}
+
+#[test]
+fn notes_beside_the_tables_of_an_archive_are_passed_over() {
+    let notices = load_all(&[&std::fs::read(fixture("months.zip")).unwrap()], &[]).unwrap().notices;
+    assert_eq!(notices, ["a: passed over `status.txt`"]);
 }
 
 #[test]

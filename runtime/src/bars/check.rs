@@ -6,6 +6,8 @@ use crate::error::Result;
 
 /// How far, as a share of the price, an open or a close may lie outside its bar and be taken for the vendor's slip.
 const MAX_OVERSHOOT: f64 = 0.1;
+/// Adjusted prices often overshoot by less than this. More, in many bars, means that the columns do not belong together.
+const ROUNDING: f64 = 1e-6;
 
 /// Afterwards, a row has either sound prices or a close of NaN.
 pub fn check(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<()> {
@@ -53,7 +55,7 @@ fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<(
     const NAMES: [&str; 4] = ["open", "high", "low", "close"];
     const IF_MISREAD: &str = "correct the row; if the columns are misread, list them with `--columns`, or keep only the close \
                               with `--columns open=-,high=-,low=-`";
-    let (mut widened, mut first) = (0, None);
+    let (mut widened, mut slips, mut first) = (0, 0, None);
     for row in 0..bars.len() {
         let prices @ [open, high, low, close] = [bars.open()[row], bars.high()[row], bars.low()[row], bars.close[row]];
         let place = || origin.place(row);
@@ -71,7 +73,9 @@ fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<(
             let error = || {
                 place().error(format!("the {name}, {price}, is outside the bar's range of {low} to {high}"), IF_MISREAD)
             };
-            if (top - high).max(low - bottom) > MAX_OVERSHOOT * high.abs().max(low.abs()) {
+            let overshoot = (top - high).max(low - bottom) / high.abs().max(low.abs());
+            slips += usize::from(overshoot > ROUNDING);
+            if overshoot > MAX_OVERSHOOT {
                 return Err(error());
             }
             first.get_or_insert_with(|| (error(), place().number()));
@@ -81,7 +85,7 @@ fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<(
         }
     }
     match first {
-        Some((error, _)) if widened * 3 > bars.len() => return Err(error),
+        Some((error, _)) if slips * 3 > bars.len() => return Err(error),
         Some((_, number)) => notices.push(format!(
             "widened the range of {} to take in the open and the close, first at {} {number}",
             counted(widened, "bar"),

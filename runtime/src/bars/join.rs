@@ -1,6 +1,7 @@
 //! Puts checked tables into one run of bars, oldest first, with no empty row and no repeated time.
 
 use super::Bars;
+use super::names;
 use super::place::{Origin, Place, counted, quote};
 use super::rows::{MAX_ROWS, Table, too_many_rows};
 use super::stamp::DAY;
@@ -54,7 +55,7 @@ fn check_alike(tables: &[Table], notices: &mut Vec<String>) -> Result<()> {
     for table in tables {
         let place = Place::File(&table.origin.name);
         if let (Some(symbol), Some((name, first))) = (&table.symbol, named)
-            && symbol != first
+            && names::key(symbol) != names::key(first)
         {
             let cause = format!("it holds {}, but {name} holds {}", quote(symbol), quote(first));
             return Err(place.error(cause, "give the files of one symbol; if these are one, add `--columns symbol=-`"));

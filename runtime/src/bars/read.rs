@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::memory::{self, Column};
 use super::options::Settings;
-use super::place::Place;
+use super::place::{Place, quote_all};
 use super::rows::Table;
 use super::source::{Kind, Source};
 use super::{Bars, ReadOptions, Wanted, arrow, check, delimited, join, json, text, timing};
@@ -35,23 +35,28 @@ pub struct Understood {
 /// Reads the files of one symbol and joins them in time order. `-` is standard input.
 pub fn read(paths: &[PathBuf], options: &ReadOptions, wanted: &Wanted) -> Result<Loaded> {
     let settings = Settings::new(options, wanted)?;
-    let mut tables = Vec::new();
+    let (mut tables, mut notices) = (Vec::new(), Vec::new());
     for path in paths {
         let source = Source::open(path)?;
         match source.kind()? {
             Kind::Gzip => tables.push(read_unpacked(source.gunzip()?, &settings)?),
-            Kind::Zip => source.unzip(|member| read_unpacked(member, &settings).map(|table| tables.push(table)))?,
+            Kind::Zip => {
+                let others = source.unzip(|member| read_unpacked(member, &settings).map(|table| tables.push(table)))?;
+                notices.extend(
+                    (!others.is_empty()).then(|| format!("{}: passed over {}", source.name, quote_all(&others))),
+                );
+            }
             _ => tables.push(read_unpacked(source, &settings)?),
         }
     }
-    finish(tables, &settings)
+    finish(tables, notices, &settings)
 }
 
 /// Makes bars of named columns, as if they were a file's.
 pub fn from_columns(columns: Vec<(String, Column)>, wanted: &Wanted) -> Result<Loaded> {
     let options = ReadOptions::default();
     let settings = Settings::new(&options, wanted)?;
-    finish(vec![memory::read(columns, &settings)?], &settings)
+    finish(vec![memory::read(columns, &settings)?], Vec::new(), &settings)
 }
 
 fn read_unpacked(source: Source, settings: &Settings) -> Result<Table> {
@@ -87,11 +92,11 @@ fn read_text(source: Source, settings: &Settings) -> Result<Table> {
     if json::is_json(head) { json::read(&source, settings) } else { delimited::read(&source, head, settings) }
 }
 
-fn finish(mut tables: Vec<Table>, settings: &Settings) -> Result<Loaded> {
+fn finish(mut tables: Vec<Table>, mut notices: Vec<String>, settings: &Settings) -> Result<Loaded> {
     if tables.is_empty() {
         return Err(Error::Input("no file of bars was given\nhint: name one with `--data`".into()));
     }
-    let (mut notices, mut files) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
     for Table { bars, origin, layout, is_local, symbol, .. } in &mut tables {
         check::check(bars, origin, &mut layout.notices)?;
         match &settings.zone {

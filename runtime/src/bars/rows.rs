@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use super::Bars;
 use super::layout::Layout;
+use super::names;
 use super::number::{self, Mark};
 use super::place::{Origin, Place, counted, quote};
 use super::stamp::{self, Order};
@@ -128,7 +129,7 @@ impl Collector {
         }
         if let Some(symbol) = self.layout.symbol.map(|i| row(i).text()).filter(|symbol| !symbol.is_empty()) {
             let first = self.symbol.get_or_insert_with(|| symbol.to_string());
-            if *first != symbol {
+            if *first != symbol && names::key(first) != names::key(&symbol) {
                 let cause = format!("the file holds several symbols: {} here, {} before", quote(&symbol), quote(first));
                 return Err(place.error(cause, "give one symbol a file; if these are one, add `--columns symbol=-`"));
             }

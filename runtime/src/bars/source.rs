@@ -130,14 +130,18 @@ impl Source {
         Source::spool(self.name.clone(), stream, self.unpacked_limit())
     }
 
-    /// Visits the members of a zip archive that may hold bars.
-    pub fn unzip(&self, mut visit: impl FnMut(Source) -> Result<()>) -> Result<()> {
+    /// Visits the members of a zip archive that hold bars, and names those that it passed over but might have.
+    pub fn unzip(&self, mut visit: impl FnMut(Source) -> Result<()>) -> Result<Vec<String>> {
         let whole = Place::File(&self.name);
         let mut archive = zip::ZipArchive::new(self.reader(0)).map_err(|error| damaged(&self.name, error))?;
         if archive.file_names().any(|name| name == "[Content_Types].xml" || name == "mimetype") {
             return Err(whole.error("this is a spreadsheet workbook or another office file", "save the bars as CSV"));
         }
-        let members: Vec<_> = (0..archive.len()).filter(|&i| archive.name_for_index(i).is_some_and(is_data)).collect();
+        let kind = |index: usize| archive.name_for_index(index).map_or(Member::Aside, Member::of);
+        let best = (0..archive.len()).map(kind).max().filter(|&best| best != Member::Aside);
+        let members: Vec<_> = (0..archive.len()).filter(|&index| Some(kind(index)) == best).collect();
+        let unclear = (0..archive.len()).filter(|&index| kind(index) == Member::Unclear && best == Some(Member::Table));
+        let passed_over: Vec<_> = unclear.filter_map(|index| archive.name_for_index(index)).map(String::from).collect();
         if members.is_empty() || members.len() > MAX_MEMBERS {
             let cause = format!("the archive holds {} data files", members.len());
             return Err(whole.error(cause, format!("it should hold between 1 and {MAX_MEMBERS}")));
@@ -153,7 +157,7 @@ impl Source {
             room -= source.len;
             visit(source)?;
         }
-        Ok(())
+        Ok(passed_over)
     }
 
     /// Up to `most` bytes from `offset` on.
@@ -169,12 +173,25 @@ impl Source {
     }
 }
 
-fn is_data(member: &str) -> bool {
-    let member = member.to_ascii_lowercase();
-    let file = member.rsplit('/').next().unwrap_or_default();
-    let is_aside = ["readme", "licen", "."].iter().any(|start| file.starts_with(start))
-        || [".md", ".pdf", ".html", ".checksum"].iter().any(|end| file.ends_with(end));
-    !file.is_empty() && !is_aside
+/// What a member of an archive is, going by its name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Member {
+    Aside,
+    /// A `.txt` may hold bars, or notes on the `.csv` beside it.
+    Unclear,
+    Table,
+}
+
+impl Member {
+    fn of(path: &str) -> Member {
+        let file = path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+        match file.rsplit('.').next().unwrap_or_default() {
+            _ if ["readme", "licen", "."].iter().any(|start| file.starts_with(start)) => Member::Aside,
+            "" | "md" | "pdf" | "html" | "checksum" => Member::Aside,
+            "csv" | "tsv" | "json" | "jsonl" | "ndjson" | "parquet" | "feather" | "arrow" => Member::Table,
+            _ => Member::Unclear,
+        }
+    }
 }
 
 pub fn damaged(name: &str, error: impl std::fmt::Display) -> Error {

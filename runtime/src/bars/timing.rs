@@ -78,7 +78,8 @@ pub fn is_rounded(cell: &str) -> bool {
 }
 
 fn plain_number(cell: &str) -> Option<f64> {
-    let is_plain = cell.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b',' | b'e' | b'E' | b'+' | b'-'));
+    let is_plain =
+        cell.chars().all(|c| matches!(c, '0'..='9' | '.' | ',' | 'e' | 'E' | '+' | '-' | '\u{a0}' | '\u{202f}'));
     let parse =
         || fast_float2::parse(cell).ok().or_else(|| number::parse(cell, Mark::Comma)).or_else(|| number::either(cell));
     is_plain.then(parse).flatten().filter(|value| value.is_finite())

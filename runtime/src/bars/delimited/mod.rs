@@ -1,5 +1,6 @@
 //! Delimited text: CSV and its kin.
 
+mod digits;
 mod plain;
 mod records;
 mod sniff;

@@ -8,6 +8,7 @@ use std::io::Read;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::digits::{self, Template};
 use super::records::trim;
 use super::sniff::Shape;
 use crate::bars::layout::Layout;
@@ -15,7 +16,6 @@ use crate::bars::number::{self, Mark};
 use crate::bars::place::Origin;
 use crate::bars::rows::{MAX_ROWS, Table};
 use crate::bars::source::Source;
-use crate::bars::stamp::{Digits, HOUR, MINUTE, SECOND};
 use crate::bars::timing::{Format, PLAUSIBLE, TimeReader, epoch_ms, unit_of};
 
 const BLOCK: usize = if cfg!(test) { 1 << 10 } else { 48 << 10 };
@@ -171,6 +171,7 @@ impl<'a> Plan<'a> {
         let numeric = layout.numeric();
         let is_shared = |column| numeric.contains(&column);
         if shape.delimiter == b' '
+            || (shape.delimiter == b',' && mark == Mark::Comma)
             || layout.clock.is_some_and(|clock| clock != layout.time + 1 || is_shared(clock))
             || layout.symbol.is_some_and(is_shared)
         {
@@ -257,111 +258,18 @@ impl<'a> Plan<'a> {
     /// Reads a field, and returns its length.
     #[inline]
     fn number(&self, text: &[u8], value: &mut f64) -> Option<usize> {
-        let quick = match self.mark {
-            Mark::Point => short_decimal(text, b'.')
-                .filter(|&(_, length)| self.ends_field(text[length]))
-                .or_else(|| fast_float2::parse_partial(text).ok()),
-            Mark::Comma if self.delimiter != b',' => short_decimal(text, b','),
-            Mark::Comma => None,
-        };
+        let mark = if self.mark == Mark::Point { b'.' } else { b',' };
+        let quick = digits::decimal(text.first_chunk()?, mark).filter(|&(_, length)| self.ends_field(text[length]));
         let length;
-        (*value, length) =
-            quick.filter(|&(_, length)| self.ends_field(text[length])).or_else(|| self.odd_number(text))?;
+        (*value, length) = quick.or_else(|| self.odd_number(text))?;
         Some(length)
     }
 
-    #[cold]
+    #[inline(never)]
     fn odd_number(&self, text: &[u8]) -> Option<(f64, usize)> {
         let (cell, length) = self.cell(text)?;
         Some((number::parse(cell, self.mark)?, length))
     }
-}
-
-const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
-
-/// The value of the digits that start `text`, up to eight of them, and how many there are. It has no branch, since
-/// the lengths of prices are too irregular to predict.
-#[inline]
-fn leading_digits(text: &[u8]) -> Option<(u64, usize)> {
-    let digits = u64::from_le_bytes(*text.first_chunk()?) ^ 0x3030_3030_3030_3030;
-    let others = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080;
-    let count = others.trailing_zeros() / 8;
-    let digits = digits.unbounded_shl(64 - 8 * count);
-    let pairs = (digits.wrapping_mul(1 + (10 << 8)) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(1 + (100 << 16)) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(1 + (10_000 << 32)) >> 32, count as usize))
-}
-
-/// Reads up to 7 digits and up to 8 decimals, and says how long they are. Both the digits and the power of ten are
-/// then exact as floats, so one division rounds correctly.
-#[inline]
-fn short_decimal(text: &[u8], mark: u8) -> Option<(f64, usize)> {
-    let (whole, before) = leading_digits(text).filter(|(_, count)| (1..8).contains(count))?;
-    let has_mark = usize::from(text[before] == mark);
-    // With no mark, no digit is next.
-    let (fraction, after) = leading_digits(&text[before + has_mark..])?;
-    let scale = POWERS[after];
-    Some(((whole * scale + fraction) as i64 as f64 / scale as i64 as f64, before + has_mark + after))
-}
-
-/// The last time that was read in full. Most of the next ones differ from it only in the digits of the time of day.
-struct Template {
-    text: [u128; 2],
-    /// All ones in the bytes that must be the same, of which the last ends the field.
-    mask: [u128; 2],
-    digits: Digits,
-    length: usize,
-    /// What the time would be if those digits were zeros.
-    base: i64,
-}
-
-impl Template {
-    const NONE: Template = Template {
-        text: [1, 0],
-        mask: [0, 0],
-        digits: Digits { hour: 0, minute: 0, second: None },
-        length: 0,
-        base: 0,
-    };
-
-    fn new(text: &[u8; 32], length: usize, digits: Digits, ms: i64) -> Option<Self> {
-        let mut mask = [0; 32];
-        mask.get_mut(..=length)?.fill(0xff);
-        for at in [digits.hour, digits.minute].into_iter().chain(digits.second) {
-            mask.get_mut(at..at + 2)?.fill(0);
-        }
-        let (mask, words) = (halves(&mask), halves(text));
-        Some(Template {
-            text: [words[0] & mask[0], words[1] & mask[1]],
-            mask,
-            digits,
-            length,
-            base: ms - time_of_day(text, digits)?,
-        })
-    }
-
-    #[inline]
-    fn read(&self, text: &[u8; 32]) -> Option<i64> {
-        let words = halves(text);
-        let is_alike = (words[0] & self.mask[0] == self.text[0]) & (words[1] & self.mask[1] == self.text[1]);
-        is_alike.then(|| Some(self.base + time_of_day(text, self.digits)?))?
-    }
-}
-
-#[inline]
-fn halves(bytes: &[u8; 32]) -> [u128; 2] {
-    bytemuck::cast(*bytes)
-}
-
-#[inline]
-fn time_of_day(text: &[u8; 32], digits: Digits) -> Option<i64> {
-    let pair = |at: usize, limit| {
-        let (tens, ones) =
-            (i64::from(text[at % 32].wrapping_sub(b'0')), i64::from(text[(at + 1) % 32].wrapping_sub(b'0')));
-        (ones < 10 && tens * 10 + ones < limit).then_some(tens * 10 + ones)
-    };
-    let second = digits.second.map_or(Some(0), |at| pair(at, 60))?;
-    Some(pair(digits.hour, 24)? * HOUR + pair(digits.minute, 60)? * MINUTE + second * SECOND)
 }
 
 struct Times {
@@ -374,15 +282,10 @@ impl Times {
     #[inline]
     fn read(&mut self, text: &[u8], plan: &Plan, time: &mut i64) -> Option<usize> {
         if let Format::Epoch { per_second, is_named } = self.reader.format {
-            let (high, count) = leading_digits(text)?;
-            let (low, more) = if count == 8 { leading_digits(&text[8..])? } else { (0, 0) };
-            let (last, most) = if more == 8 { leading_digits(&text[16..])? } else { (0, 0) };
-            let ticks = (high * POWERS[more] + low).checked_mul(POWERS[most])?.checked_add(last)?;
-            let (ticks, length) = (i64::try_from(ticks).ok()?, count + more + most);
+            let (ticks, length) = digits::whole(text.first_chunk()?)?;
             *time = epoch_ms(ticks, per_second);
             // Whether the unit changes depends on the row before, which another thread may have.
-            let is_sure =
-                length > 0 && plan.layout.clock.is_none() && (is_named || unit_of(ticks as f64) == per_second);
+            let is_sure = plan.layout.clock.is_none() && (is_named || unit_of(ticks as f64) == per_second);
             return (is_sure && PLAUSIBLE.contains(time)).then_some(length);
         }
         match self.template.read(text.first_chunk()?) {
@@ -404,8 +307,8 @@ impl Times {
         }
         let stamp = self.reader.read(date, clock).filter(|stamp| stamp.is_local == plan.is_local)?;
         let is_untrimmed = length == date.len() + clock.map_or(0, |clock| clock.len() + 1);
-        let digits = stamp.digits.filter(|_| is_untrimmed);
-        let template = digits.and_then(|digits| Template::new(text.first_chunk()?, length, digits, stamp.ms));
+        let places = stamp.digits.filter(|_| is_untrimmed);
+        let template = places.and_then(|places| Template::new(text.first_chunk()?, length, places, stamp.ms));
         self.template = template.unwrap_or(Template::NONE);
         *time = stamp.ms;
         Some(length)

@@ -150,8 +150,13 @@ pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Ve
     if let (Some(names), Some(header)) = (&mut names, header) {
         // The name of a table's index sits alone, under the other names.
         let is_time = |cell: &String| names::meaning(cell).is_some_and(|meaning| meaning.role == Role::Time);
-        if let Some(line) = lines[header + 1..first].iter().find(|line| line.filled() == 1 && is_time(&line.cells[0])) {
-            names[0].clone_from(&line.cells[0]);
+        for line in lines[header + 1..first]
+            .iter()
+            .filter(|line| line.cells.iter().filter(|cell| !cell.is_empty()).count() == 1)
+        {
+            if let Some((name, cell)) = names.iter_mut().zip(&line.cells).find(|(_, cell)| is_time(cell)) {
+                name.clone_from(cell);
+            }
         }
     }
     let (header_line, first_line) = (header.map(|at| lines[at].number), lines[first].number);
