@@ -32,6 +32,14 @@ fn harmless_faults_get_one_line() {
 }
 
 #[test]
+fn a_close_of_zero_is_pointed_out() {
+    assert_eq!(
+        load("date,close\n2024-01-30,1\n2024-01-31,0\n", &[]).notices,
+        ["a: kept 1 bar with a close of 0, first at line 3"]
+    );
+}
+
+#[test]
 fn a_close_just_outside_its_bar_widens_the_bar() {
     let loaded = load(&edited("1190,1195", "1195.01,1195"), &[]);
     assert_eq!(loaded.bars.low(), [1198.0, 1195.0, 1180.25]);

@@ -32,6 +32,11 @@ fn rows(template: &str) -> Vec<String> {
 
 /// Each is what comes before the rows, a row, and what comes after.
 const DELIMITED: &[(&str, &str, &str)] = &[
+    (
+        "timestamp;timeOpen;timeHigh;open;high;low;close;volume\n",
+        "{S}999;{Y}-{M}-{D}T13:30:00Z;{S};{O};{H};{L};{C};{V}",
+        "",
+    ),
     ("", "{S}000,{O},{H},{L},{C},{V},{S}999,99.5,7,1,2,0", ""),
     ("", "{S}000000,{O},{H},{L},{C},{V}", ""),
     ("", "{S},{O},{H},{L},{C},{C},{V},12", ""),

@@ -34,7 +34,15 @@ pub fn check(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Res
             notices.push(format!("{} in `{name}` read as missing", counted(infinite, "infinite value")));
         }
     }
-    if all_sound(bars) { Ok(()) } else { mend(bars, origin, notices) }
+    if all_sound(bars) {
+        return Ok(());
+    }
+    let mut zeros = (0..bars.len()).filter(|&row| bars.close[row] == 0.0);
+    if let Some(row) = zeros.next() {
+        let (bars, number) = (counted(zeros.count() + 1, "bar"), origin.place(row).number());
+        notices.push(format!("kept {bars} with a close of 0, first at {} {number}", origin.unit()));
+    }
+    mend(bars, origin, notices)
 }
 
 /// With no early exit, so that it vectorises.
@@ -42,6 +50,7 @@ fn all_sound(bars: &Bars) -> bool {
     let rows = bars.open().iter().zip(bars.high()).zip(bars.low()).zip(&bars.close);
     rows.fold(true, |sound, (((&open, &high), &low), &close)| {
         sound
+            & (close != 0.0)
             & (f64::MIN <= low)
             & (low <= open)
             & (low <= close)

@@ -17,6 +17,8 @@ use super::{names, number, text};
 use crate::error::{Error, Result};
 
 const MAX_SIZE: u64 = 256 << 20;
+/// Keys, lists and objects count too. This bounds the memory that the parsed document takes.
+const MAX_VALUES: usize = 25_000_000;
 /// How many parts of a document are tried as tables, and how many columns one may have.
 const MAX_TRIES: usize = 1_000;
 const MAX_COLUMNS: usize = 1_000;
@@ -319,10 +321,16 @@ pub fn is_json(head: &[u8]) -> bool {
 /// Reads UTF-8 text.
 pub fn read(source: &Source, settings: &Settings) -> Result<Table> {
     let name = source.name.as_str();
+    let too_large = || {
+        Place::File(name).error("it is past the limit for JSON: 256 MiB, or 25 million values", "use CSV or Parquet")
+    };
     if source.len > MAX_SIZE {
-        return Err(Place::File(name).error("it is larger than the limit of 256 MiB for JSON", "use CSV or Parquet"));
+        return Err(too_large());
     }
     let bytes = source.bytes(0, source.len)?;
+    if b",:[{\n".iter().map(|&byte| memchr::memchr_iter(byte, &bytes).count()).sum::<usize>() > MAX_VALUES {
+        return Err(too_large());
+    }
     let text = text::decode(&bytes, None, name)?;
     let values = serde_json::Deserializer::from_str(&text).into_iter().collect::<serde_json::Result<Box<[Node]>>>();
     let root = Node::List(values.map_err(|error| {

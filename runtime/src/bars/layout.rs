@@ -301,7 +301,7 @@ fn choose_time(
     };
     match named[..] {
         [] => return Some((stray()?, None)),
-        [only] if rank(only) == Some(0) && sample.clock_width(only).is_none() => return Some((only, None)),
+        [only] if rank(only) < Some(QUALIFIED) && sample.clock_width(only).is_none() => return Some((only, None)),
         _ => {}
     }
     let is_clock =

@@ -27,11 +27,12 @@ pub const LAST_RESORT: u8 = 5;
 
 /// Whole names, folded, with their ranks.
 const NAMES: &[(Role, u8, &str)] = &[
+    (Role::Time, 0, "opentime timeopen starttime start begin windowstart timeperiodstart"),
     (
         Role::Time,
-        0,
-        "time date datetime timestamp t ts dt d day unix epoch unixtime unixtimestamp opentime timeopen starttime start \
-         begin windowstart gmttime localtime utc utctime timeutc dateutc dtyyyymmdd tradedate timeperiodstart mts tsevent \
+        1,
+        "time date datetime timestamp t ts dt d day unix epoch unixtime unixtimestamp gmttime localtime utc utctime \
+         timeutc dateutc dtyyyymmdd tradedate mts tsevent \
          datum zeit uhrzeit data czas fecha hora ora heure tijd tid tarih saat tanggal ngay дата время \
          日期 时间 時間 交易日期 日付 日付け 日時 時刻 날짜 일자 시간",
     ),

@@ -53,16 +53,24 @@ pub fn decimal(text: &[u8; 32], mark: u8) -> Option<(f64, usize)> {
     if before == 0 {
         return None;
     } else if text[before] != mark {
-        return Some((whole as i64 as f64, before));
+        return Some((exactly(whole), before));
     }
     let (digits, length) = many(text, before + 1, before + 17, whole)?;
     let decimals = length - before - 1;
-    let quotient = digits as i64 as f64 / FLOAT_POWERS[decimals];
     // Fifteen digits are exact as a float, so the division is the only rounding.
-    Some((
-        if length <= 16 { quotient } else { corrected(quotient, digits, decimals).filter(|_| length <= 19)? },
-        length,
-    ))
+    let value = match length {
+        ..=16 => exactly(digits) / FLOAT_POWERS[decimals],
+        17..=19 => corrected(digits as f64 / FLOAT_POWERS[decimals], digits, decimals)?,
+        _ => return None,
+    };
+    Some((value, length))
+}
+
+/// Converts a number under 2^52. On x86 a cast would wait for the last division, whose register it half overwrites.
+#[inline(always)]
+fn exactly(number: u64) -> f64 {
+    const TWO_TO_52: f64 = (1u64 << 52) as f64;
+    f64::from_bits(TWO_TO_52.to_bits() | number) - TWO_TO_52
 }
 
 /// The float nearest to `digits / 10^decimals`, from one that two roundings have left within two last places of it.

@@ -11,7 +11,7 @@ use records::Records;
 use sniff::Shape;
 
 use super::layout::Layout;
-use super::number::{Mark, is_number};
+use super::number::{Mark, is_missing, is_number};
 use super::options::Settings;
 use super::place::{Origin, Place, counted, quote};
 use super::rows::{Cell, Collector, Rows, Table, Visit};
@@ -132,7 +132,7 @@ impl Text<'_> {
                     let is_note = records.cells().filter(|cell| is_number(cell)).count() == 0 && !starts_a_date;
                     let is_total = is_words
                         && !first.is_empty()
-                        && !super::number::is_missing(first)
+                        && !is_missing(first)
                         && (time == 0 || records.cell(time).is_empty());
                     if rows_before == 0 || !(is_note || is_total) {
                         return Err(footer.map_or(error, |(first, _)| first));
