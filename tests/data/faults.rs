@@ -123,6 +123,14 @@ fn what_is_not_bars_is_named() {
 }
 
 #[test]
+fn a_parquet_column_at_a_negative_position_is_refused() {
+    let mut bytes = std::fs::read(fixture("zoned_index.parquet")).unwrap();
+    // The sign of a number in the footer.
+    bytes[554] |= 1;
+    refused(bytes, &[], &["negative position or size"]);
+}
+
+#[test]
 fn limits_are_refused() {
     // Each copy unpacks to 1 MiB.
     refused(std::fs::read(fixture("spaces.gz")).unwrap().repeat(40), &[], &["more than the limit"]);

@@ -45,7 +45,7 @@ fn decode(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
     columns.sort_unstable();
     columns.dedup();
     frame.columns = Some(columns);
-    let mark = spelling::settle(&frame, &mut layout, settings, LonePoint::IsDecimal)?;
+    let mark = spelling::settle(&frame, &mut layout, settings, LonePoint::Decimal)?;
     Collector::new(layout, mark, Origin::rows(&source.name)).collect(&frame)
 }
 
@@ -71,6 +71,12 @@ impl Frame<'_> {
             return Err(too_many_rows(name));
         } else if metadata.row_groups().iter().any(|group| group.total_byte_size() > MAX_UNPACKED as i64) {
             return Err(too_large(name));
+        }
+        // The decoder would panic on these.
+        let mut chunks = metadata.row_groups().iter().flat_map(|group| group.columns());
+        if chunks.any(|it| it.dictionary_page_offset().unwrap_or(it.data_page_offset()) < 0 || it.compressed_size() < 0)
+        {
+            return Err(damaged(name, "a column has a negative position or size"));
         }
         let builder = match &self.columns {
             Some(columns) => {

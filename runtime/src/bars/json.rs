@@ -371,6 +371,6 @@ pub fn read(source: &Source, settings: &Settings) -> Result<Table> {
             .error("the row has more or fewer values than the first", "complete it, or delete it"));
     }
     let rows = (name, view);
-    let mark = spelling::settle(&rows, &mut layout, settings, LonePoint::IsDecimal)?;
+    let mark = spelling::settle(&rows, &mut layout, settings, LonePoint::Decimal)?;
     Collector::new(layout, mark, Origin::rows(name)).collect(&rows)
 }

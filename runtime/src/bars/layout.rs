@@ -48,7 +48,7 @@ impl Sample {
         if *format != Format::Text(None) {
             return read(format.clone());
         }
-        let [one, other] = [Order::DayFirst, Order::MonthFirst].map(|order| read(Format::Text(Some(order))));
+        let [one, other] = [Order::Dmy, Order::Mdy].map(|order| read(Format::Text(Some(order))));
         if one.iter().flatten().count() >= other.iter().flatten().count() { one } else { other }
     }
 

@@ -191,10 +191,10 @@ pub fn bad_time(layout: &Layout, place: Place, row: Row) -> Error {
             return place.error("the row has prices but no time", "fill it in, or delete the row");
         }
         _ if timing::is_rounded(&date) => ("is a time that a spreadsheet has rounded", "export the bars again"),
-        Format::Text(Some(Order::DayFirst)) if misordered(Order::DayFirst) => {
+        Format::Text(Some(Order::Dmy)) if misordered(Order::Dmy) => {
             ("is not a date with the day first", "correct it, or give `--date-format mdy` if all have the month first")
         }
-        Format::Text(Some(Order::MonthFirst)) if misordered(Order::MonthFirst) => {
+        Format::Text(Some(Order::Mdy)) if misordered(Order::Mdy) => {
             ("is not a date with the month first", "correct it, or give `--date-format dmy` if all have the day first")
         }
         _ => (

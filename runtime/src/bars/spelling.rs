@@ -16,10 +16,10 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, PartialEq)]
 pub enum LonePoint {
     /// Commas part the fields, or the format has numbers of its own.
-    IsDecimal,
-    IsLikelyDecimal,
+    Decimal,
+    LikelyDecimal,
     /// Semicolons part the fields, as they do where the comma is the decimal mark.
-    IsUnclear,
+    Unclear,
 }
 
 pub fn settle(rows: &dyn Rows, layout: &mut Layout, settings: &Settings, lone_point: LonePoint) -> Result<Mark> {
@@ -52,9 +52,9 @@ fn date_order(rows: &dyn Rows, layout: &mut Layout) -> Result<Option<Order>> {
             *count += usize::from(previous.is_some_and(|previous| previous[part] != written.parts[part]));
         }
         previous = Some(written.parts);
-        proven = proven.or(match (written.date(Order::DayFirst), written.date(Order::MonthFirst)) {
-            (Some(_), None) => Some(Order::DayFirst),
-            (None, Some(_)) => Some(Order::MonthFirst),
+        proven = proven.or(match (written.date(Order::Dmy), written.date(Order::Mdy)) {
+            (Some(_), None) => Some(Order::Dmy),
+            (None, Some(_)) => Some(Order::Mdy),
             _ => None,
         });
         Ok(if proven.is_some() && (!short_year || changes.iter().sum::<usize>() > 20) {
@@ -69,14 +69,14 @@ fn date_order(rows: &dyn Rows, layout: &mut Layout) -> Result<Option<Order>> {
     // `24/01/31` may have the year first, unless its last part is the one that changes least.
     let year_is_last = !short_year || changes[2] < changes[0].max(changes[1]);
     match (proven, doubt) {
-        (Some(Order::MonthFirst), _) => Ok(proven),
+        (Some(Order::Mdy), _) => Ok(proven),
         (Some(_), _) if year_is_last => Ok(proven),
         (None, Some((_, true))) if year_is_last => {
             layout.notices.push("dates with dots are read day first; `--date-format mdy` says otherwise".into());
-            Ok(Some(Order::DayFirst))
+            Ok(Some(Order::Dmy))
         }
         (_, Some((error, _))) => Err(error),
-        (_, None) => Ok(previous.map(|_| Order::DayFirst)),
+        (_, None) => Ok(previous.map(|_| Order::Dmy)),
     }
 }
 
@@ -105,16 +105,16 @@ fn decimal_mark(rows: &dyn Rows, layout: &mut Layout, lone_point: LonePoint) -> 
         }
         seen += 1;
         let has_comma = doubt.as_ref().is_some_and(|(_, cell)| cell.contains(','));
-        Ok(if lone_point == LonePoint::IsDecimal && seen >= ENOUGH && !has_comma { Break(()) } else { Continue(()) })
+        Ok(if lone_point == LonePoint::Decimal && seen >= ENOUGH && !has_comma { Break(()) } else { Continue(()) })
     })?;
     match (proven, doubt) {
         (Some(mark), _) => Ok(mark),
         (None, Some((error, cell)))
-            if cell.contains(',') || (lone_point == LonePoint::IsUnclear && !has_bare_thousands) =>
+            if cell.contains(',') || (lone_point == LonePoint::Unclear && !has_bare_thousands) =>
         {
             Err(error)
         }
-        (None, Some((_, cell))) if lone_point != LonePoint::IsDecimal => {
+        (None, Some((_, cell))) if lone_point != LonePoint::Decimal => {
             layout.notices.push(format!(
                 "the point in {} is read as a decimal mark; `--decimal comma` says otherwise",
                 quote(&cell)

@@ -12,13 +12,13 @@ pub const DAY: i64 = 24 * HOUR;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Order {
-    DayFirst,
-    MonthFirst,
-    YearFirst,
+    Dmy,
+    Mdy,
+    Ymd,
 }
 
 pub struct Written {
-    /// In the order written, unless `order` is `YearFirst`.
+    /// In the order written, unless `order` is `Ymd`.
     pub parts: [i16; 3],
     /// `None` where the text does not show it.
     pub order: Option<Order>,
@@ -51,9 +51,9 @@ impl Written {
     pub fn date(&self, order: Order) -> Option<Date> {
         let [a, b, c] = self.parts;
         let (year, month, day) = match self.order.unwrap_or(order) {
-            Order::DayFirst => (c, b, a),
-            Order::MonthFirst => (c, a, b),
-            Order::YearFirst => (a, b, c),
+            Order::Dmy => (c, b, a),
+            Order::Mdy => (c, a, b),
+            Order::Ymd => (a, b, c),
         };
         let year = if !self.short_year { year } else { 1950 + (year + 50) % 100 };
         Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()
@@ -154,7 +154,7 @@ pub fn scan(text: &str) -> Option<Written> {
         parts[count] = part;
         count += 1;
     }
-    let known = Some(Order::YearFirst);
+    let known = Some(Order::Ymd);
     // `2024.10` is a price.
     let is_month = || text.contains(['-', '/', '年']);
     let (parts, order, short_year) = match parts {

@@ -35,7 +35,7 @@ fn span(text: &str, zone: &TimeZone) -> Option<Range<i64>> {
     }
     // Longer runs of digits may be epochs.
     let written = stamp::scan(text).filter(|written| !written.short_year && (text.len() <= 8 || !is_digits(text)))?;
-    let date = match (written.date(Order::DayFirst), written.date(Order::MonthFirst)) {
+    let date = match (written.date(Order::Dmy), written.date(Order::Mdy)) {
         (Some(one), Some(other)) if one != other => return None,
         (one, other) => one.or(other)?,
     };

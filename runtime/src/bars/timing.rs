@@ -32,9 +32,9 @@ impl Format {
     pub fn named(name: &str) -> Result<Format> {
         let epoch = |per_second| Format::Epoch { per_second, is_named: true };
         Ok(match name.to_ascii_lowercase().as_str() {
-            "dmy" => Format::Text(Some(Order::DayFirst)),
-            "mdy" => Format::Text(Some(Order::MonthFirst)),
-            "ymd" => Format::Text(Some(Order::YearFirst)),
+            "dmy" => Format::Text(Some(Order::Dmy)),
+            "mdy" => Format::Text(Some(Order::Mdy)),
+            "ymd" => Format::Text(Some(Order::Ymd)),
             "s" => epoch(1),
             "ms" => epoch(1_000),
             "us" => epoch(1_000_000),
@@ -88,7 +88,7 @@ fn plain_number(cell: &str) -> Option<f64> {
 fn is_written(cell: &str) -> bool {
     let Some(written) = stamp::scan(cell) else { return false };
     let years = if is_digits(cell) { 1700..2200 } else { 1000..3000 };
-    let orders = [Order::DayFirst, Order::MonthFirst, Order::YearFirst];
+    let orders = [Order::Dmy, Order::Mdy, Order::Ymd];
     orders.into_iter().filter_map(|order| written.date(order)).any(|date| years.contains(&date.year()))
 }
 

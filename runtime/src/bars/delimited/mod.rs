@@ -40,9 +40,9 @@ fn understand<'a>(source: &'a Source, head: &[u8], settings: &Settings) -> Resul
     let mut layout = Layout::recognise(&shape.sample, settings, place)?;
     layout.notices.append(&mut notices);
     let lone_point = match shape.delimiter {
-        b',' => LonePoint::IsDecimal,
-        b';' => LonePoint::IsUnclear,
-        _ => LonePoint::IsLikelyDecimal,
+        b',' => LonePoint::Decimal,
+        b';' => LonePoint::Unclear,
+        _ => LonePoint::LikelyDecimal,
     };
     let text = Text { source, shape };
     let mark = spelling::settle(&text, &mut layout, settings, lone_point)?;
@@ -62,6 +62,15 @@ fn check_last_price(table: &Table) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Whether a line that is no bar is a note with no numbers, or a row of totals with a label in place of a time.
+fn is_footer(records: &Records, time: usize) -> bool {
+    let (first, time_cell) = (records.cell(0), records.cell(time));
+    let is_digit = |c: char| c.is_ascii_digit();
+    let is_note = !time_cell.starts_with(is_digit) && !records.cells().any(is_number);
+    let is_label = !is_missing(first) && !first.contains(is_digit);
+    is_note || (is_label && (time == 0 || time_cell.is_empty()))
 }
 
 struct Text<'a> {
@@ -116,7 +125,6 @@ impl Text<'_> {
                 passed_over += 1;
                 continue;
             }
-            let starts_a_date = records.cell(time).starts_with(|c: char| c.is_ascii_digit());
             let rows_before = collector.len();
             let outcome = match self.fits(&records) {
                 true => collector.push(place, &|column| Cell::Text(records.cell(column))),
@@ -125,18 +133,10 @@ impl Text<'_> {
             match outcome {
                 Ok(()) if collector.len() > rows_before => footer.take().map_or(Ok(()), |(error, _)| Err(error))?,
                 Ok(()) => {}
+                Err(error) if rows_before == 0 || !is_footer(&records, time) => {
+                    return Err(footer.map_or(error, |(first, _)| first));
+                }
                 Err(error) => {
-                    let is_words = !starts_a_date
-                        && !is_number(first)
-                        && !records.cell(time).contains(|c: char| c.is_ascii_digit());
-                    let is_note = records.cells().filter(|cell| is_number(cell)).count() == 0 && !starts_a_date;
-                    let is_total = is_words
-                        && !first.is_empty()
-                        && !is_missing(first)
-                        && (time == 0 || records.cell(time).is_empty());
-                    if rows_before == 0 || !(is_note || is_total) {
-                        return Err(footer.map_or(error, |(first, _)| first));
-                    }
                     let text = records.cells().find(|cell| !cell.is_empty()).unwrap_or_default();
                     footer.get_or_insert_with(|| {
                         (error, format!("passed over the footer from line {}: {}", records.line, quote(text)))
