@@ -9,3 +9,9 @@ pub mod ir;
 pub mod plan;
 pub mod settle;
 pub mod tally;
+
+/// Runs one level of a recursion over a graph, on a new stack if this one is nearly full. A file's chain of `let`s
+/// can be far deeper than any one expression.
+pub fn descend<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, level)
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use stratc_compiler::ir::Program;
+use stratc_runtime::backend::cpu::Cpu;
 use stratc_runtime::backend::interp::Interpreter;
 use stratc_runtime::backend::{Backend, Needs};
 
@@ -12,6 +13,7 @@ pub type Named = (String, Box<dyn Backend>);
 pub fn all(program: &Arc<Program>, needs: Needs) -> Vec<Named> {
     let mut all = Vec::new();
     add(&mut all, [(String::new(), Interpreter::new(program.clone(), needs))]);
+    add(&mut all, Cpu::variations(program.clone(), needs));
     if let Ok(wanted) = std::env::var("STRATC_BACKENDS") {
         all.retain(|(name, _)| wanted.split(',').any(|start| name.starts_with(start)));
         assert!(!all.is_empty(), "STRATC_BACKENDS={wanted} names no backend");

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::abi::Helpers;
 use super::code::Code;
 use crate::arithmetic::NA;
+use crate::descend;
 use crate::ir::{Account, Binary, Comparison, NodeId, Op, Program, Unary};
 
 /// Gives the values that an expression starts from. `None` has a pointwise node worked out from its operands.
@@ -48,7 +49,7 @@ impl<'a> Values<'a> {
         }
         let value = match self.program.node(id).op {
             Op::Literal(value) => code.float(value),
-            op => leaves.number(code, id).unwrap_or_else(|| self.operation(code, leaves, id, op)),
+            op => leaves.number(code, id).unwrap_or_else(|| descend(|| self.operation(code, leaves, id, op))),
         };
         self.define(id, value);
         value
@@ -93,7 +94,7 @@ impl<'a> Values<'a> {
         if let Some(&value) = self.truths.get(&(id, wanted)) {
             return value;
         }
-        let value = leaves.truth(code, id, wanted).unwrap_or_else(|| self.logic(code, leaves, id, wanted));
+        let value = leaves.truth(code, id, wanted).unwrap_or_else(|| descend(|| self.logic(code, leaves, id, wanted)));
         self.truths.insert((id, wanted), value);
         value
     }
@@ -147,7 +148,7 @@ impl<'a> Values<'a> {
         if let Some(holds) = leaves.truth(code, id, wanted) {
             code.branch(holds, yes, no);
         } else if let Op::Unary(Unary::Not, x) = op {
-            self.branch_on(code, leaves, (x, !wanted), [yes, no], depth);
+            descend(|| self.branch_on(code, leaves, (x, !wanted), [yes, no], depth));
         } else if let Some((needs_both, a, b)) = op.junction(wanted).filter(|_| depth > 0) {
             // A series is one bit to test, so it goes first.
             let (a, b) = if self.program.node(b).stage < self.program.node(a).stage { (b, a) } else { (a, b) };

@@ -280,12 +280,13 @@ impl<'a> Collapser<'a> {
 
     /// `a - b` without the tie rule, and bounds on each side.
     pub fn difference(&mut self, a: SeriesId, b: SeriesId) -> (Form, [Envelope; 2]) {
-        let (form, dense) = self.cheapest(|this, dense| this.operand(a, dense).plus(-1.0, &this.operand(b, dense), false));
+        let (form, dense) =
+            self.cheapest(|this, dense| this.operand(a, dense).plus(-1.0, &this.operand(b, dense), false));
         (form, [a, b].map(|side| self.operand(side, dense).envelope()))
     }
 
     /// The form, and whether it is the dense one.
- fn cheapest(&mut self, build: impl Fn(&mut Self, bool) -> Form) -> (Form, bool) {
+    fn cheapest(&mut self, build: impl Fn(&mut Self, bool) -> Form) -> (Form, bool) {
         let sparse = build(self, false);
         // Dense taps round less, so they are worth a little more.
         let worth_trying =
@@ -327,8 +328,8 @@ impl<'a> Collapser<'a> {
         }
         // A constant multiple of an exact series would only be computed to be read once more.
         let is_multiple = matches!(self.linear(id), Some(Linear::Scale(..)));
-        let form =
-            (self.looks_through(id) || is_multiple && self.is_plain_multiple(id)).then(|| self.expand(id, dense));
+        let form = (self.looks_through(id) || is_multiple && self.is_plain_multiple(id))
+            .then(|| crate::descend(|| self.expand(id, dense)));
         form.filter(|form| form.can_grow() && !form.parts.is_empty()).unwrap_or_else(|| Rc::new(Form::of_base(id)))
     }
 

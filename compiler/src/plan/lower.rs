@@ -12,6 +12,7 @@ use super::series::{SmoothOutput, Source};
 use super::signals::{Signal, SignalId, Signals};
 use super::{Blueprint, Gate};
 use crate::arithmetic::NA;
+use crate::descend;
 use crate::emit::{Input, Operand};
 use crate::ir::{Binary, Column, Comparison, NodeId, Op, Stage, Unary, View, Weights, WindowKind};
 use crate::settle::Scalars;
@@ -24,7 +25,7 @@ pub struct TileGraph {
     pub(super) runs: Vec<Run>,
     pub(super) bindings: Vec<Binding>,
     pub(super) slots: Vec<u64>,
-pub(super) timeframes: Vec<i64>,
+    pub(super) timeframes: Vec<i64>,
     /// No window or lag needs to be longer: past the number of bars, all give `na`.
     longest: usize,
     resolved: FxHashMap<(NodeId, Source), SeriesId>,
@@ -135,8 +136,8 @@ impl Lowering<'_> {
         let cycle = self.blueprint.cycles.iter().position(|(cycle, _)| cycle.contains(id));
         let series = match cycle {
             // The current candle reads only finished ones, so under `forming` a cycle is cut at its lags.
-            Some(cycle) if !matches!(source, Source::Forming(_)) => self.member(cycle, id, source),
-            _ => self.operation(id, source),
+            Some(cycle) if !matches!(source, Source::Forming(_)) => descend(|| self.member(cycle, id, source)),
+            _ => descend(|| self.operation(id, source)),
         };
         self.tile.resolved.insert((id, source), series);
         series
@@ -181,8 +182,10 @@ impl Lowering<'_> {
             }
             (Op::Resample { view, timeframe, x }, _) => {
                 let timeframe = self.scalars.get(timeframe) as i64;
-                if !self.tile.timeframes.contains(&timeframe) { self.tile.timeframes.push(timeframe); }
-if view == View::Forming {
+                if !self.tile.timeframes.contains(&timeframe) {
+                    self.tile.timeframes.push(timeframe);
+                }
+                if view == View::Forming {
                     return self.series(x, Source::Forming(timeframe));
                 }
                 Series::Spread { x: self.series(x, Source::Candles(timeframe)), timeframe, pick: Pick::Finished }

@@ -8,6 +8,7 @@ use super::precision::demands;
 use super::series::{Graph, Kernel, SPREAD_REACH, Series, SeriesId, Source};
 use super::signals::{Rail, Signal, SignalId};
 use super::steps::{Convolution, Integrals, Method, Plan, Step, Test};
+use crate::descend;
 use crate::ir::Binary;
 
 /// A series that is a side of this many signs is computed once, and not fused into each.
@@ -150,7 +151,7 @@ impl Scheduler<'_> {
             Signal::And(a, b) | Signal::Or(a, b) => &[a, b],
             Signal::Not(x) | Signal::Delay { x, .. } => &[x],
         };
-        operands.iter().for_each(|&operand| self.signal(operand));
+        operands.iter().for_each(|&operand| descend(|| self.signal(operand)));
         self.signal_use[id.index()] = Some(self.plan.steps.len());
         self.push(Step::Combine(id), &[], operands);
     }
@@ -175,7 +176,7 @@ impl Scheduler<'_> {
         if self.graph.is_stateful(id) {
             self.series(id);
         } else if !std::mem::replace(&mut self.is_warm[id.index()], true) {
-            self.graph.for_each_operand(id, |operand, _| self.warm(operand));
+            self.graph.for_each_operand(id, |operand, _| descend(|| self.warm(operand)));
         }
     }
 
@@ -202,9 +203,12 @@ impl Scheduler<'_> {
     }
 
     fn series(&mut self, id: SeriesId) {
-        if self.series_use[id.index()].is_some() {
-            return;
+        if self.series_use[id.index()].is_none() {
+            descend(|| self.compute(id));
         }
+    }
+
+    fn compute(&mut self, id: SeriesId) {
         let (series, reach) = (self.graph.get(id), self.plan.reach[id.index()]);
         let is_approximate = self.plan.is_approximate[id.index()];
         if is_approximate && self.collapser.is_linear(id) {

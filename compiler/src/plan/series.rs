@@ -277,7 +277,7 @@ impl Graph {
             (Series::Constant(..), Series::Lag { x: b, bars }) => (a, b, bars),
             _ => return None,
         };
-        let x = self.add(Series::Binary(compare, a, b));
+        let x = crate::descend(|| self.add(Series::Binary(compare, a, b)));
         Some(self.add(Series::Lag { x, bars }))
     }
 

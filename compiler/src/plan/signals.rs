@@ -79,7 +79,7 @@ impl Signals {
         if let Some(&signal) = self.truths.get(&(id, wanted)) {
             return signal;
         }
-        let signal = self.translate(graph, id, wanted);
+        let signal = crate::descend(|| self.translate(graph, id, wanted));
         self.truths.insert((id, wanted), signal);
         signal
     }

@@ -8,8 +8,8 @@ use super::signals::{Signal, SignalId};
 #[derive(Debug, Default)]
 pub struct Plan {
     pub graph: Graph,
-/// Those that the combinations name, in seconds.
-pub timeframes: Vec<i64>,
+    /// Those that the combinations name, in seconds.
+    pub timeframes: Vec<i64>,
     /// For each series, how many values before a chunk's first are read.
     pub reach: Vec<u32>,
     pub is_approximate: Vec<bool>,

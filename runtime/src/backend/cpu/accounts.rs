@@ -47,7 +47,17 @@ impl<'a> Accounts<'a> {
         }
         let mut summaries = Summaries::default();
         planned.code.iter().for_each(|code| summaries.want(&code.blueprint.trade_loop.tables));
-        Accounts { tile, planned, states, outcomes, slots, summaries, chunk: None, legs: Vec::new(), inputs: Vec::new() }
+        Accounts {
+            tile,
+            planned,
+            states,
+            outcomes,
+            slots,
+            summaries,
+            chunk: None,
+            legs: Vec::new(),
+            inputs: Vec::new(),
+        }
     }
 
     pub fn start_chunk(&mut self, store: &Store) {
@@ -80,7 +90,8 @@ impl<'a> Accounts<'a> {
             let account = number * periods + leg.period;
             let slots = &mut self.slots[run.slots.start * periods + leg.period * run.slots.len()..][..run.slots.len()];
             let state = &mut self.states[account];
-            state.trade_list = self.outcomes.as_mut_ptr().wrapping_add(account).expose_provenance() + std::mem::offset_of!(Outcome, trades);
+            state.trade_list = self.outcomes.as_mut_ptr().wrapping_add(account).expose_provenance()
+                + std::mem::offset_of!(Outcome, trades);
             // SAFETY: the plan resolved these slots and inputs for this loop, the summaries hold every table that
             // the tile's loops ask for, and a leg is a part of the chunk.
             unsafe { self.planned.code[run.blueprint].trade(state, slots, chunk, &self.inputs, leg.bars.clone()) }
@@ -119,8 +130,10 @@ impl<'a> Accounts<'a> {
     }
 
     pub fn finish(mut self, needs: Needs) -> Vec<Outcome> {
-        let ends_inside_a_day = |end: usize| needs.daily && self.tile.market.day_ends().binary_search(&(end as u32 - 1)).is_err();
-        let periods: Vec<_> = self.tile.periods.iter().map(|period| (period.bars.end, ends_inside_a_day(period.bars.end))).collect();
+        let ends_inside_a_day =
+            |end: usize| needs.daily && self.tile.market.day_ends().binary_search(&(end as u32 - 1)).is_err();
+        let periods: Vec<_> =
+            self.tile.periods.iter().map(|period| (period.bars.end, ends_inside_a_day(period.bars.end))).collect();
         for (account, &(end, unmarked)) in periods.iter().cycle().take(self.states.len()).enumerate() {
             let (mut tally, state) = (self.tally(account, end), &self.states[account]);
             if unmarked {

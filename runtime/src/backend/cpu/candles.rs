@@ -40,7 +40,9 @@ pub(super) fn whole(market: &Market, candles: &Candles, column: Column, range: R
         *out = match fixed(market, candles, column, candle) {
             Some(value) => value,
             None if matches!(column, Column::Close | Column::Input(_)) => market.column(column)[bars.end - 1],
-            None => market.column(column)[bars].iter().copied().reduce(|so_far, x| extend(column, so_far, x)).unwrap_or(NA),
+            None => {
+                market.column(column)[bars].iter().copied().reduce(|so_far, x| extend(column, so_far, x)).unwrap_or(NA)
+            }
         };
     }
 }

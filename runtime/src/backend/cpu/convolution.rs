@@ -56,7 +56,8 @@ impl Convolver {
 
     pub fn integrate(&mut self, store: &Store, index: u32) {
         let wanted = &store.plan.integrals[index as usize];
-        let (range, stored) = (store.span(store.plan.graph.domain(wanted.base), wanted.reach), store.range(wanted.base));
+        let (range, stored) =
+            (store.span(store.plan.graph.domain(wanted.base), wanted.reach), store.range(wanted.base));
         let (values, bounds) = (store.get(wanted.base, stored.clone()), store.bounds(wanted.base));
         let gaps = if bounds.has_na() { na_runs(values, stored.start) } else { Vec::new() };
         let mut sums = Sums {
@@ -72,9 +73,12 @@ impl Convolver {
         let (row_length, mut rows) = (sums.row_length(), self.pool.pop().unwrap_or_default());
         rows.resize(sums.range.len().div_ceil(sums.segment) * sums.orders * row_length, 0.0);
         sums.sizes[0] = bounds.half_width();
-        for (rows, start) in rows.chunks_exact_mut(sums.orders * row_length).zip(sums.range.clone().step_by(sums.segment)) {
+        for (rows, start) in
+            rows.chunks_exact_mut(sums.orders * row_length).zip(sums.range.clone().step_by(sums.segment))
+        {
             let end = sums.range.end.min(start + sums.segment);
-            let known = &values[start.saturating_sub(sums.lag).clamp(stored.start, end.max(stored.start)) - stored.start..end.saturating_sub(stored.start)];
+            let known = &values[start.saturating_sub(sums.lag).clamp(stored.start, end.max(stored.start)) - stored.start
+                ..end.saturating_sub(stored.start)];
             let sizes = convolve::integrate(store.level, known, sums.middle, sums.lag + end - start, rows, row_length);
             sums.sizes = std::array::from_fn(|order| sums.sizes[order].max(sizes[order]));
         }
@@ -104,7 +108,15 @@ impl Convolver {
             let (candles, mut start) = (store.candles_read(timeframe, pick, range.clone()), Some(0.0));
             self.candle_values.resize(candles.len(), 0.0);
             while let Some((_, part, sums)) = spread_parts.next_if(|(next, ..)| *next == spread) {
-                add_part(store, part, &self.sums[sums], &mut self.taps, candles.clone(), start.take(), &mut self.candle_values);
+                add_part(
+                    store,
+                    part,
+                    &self.sums[sums],
+                    &mut self.taps,
+                    candles.clone(),
+                    start.take(),
+                    &mut self.candle_values,
+                );
             }
             let values = (candles.start, self.candle_values.as_slice());
             candles::spread(store.candles(timeframe), pick, range.clone(), values, out, |bar, candle| bar + candle);
@@ -176,10 +188,13 @@ fn add_part(
     if (part.span() as usize) < range.end {
         let row_length = sums.row_length();
         taps.clear();
-        taps.extend(part.taps.iter().map(|tap| (usize::from(tap.order) * row_length + sums.lag - tap.lag as usize, tap.weight)));
+        taps.extend(
+            part.taps.iter().map(|tap| (usize::from(tap.order) * row_length + sums.lag - tap.lag as usize, tap.weight)),
+        );
         let mut index = range.start;
         while index < range.end {
-            let (segment, within) = ((index - sums.range.start) / sums.segment, (index - sums.range.start) % sums.segment);
+            let (segment, within) =
+                ((index - sums.range.start) / sums.segment, (index - sums.range.start) % sums.segment);
             let count = (sums.segment - within).min(range.end - index);
             let rows = &sums.rows[segment * sums.orders * row_length + within..];
             convolve::apply(store.level, taps, rows, start, &mut out[index - range.start..][..count]);

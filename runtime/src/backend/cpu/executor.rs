@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use stratc_compiler::plan::{Plan, Step};
 
-use super::{Cpu, Planned};
 use super::accounts::Accounts;
 use super::convolution::Convolver;
 use super::masks::Masks;
 use super::signs::{SignSource, Tester};
 use super::stateful::States;
 use super::store::Store;
+use super::{Cpu, Planned};
 use crate::backend::{Effort, Outcome, Tile};
 use crate::error::{Error, Result};
 
@@ -46,7 +46,8 @@ pub(super) fn execute(
         masks: Masks::new(plan),
         accounts: Accounts::new(tile, planned),
     };
-    let (end, length) = (tile.periods.iter().map(|period| period.bars.end).max().unwrap_or(0), chunk_length(plan, cpu.longest_chunk));
+    let (end, length) =
+        (tile.periods.iter().map(|period| period.bars.end).max().unwrap_or(0), chunk_length(plan, cpu.longest_chunk));
     let (mut sampled, mut trading) = (Duration::ZERO, Duration::ZERO);
     for (number, start) in (0..end).step_by(length).enumerate() {
         let chunk_started = (number % TIMED_EVERY == 0).then(Instant::now);

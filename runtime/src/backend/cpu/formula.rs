@@ -43,7 +43,7 @@ impl Store<'_> {
                 let operands = self.operands(id, range.clone());
                 let worked_out = operands.clone().map(|operand| {
                     let missing = operand.filter(|(id, range)| self.stored_exactly(*id, range.clone()).is_none());
-                    missing.map(|(id, range)| self.exact(id, range, memo))
+                    missing.map(|(id, range)| stratc_compiler::descend(|| self.exact(id, range, memo)))
                 });
                 let inputs = std::array::from_fn(|index| match (&worked_out[index], operands[index].clone()) {
                     (Some(values), _) => values.as_slice(),
@@ -116,7 +116,13 @@ impl Store<'_> {
                 candles::spread(self.candles(timeframe), pick, range, (first, a), out, |_, value| value);
             }
             Series::FormingWindow { kernel, length, timeframe, .. } => {
-                candles::forming_window(&self.candles(timeframe).of_bar[range], &Window::new(kernel, length), a, b, out);
+                candles::forming_window(
+                    &self.candles(timeframe).of_bar[range],
+                    &Window::new(kernel, length),
+                    a,
+                    b,
+                    out,
+                );
             }
             Series::Smooth { .. } | Series::Member { .. } => unreachable!("stateful series are always stored"),
         }

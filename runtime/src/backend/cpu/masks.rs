@@ -18,7 +18,11 @@ pub(super) struct Masks {
 
 impl Masks {
     pub fn new(plan: &Plan) -> Masks {
-        Masks { masks: vec![Mask::EMPTY; plan.masks], last_words: vec![0; plan.signals.len()], long_delays: FxHashMap::default() }
+        Masks {
+            masks: vec![Mask::EMPTY; plan.masks],
+            last_words: vec![0; plan.signals.len()],
+            long_delays: FxHashMap::default(),
+        }
     }
 
     pub fn get(&self, plan: &Plan, id: SignalId) -> &Mask {

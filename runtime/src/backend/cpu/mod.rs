@@ -68,7 +68,7 @@ impl Cpu {
         let levels = kernels::levels().into_iter().map(|(name, level)| (name, level, CHUNK));
         let settings = levels.chain([("short chunks", base.level, 64)]);
         let with = |level, longest_chunk| Cpu { level, longest_chunk, ..Cpu::new(program.clone(), needs) };
-        settings.map(|(name, level, chunk)| (format!("jit ({name})"), with(level, chunk))).collect()
+        settings.map(|(name, level, chunk)| (name.to_string(), with(level, chunk))).collect()
     }
 
     fn compile(&self, scalars: &Scalars, key: VariantKey) -> Result<Arc<Compiled>> {

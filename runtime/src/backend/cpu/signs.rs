@@ -77,7 +77,13 @@ impl<'a> Tester<'a> {
     }
 
     /// For up to [`CHUNK`] values. None is left in doubt.
-    pub fn signs(&mut self, store: &Store, convolver: &mut Convolver, test: u32, range: Range<usize>) -> Result<&Signs> {
+    pub fn signs(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        test: u32,
+        range: Range<usize>,
+    ) -> Result<&Signs> {
         let test = &store.plan.tests[test as usize];
         let any_doubt = match &test.method {
             Method::Direct { scale } => self.compare_stored(store, test.sides, *scale, range.clone()),
@@ -89,7 +95,8 @@ impl<'a> Tester<'a> {
                     Some(limits) => range.clone().step_by(PIECE).fold(false, |any_doubt, start| {
                         let piece = &mut self.piece[..PIECE.min(range.end - start)];
                         convolver.evaluate(store, convolution, start..start + piece.len(), piece);
-                        classify::difference(store.level, piece, limits, &mut self.signs, (start - range.start) / 64) | any_doubt
+                        classify::difference(store.level, piece, limits, &mut self.signs, (start - range.start) / 64)
+                            | any_doubt
                     }),
                 }
             }
@@ -106,16 +113,25 @@ impl<'a> Tester<'a> {
         Ok(&self.signs)
     }
 
-    fn compare_stored(&mut self, store: &Store, sides @ [a, b]: [SeriesId; 2], scale: Option<u32>, range: Range<usize>) -> bool {
+    fn compare_stored(
+        &mut self,
+        store: &Store,
+        sides @ [a, b]: [SeriesId; 2],
+        scale: Option<u32>,
+        range: Range<usize>,
+    ) -> bool {
         let bounds = sides.map(|id| store.bounds(id));
         let sizes = [0, 1].map(|side| {
             let error = store.error(sides[side]);
             (bounds[side].least_size() - error).max(0.0)..bounds[side].size() + error
         });
-        let Some(limits) = thresholds(store.error(a) + store.error(b), sizes) else { return self.doubt_all(range.len()) };
+        let Some(limits) = thresholds(store.error(a) + store.error(b), sizes) else {
+            return self.doubt_all(range.len());
+        };
         let values = sides.map(|id| store.get(id, range.clone()));
         if scale.is_some_and(|scale| self.steps[scale as usize] > 1.01 * limits.clear) {
-            let last_na = bounds.map(|bounds| range.len().saturating_sub(bounds.known_tail)).into_iter().max().unwrap_or(0);
+            let last_na =
+                bounds.map(|bounds| range.len().saturating_sub(bounds.known_tail)).into_iter().max().unwrap_or(0);
             let rounded = sides.map(|id| self.quantised[id.index()].as_slice());
             return classify::quantised(store.level, rounded, values, last_na, limits, &mut self.signs);
         }
@@ -123,7 +139,8 @@ impl<'a> Tester<'a> {
     }
 
     fn doubt_all(&mut self, count: usize) -> bool {
-        let (none, doubt) = ([0; WORDS], std::array::from_fn(|word| classify::first_bits(count.saturating_sub(64 * word))));
+        let (none, doubt) =
+            ([0; WORDS], std::array::from_fn(|word| classify::first_bits(count.saturating_sub(64 * word))));
         *self.signs = Signs { above: none, below: none, tie: none, doubt };
         true
     }
@@ -132,10 +149,12 @@ impl<'a> Tester<'a> {
         let Signs { above, below, tie, doubt } = &mut *self.signs;
         let doubt = &doubt[..range.len().div_ceil(64)];
         self.effort.redone += doubt.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
-        let positions = doubt.iter().enumerate().flat_map(|(index, &word)| classify::bits(word).map(move |bit| 64 * index + bit));
+        let positions =
+            doubt.iter().enumerate().flat_map(|(index, &word)| classify::bits(word).map(move |bit| 64 * index + bit));
         for stretch in stretches(positions) {
             let mut memo = Memo::default();
-            let [a, b] = sides.map(|id| store.exact(id, range.start + stretch.start..range.start + stretch.end, &mut memo));
+            let [a, b] =
+                sides.map(|id| store.exact(id, range.start + stretch.start..range.start + stretch.end, &mut memo));
             for (position, (&a, &b)) in stretch.zip(a.iter().zip(b.iter())) {
                 let (difference, word) = (subtract(a, b), position / 64);
                 let bit = doubt[word] & (1 << (position % 64));
@@ -147,7 +166,13 @@ impl<'a> Tester<'a> {
     }
 
     /// Stores a comparison as numbers.
-    pub fn store_comparison(&mut self, store: &mut Store, convolver: &mut Convolver, id: SeriesId, test: u32) -> Result<()> {
+    pub fn store_comparison(
+        &mut self,
+        store: &mut Store,
+        convolver: &mut Convolver,
+        id: SeriesId,
+        test: u32,
+    ) -> Result<()> {
         let Series::Binary(Binary::Compare(comparison), ..) = store.plan.graph.get(id) else { return Ok(()) };
         let range = store.range(id);
         let mut values = store.buffer(range.len());
@@ -177,7 +202,8 @@ impl<'a> Tester<'a> {
 /// the sides are largest, and narrowest when they are least. `None` if nothing can be certified.
 fn thresholds(error: f64, [a, b]: [Range<f64>; 2]) -> Option<Thresholds> {
     let (least, largest) = (a.start.max(b.start), a.end.max(b.end));
-    let limits = Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
+    let limits =
+        Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
     // Outside this range the difference could overflow, or the band underflow.
     (error.is_finite() && (largest == 0.0 || (1e-250..1e250).contains(&largest))).then_some(limits)
 }

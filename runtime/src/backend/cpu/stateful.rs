@@ -98,19 +98,25 @@ impl<'a> States<'a> {
         let graph = &self.planned.plan.graph;
         let (recurrence, members) = (&graph.recurrences()[number as usize], graph.members(number));
         let new = store.span(recurrence.domain, 0);
-        let mut written: Vec<_> = members.iter().map(|&id| make_room(store, id, recurrence.history, new.len())).collect();
+        let mut written: Vec<_> =
+            members.iter().map(|&id| make_room(store, id, recurrence.history, new.len())).collect();
 
         let (mut outputs, mut objects) = (written.iter_mut(), self.objects[number as usize].iter_mut());
         let address = |operand: &RecurrenceOperand| match *operand {
             RecurrenceOperand::Read(x) => Some(store.get(x, new.clone()).as_ptr().cast_mut().cast()),
-            RecurrenceOperand::Write => outputs.next().map(|(values, kept)| values.as_mut_ptr().wrapping_add(*kept).cast()),
-            RecurrenceOperand::Window { .. } | RecurrenceOperand::Smoother { .. } => objects.next().map(|object| match object {
-                Object::Window(window) => std::ptr::from_mut(window).cast(),
-                Object::Smoother(smoother) => std::ptr::from_mut(smoother).cast(),
-            }),
+            RecurrenceOperand::Write => {
+                outputs.next().map(|(values, kept)| values.as_mut_ptr().wrapping_add(*kept).cast())
+            }
+            RecurrenceOperand::Window { .. } | RecurrenceOperand::Smoother { .. } => {
+                objects.next().map(|object| match object {
+                    Object::Window(window) => std::ptr::from_mut(window).cast(),
+                    Object::Smoother(smoother) => std::ptr::from_mut(smoother).cast(),
+                })
+            }
         };
         let operands: Option<Vec<*mut u8>> = recurrence.operands.iter().map(address).collect();
-        let (operands, (blueprint, cycle)) = (operands.expect("each operand has its buffer or object"), recurrence.code);
+        let (operands, (blueprint, cycle)) =
+            (operands.expect("each operand has its buffer or object"), recurrence.code);
         if !new.is_empty() {
             // SAFETY: the plan resolved these slots and operands for this cycle, and `make_room` kept its history.
             unsafe { self.planned.code[blueprint].recur(cycle, &recurrence.slots, &operands, new.len()) }

@@ -33,7 +33,8 @@ struct Entry {
 
 impl<'a> Store<'a> {
     pub fn new(plan: &'a Plan, market: &'a Market, level: Level) -> Result<Store<'a>> {
-let timeframes = plan.timeframes.iter().map(|&seconds| Ok((seconds, market.candles(seconds)?))).collect::<Result<_>>()?;
+        let timeframes =
+            plan.timeframes.iter().map(|&seconds| Ok((seconds, market.candles(seconds)?))).collect::<Result<_>>()?;
         let entries = plan.graph.ids().map(|_| Entry::default()).collect();
         Ok(Store { plan, market, level, chunk: 0..0, timeframes, entries, pool: Vec::new() })
     }
@@ -51,7 +52,9 @@ let timeframes = plan.timeframes.iter().map(|&seconds| Ok((seconds, market.candl
     pub fn span(&self, domain: Domain, reach: u32) -> Range<usize> {
         let count_before = |bar: usize| match domain {
             Domain::Bars => bar,
-            Domain::Candles(timeframe) => bar.checked_sub(1).map_or(0, |last| self.candles(timeframe).of_bar[last] as usize + 1),
+            Domain::Candles(timeframe) => {
+                bar.checked_sub(1).map_or(0, |last| self.candles(timeframe).of_bar[last] as usize + 1)
+            }
         };
         count_before(self.chunk.start).saturating_sub(reach as usize)..count_before(self.chunk.end)
     }

@@ -45,7 +45,8 @@ impl Summaries {
     /// The result points into `self` and the bars.
     pub fn of_chunk(&mut self, store: &Store) -> Chunk {
         let bars = store.market.bars();
-        let [open, high, low, close] = [bars.open(), bars.high(), bars.low(), &bars.close].map(|all| &all[store.chunk.clone()]);
+        let [open, high, low, close] =
+            [bars.open(), bars.high(), bars.low(), &bars.close].map(|all| &all[store.chunk.clone()]);
         if self.wanted.days {
             self.find_days(store, close);
         }

@@ -52,7 +52,14 @@ pub fn pair(level: Level, [a, b]: [&[f64]; 2], limits: Thresholds, signs: &mut S
 
 /// Classifies up to 64 values of `a - b`, or of `a` alone, and gives the word of doubts.
 #[inline(always)]
-fn classify_word<S: Simd>(simd: S, a: &[f64], b: Option<&[f64]>, limits: Thresholds, signs: &mut Signs, word: usize) -> u64 {
+fn classify_word<S: Simd>(
+    simd: S,
+    a: &[f64],
+    b: Option<&[f64]>,
+    limits: Thresholds,
+    signs: &mut Signs,
+    word: usize,
+) -> u64 {
     let mut padded;
     let (a, b) = if a.len() == 64 {
         (a, b)
@@ -106,7 +113,14 @@ pub fn quantise(level: Level, values: &[f64], middle: f64, scale: f64, out: &mut
 }
 
 /// Like [`pair`], where `rounded` values that are 2 or more apart prove a sign. The first `na_before` may be `na`.
-pub fn quantised(level: Level, rounded: [&[i16]; 2], values: [&[f64]; 2], na_before: usize, limits: Thresholds, signs: &mut Signs) -> bool {
+pub fn quantised(
+    level: Level,
+    rounded: [&[i16]; 2],
+    values: [&[f64]; 2],
+    na_before: usize,
+    limits: Thresholds,
+    signs: &mut Signs,
+) -> bool {
     dispatch!(level, simd => classify_quantised(simd, rounded, values, na_before, limits, signs))
 }
 

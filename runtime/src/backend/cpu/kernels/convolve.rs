@@ -16,7 +16,14 @@ pub const SLACK: usize = VECTORS * 8;
 ///
 /// The first row is `known - middle`, with 0 before it and for `na`. Each later row is a running sum of the one
 /// before. It is 0 at the centre and grows from there both ways, which keeps the fourth 16 times smaller.
-pub fn integrate(level: Level, known: &[f64], middle: f64, count: usize, rows: &mut [f64], row_length: usize) -> [f64; MAX_ORDER + 1] {
+pub fn integrate(
+    level: Level,
+    known: &[f64],
+    middle: f64,
+    count: usize,
+    rows: &mut [f64],
+    row_length: usize,
+) -> [f64; MAX_ORDER + 1] {
     dispatch!(level, simd => {
         let (before, first_row) = rows[..count].split_at_mut(count - known.len());
         before.fill(0.0);
