@@ -43,7 +43,7 @@ def sweep(opens: Floats, high: Floats, low: Floats, close: Floats, sma: Floats, 
             peak = max(peak, equity)
             if equity < trough * peak:
                 trough = equity / peak
-        metrics[k] = trades, 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
+        metrics[k] = float(trades), 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
     return metrics
 
 

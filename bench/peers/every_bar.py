@@ -34,7 +34,7 @@ def sweep(close: Floats, crosses: np.ndarray, rows: Ints, grid: Floats) -> Float
             peak = max(peak, equity)
             if equity < trough * peak:
                 trough = equity / peak
-        metrics[k] = trades, 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
+        metrics[k] = float(trades), 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
     return metrics
 
 

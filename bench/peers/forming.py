@@ -47,7 +47,7 @@ def sweep(close: Floats, ends: Ints, lengths: Ints) -> Floats:
                 if equity < trough * peak:
                     trough = equity / peak
             start = ends[candle]
-        metrics[k] = trades, 100 * (cash + units * (close[-1] - entry) - 1), 100 * (1 - trough)
+        metrics[k] = float(trades), 100 * (cash + units * (close[-1] - entry) - 1), 100 * (1 - trough)
     return metrics
 
 
