@@ -16,6 +16,7 @@ pub mod metrics;
 pub mod objective;
 pub mod observer;
 pub mod output;
+pub mod report;
 pub mod run;
 pub mod source;
 pub mod strategy;

@@ -17,6 +17,7 @@ use crate::job::Job;
 use crate::metrics::{Metric, buy_and_hold};
 use crate::observer::Observer;
 use crate::output::{Column, Destination, Kind, Table, record};
+use crate::report::{self, ReportFile};
 use crate::source::suggestion;
 use crate::strategy::Strategy;
 use crate::study::{RunOptions, Study};
@@ -50,6 +51,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
         destination
     };
     let (trades_out, series_out) = (destination(&study.run.trades)?, destination(&study.run.series_out)?);
+    let report_out = ReportFile::check(study, &[&study.run.trades, &study.run.series_out])?;
 
     let (job, backend) = Job::prepare(&strategy, &study.job, &Workers::new(study.job.threads)?, observer, || {
         let backend = study.job.backend.unwrap_or_default().build(program, Needs::ALL)?;
@@ -95,6 +97,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     let trades = trades_out.map(|out| fill(&out, Run::trade_columns(), run.trade_rows(), observer)).transpose()?;
     let series = series_out.map(|out| fill(&out, run.series_columns(), run.series_rows(), observer)).transpose()?;
     trades.into_iter().chain(series).try_for_each(Table::finish)?;
+    report_out.write(|| report::of_run(&run, study, observer))?;
     Ok(run)
 }
 

@@ -130,6 +130,11 @@ impl Strategy {
         self.program.params.iter().map(value).collect()
     }
 
+    /// What replaced its params' values, as `--set` takes it.
+    pub(crate) fn settings(&self) -> Vec<String> {
+        self.overrides.iter().map(|given| format!("{}={}", given.name, given.values)).collect()
+    }
+
     pub fn param_columns(&self) -> Vec<output::Column> {
         self.program.params.iter().map(output::Column::of_param).collect()
     }

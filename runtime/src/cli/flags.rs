@@ -7,7 +7,7 @@ use clap::{ArgMatches, Command};
 
 use crate::error::Result;
 use crate::strategy::{ParamValues, StrategySpec, StrategyText};
-use crate::study::{JobOptions, Settings, Study};
+use crate::study::{JobOptions, ReportOptions, Settings, Study};
 
 #[derive(clap::Args)]
 pub(super) struct StrategyFlags {
@@ -30,6 +30,15 @@ impl StrategyFlags {
         let strategy = StrategySpec { text: Some(StrategyText::File(self.file)), params: self.set };
         typed.with_strategy(strategy, self.grid).into_study()
     }
+}
+
+// A group's flags, and `--report`.
+#[derive(clap::Args)]
+pub(super) struct Reported<Group: clap::Args> {
+    #[command(flatten)]
+    group: Group,
+    #[command(flatten)]
+    report: ReportOptions,
 }
 
 /// The flags of a command that trades: the strategy's, the job's, and one more of [`Study`]'s groups.

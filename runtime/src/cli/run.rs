@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::StudyFlags;
+use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::error::Result;
@@ -11,7 +11,7 @@ use crate::output::record;
 use crate::run::Run;
 use crate::study::RunOptions;
 
-pub(super) type Args = StudyFlags<RunOptions>;
+pub(super) type Args = StudyFlags<Reported<RunOptions>>;
 
 pub(super) fn run(args: Args) -> Result<()> {
     let mut study = args.into_study()?;
@@ -19,7 +19,8 @@ pub(super) fn run(args: Args) -> Result<()> {
     if series_have_no_file && !study.job.json {
         study.run.series_out = Some("-".into());
     }
-    let summary = Summary::beside(&[study.run.trades.as_deref(), study.run.series_out.as_deref()], study.job.json)?;
+    let outputs = [&study.run.trades, &study.run.series_out, &study.report.report].map(Option::as_deref);
+    let summary = Summary::beside(&outputs, study.job.json)?;
     let run = ManuallyDrop::new(crate::run::run(&study, &Terminal::default())?);
     if !study.job.json {
         return summary.print(&describe(&run));

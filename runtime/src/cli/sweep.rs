@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::StudyFlags;
+use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json, tell};
 use crate::error::{Error, Result};
@@ -10,11 +10,11 @@ use crate::source::{counted, grouped};
 use crate::study::{Study, SweepOptions};
 use crate::sweep::{Sweep, sweep};
 
-pub(super) type Args = StudyFlags<SweepOptions>;
+pub(super) type Args = StudyFlags<Reported<SweepOptions>>;
 
 pub(super) fn run(args: Args) -> Result<()> {
     let study = args.into_study()?;
-    let summary = Summary::beside(&[study.sweep.out.as_deref()], study.job.json)?;
+    let summary = Summary::beside(&[study.sweep.out.as_deref(), study.report.report.as_deref()], study.job.json)?;
     let sweep = ManuallyDrop::new(sweep(&study, &Terminal::default())?);
     if study.job.json { print_json(&sweep.to_json()) } else { summary.print(&describe(&sweep, &study)) }?;
     if sweep.resumable {

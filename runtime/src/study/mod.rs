@@ -6,6 +6,8 @@ mod settings;
 mod values;
 mod yaml;
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -27,6 +29,9 @@ pub struct Study {
     /// The study files that this came from, which no output may replace.
     #[arg(skip)]
     pub files: Vec<PathBuf>,
+    /// The command-line words of each option that is set, by its flag, for a report to quote.
+    #[arg(skip)]
+    pub words: BTreeMap<String, Vec<OsString>>,
     #[command(flatten)]
     pub job: JobOptions,
     #[command(flatten)]
@@ -35,6 +40,8 @@ pub struct Study {
     pub run: RunOptions,
     #[command(flatten)]
     pub verify: VerifyOptions,
+    #[command(flatten)]
+    pub report: ReportOptions,
 }
 
 impl Study {
@@ -127,6 +134,14 @@ pub struct RunOptions {
     /// Write those series, or else every `let`, to this .csv or .parquet file [default: standard output]
     #[arg(long, value_name = "FILE")]
     pub series_out: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct ReportOptions {
+    /// Write a page of charts, which works offline, to this .html file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]

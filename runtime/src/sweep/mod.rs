@@ -23,6 +23,7 @@ use crate::job::{Batch, Evaluated, Job};
 use crate::metrics::{Calendar, Metric, buy_and_hold};
 use crate::observer::Observer;
 use crate::output::{Column, Destination, Format, record};
+use crate::report::{self, Heatmap, ReportFile};
 use crate::source::counted;
 use crate::strategy::Strategy;
 use crate::study::{Check, Study, SweepOptions};
@@ -51,6 +52,8 @@ pub struct Sweep {
     pub columns: Vec<Column>,
     /// Under `keep_rows`, those cells of every row, one row after another.
     pub rows: Vec<f64>,
+    /// Under `report` or `keep_rows`, if a param varies.
+    pub heatmap: Option<Heatmap>,
     pub effort: Effort,
     pub seconds: f64,
 }
@@ -83,6 +86,8 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
     let layout = Layout::new(strategy.param_columns(), options, &study.job.places)?;
     let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
     refuse_contradictions(options, out.as_ref())?;
+    let report_out = ReportFile::check(study, &[&options.out])?;
+    let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
 
     let workers = Workers::new(study.job.threads)?;
     let (job, (grid, rows, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
@@ -101,7 +106,8 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
     let check = if engine.is_reference() { Check::Best(0) } else { options.check.unwrap_or(Check::Best(1)) };
     let checker = Checker::new(&job, engine, layout.metrics(), &calendar, check)?;
     let format = out.as_ref().map(|out| Format::of(out.path()));
-    let digester = Digester { layout: &layout, calendar: &calendar, checker: &checker, format, options };
+    let is_mapped = heatmap.is_some();
+    let digester = Digester { layout: &layout, calendar: &calendar, checker: &checker, format, options, is_mapped };
     let mut recorder = Recorder::open(&job, &layout, options, out, grid.count(), observer)?;
     let mut kept = Vec::new();
 
@@ -113,6 +119,7 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
     };
     let take = |digest: Digest| {
         kept.extend(digest.cells);
+        heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
         recorder.add(digest.standing, &digest.encoded)
     };
     let swept = job.evaluate(batch, observer, |tile| digester.digest(tile), take);
@@ -125,7 +132,7 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
 
     let held = buy_and_hold(&job.market, job.period.bars.clone(), Metric::needs(layout.metrics()));
     drop(checker);
-    Ok(Sweep {
+    let sweep = Sweep {
         backend: backend.name(),
         combinations: rows.end - rows.start,
         done: standing.done,
@@ -137,10 +144,15 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
         checked: checked.unwrap_or(0),
         columns: layout.written().to_vec(),
         rows: kept,
+        heatmap,
         effort: backend.effort(),
         seconds: started.elapsed().as_secs_f64(),
         job,
-    })
+    };
+    if !sweep.partial {
+        report_out.write(|| report::of_sweep(&sweep, study, observer))?;
+    }
+    Ok(sweep)
 }
 
 /// Finds the errors in `rank` and `where`, which needs no bars.
@@ -177,6 +189,8 @@ struct Digest {
     standing: Standing,
     encoded: Vec<u8>,
     cells: Vec<f64>,
+    /// For the heatmap.
+    whole_rows: Vec<f64>,
 }
 
 struct Digester<'a> {
@@ -185,6 +199,7 @@ struct Digester<'a> {
     checker: &'a Checker<'a>,
     format: Option<Format>,
     options: &'a SweepOptions,
+    is_mapped: bool,
 }
 
 impl Digester<'_> {
@@ -192,7 +207,8 @@ impl Digester<'_> {
         let Digester { layout, calendar, .. } = self;
         self.checker.whole_tile(&tile)?;
         let written = layout.written();
-        let mut digest = Digest { standing: layout.standing(), encoded: Vec::new(), cells: Vec::new() };
+        let mut digest =
+            Digest { standing: layout.standing(), encoded: Vec::new(), cells: Vec::new(), whole_rows: Vec::new() };
         let mut row = Vec::new();
         for ((index, combination), outcome) in tile.rows.zip(tile.combinations).zip(&tile.outcomes) {
             row.clone_from(combination);
@@ -201,6 +217,9 @@ impl Digester<'_> {
             digest.standing.trades += outcome.tally.trades;
             if let Some(format) = self.format {
                 format.encode(written, &row[..written.len()], &mut digest.encoded);
+            }
+            if self.is_mapped {
+                digest.whole_rows.extend_from_slice(&row);
             }
             if self.options.keep_rows {
                 digest.cells.extend_from_slice(&row[..written.len()]);

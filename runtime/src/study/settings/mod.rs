@@ -101,7 +101,8 @@ impl Settings {
             }
             self.lay_over(layer);
         }
-        let mut study = parse(&mut command(), self.options.into_values().flatten()).map_err(Error::Input)?;
+        let mut study = parse(&mut command(), self.options.values().flatten().cloned()).map_err(Error::Input)?;
+        study.words = self.options;
         (study.strategy, study.files, study.job.places) = (self.strategy, self.files, self.places);
         Ok(study)
     }

@@ -1,0 +1,104 @@
+//! Prices, equity and indicators over time, thinned to a size that a page can hold.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+use stratc_compiler::arithmetic::{NA, RUIN};
+use stratc_compiler::ir::Let;
+
+use super::indicators::panes;
+use super::page::rounded;
+use crate::bars::Bars;
+
+const MAX_BYTES: usize = 3_500_000;
+/// Up to so many bars may fit one by one.
+const MAX_WHOLE: usize = 50_000;
+const CANDLES_WHEN_THINNED: usize = 16_000;
+
+/// Each series has a value for each of the `range` of bars.
+pub(super) struct Timeline<'a> {
+    pub bars: &'a Bars,
+    pub range: Range<usize>,
+    pub cash: f64,
+    pub equity: &'a [f64],
+    pub lets: Vec<(&'a Let, &'a [f64])>,
+    pub lets_left_out: usize,
+}
+
+impl Timeline<'_> {
+    /// Runs of `span` bars become one candle. Each line keeps its lowest, highest and last value in the run.
+    pub fn to_json(&self) -> Value {
+        let (length, closes) = (self.range.len(), &self.bars.close[self.range.clone()]);
+        let held = (closes[0] > RUIN && closes[length - 1] > RUIN)
+            .then(|| closes.iter().map(|close| self.cash * close / closes[0]).collect::<Vec<_>>());
+        let (falls, held_falls) = (drawdown(self.equity, self.cash), held.as_ref().map(|it| drawdown(it, self.cash)));
+        let panes = panes(self.lets.iter().map(|(named, values)| (*values, named.is_condition)), closes);
+
+        let mut span = if length <= MAX_WHOLE { 1 } else { length.div_ceil(CANDLES_WHEN_THINNED) };
+        loop {
+            let price = |column: &[f64], pick| thinned(&column[self.range.clone()], span, pick, 9);
+            let indicator = |((named, values), pane): (&(&Let, &[f64]), &usize)| {
+                let line = line(values, span, 7);
+                json!({ "name": named.name, "is_condition": named.is_condition, "pane": pane, "line": line })
+            };
+            let json = json!({
+                "bars": length,
+                "span": span,
+                "cash": self.cash,
+                "time": self.bars.time[self.range.clone()].iter().step_by(span).collect::<Vec<_>>(),
+                "open": price(self.bars.open(), first),
+                "high": price(self.bars.high(), highest),
+                "low": price(self.bars.low(), lowest),
+                "close": price(&self.bars.close, last),
+                "has_candles": self.bars.open.is_some(),
+                "equity": line(self.equity, span, 8),
+                "drawdown": line(&falls, span, 5),
+                "held": held.as_ref().map(|held| line(held, span, 8)),
+                "held_drawdown": held_falls.as_ref().map(|falls| line(falls, span, 5)),
+                "lets": self.lets.iter().zip(&panes).map(indicator).collect::<Vec<_>>(),
+                "lets_left_out": self.lets_left_out,
+            });
+            match json.to_string().len() {
+                size if size <= MAX_BYTES || span >= length => return json,
+                size => span = (span * size).div_ceil(MAX_BYTES),
+            }
+        }
+    }
+}
+
+/// In percent, and not above 0.
+fn drawdown(equity: &[f64], mut peak: f64) -> Vec<f64> {
+    let fall = |&equity: &f64| {
+        peak = peak.max(equity);
+        (equity / peak - 1.0) * 100.0
+    };
+    equity.iter().map(fall).collect()
+}
+
+fn line(values: &[f64], span: usize, digits: usize) -> Value {
+    let column = |pick| thinned(values, span, pick, digits);
+    match span {
+        1 => json!({ "last": column(last) }),
+        _ => json!({ "last": column(last), "low": column(lowest), "high": column(highest) }),
+    }
+}
+
+fn thinned(values: &[f64], span: usize, pick: fn(&[f64]) -> f64, digits: usize) -> Value {
+    values.chunks(span).map(|run| rounded(pick(run), digits)).collect()
+}
+
+fn first(run: &[f64]) -> f64 {
+    run[0]
+}
+
+fn last(run: &[f64]) -> f64 {
+    run[run.len() - 1]
+}
+
+fn lowest(run: &[f64]) -> f64 {
+    run.iter().copied().fold(NA, f64::min)
+}
+
+fn highest(run: &[f64]) -> f64 {
+    run.iter().copied().fold(NA, f64::max)
+}

@@ -1,0 +1,69 @@
+// The page, from top to bottom.
+
+const KINDS = { run: "Backtest", sweep: "Sweep", walk: "Walk-forward", audit: "Audit" };
+const TILES = ["return_pct", "max_drawdown_pct", "sharpe", "trades", "win_rate_pct", "profit_factor"];
+
+function drawHeader({ kind, title, bars, grid, account }) {
+  const [from, to] = [bars.from, bars.to].map(time => time.replace(/ 00:00:00$|:00$/, ""));
+  const facts = [
+    grid?.shard && `shard ${grid.shard}`,
+    grid && `${counted(grid.combinations, "combination")}${grid.partial ? " before it was interrupted" : ""}`,
+    `${counted(bars.count, "bar")}, ${from} to ${to}`,
+  ];
+  const params = settings(account?.params ?? {}).map(text => el("span.param", text));
+  document.title = `${title}: ${KINDS[kind]}`;
+  return el("header",
+    el("div.row", el("h1", title), el("span.kind", KINDS[kind])),
+    el("p.quiet", facts.filter(Boolean).join(" · ")),
+    params.length > 0 && el("div.row", grid && el("span.quiet", `Best by ${grid.rank}:`), params));
+}
+
+function drawTiles({ metrics, buy_and_hold }) {
+  const held = name => buy_and_hold && `buy and hold ${metricText(name, buy_and_hold[name])}`;
+  const other = name => `${labelOf(name).toLowerCase()} ${metricText(name, metrics[name])}`;
+  const asides = {
+    return_pct: metrics.ruined ? el("span.loss", "the account was ruined") : held("return_pct"),
+    max_drawdown_pct: held("max_drawdown_pct"), sharpe: held("sharpe"),
+    trades: other("exposure_pct"), win_rate_pct: other("avg_trade_pct"), profit_factor: other("fees_paid"),
+  };
+  return el("div.tiles", TILES.map(name => el("div.tile", el("div", labelOf(name)), el("b", metric(name, metrics[name])), el("div", asides[name]))));
+}
+
+function drawMetrics({ metrics, buy_and_hold }) {
+  const column = (name, figures) => ({ name, value: name => figures[name], show: (value, name) => metric(name, value) });
+  const columns = [{ name: "", value: labelOf }, column("Strategy", metrics), ...(buy_and_hold ? [column("Buy and hold", buy_and_hold)] : [])];
+  const names = Object.keys(metrics);
+  const halves = [names.slice(0, names.length / 2), names.slice(names.length / 2)];
+  section("metrics", "Metrics").append(el("div.halves", halves.map(half => table(columns, half, { sorts: false }))));
+}
+
+function drawOrigin({ origin, backend }) {
+  const facts = [
+    ["Data", `${origin.data_files ?? "given in memory"} (${counted(origin.data_bars, "bar")})`],
+    ["Fingerprint", el("code", origin.fingerprint)],
+    ["Version", `stratc ${origin.version}, on ${backend}`],
+  ];
+  const unsaved = [origin.strategy_file == null && "the strategy below as strategy.strat", origin.data_files == null && "the bars as bars.csv"].filter(Boolean);
+  section("origin", "Reproduce it").append(
+    el("dl", facts.map(([name, value]) => [el("dt", name), el("dd", value)])),
+    el("h3", "Command"), el("pre.wrapped", origin.command),
+    el("p.note", unsaved.length > 0 && `First save ${unsaved.join(", and ")}.`),
+    el("h3", origin.strategy_file ?? "Strategy"), el("pre.source", origin.source));
+}
+
+function drawReport(report) {
+  const [main, { account, grid }] = [document.querySelector("main"), report];
+  main.append(drawHeader(report));
+  if (account) main.append(drawTiles(account));
+  const trades = account && readTrades(account.trades);
+  const showBars = account && drawTimeline(grid ? "The winner over time" : "Over time", account.timeline, trades);
+  if (grid) drawGrid(grid);
+  if (account) {
+    drawTrades(account.trades, trades, account.timeline.bars, showBars);
+    drawMetrics(account);
+  }
+  drawOrigin(report);
+  main.append(el("footer", `Made by stratc ${report.origin.version}. Charts by Apache ECharts ${echarts.version}, whose licence is in this file.`));
+}
+
+drawReport(JSON.parse(document.getElementById("data").textContent));

@@ -1,0 +1,1 @@
+// Walk-forward folds and the audit's verdicts.
