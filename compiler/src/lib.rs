@@ -7,6 +7,7 @@ pub mod emit;
 pub mod explain;
 pub mod ir;
 pub mod plan;
+pub mod rewrite;
 pub mod settle;
 pub mod tally;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use stratc_compiler::check::{DataFacts, warnings_for_data};
 use stratc_compiler::settle::{Scalars, Variant};
 
-use crate::backend::{Backend, Outcome, Period, Tile};
+use crate::backend::{Backend, Outcome, Period, Tally, Tile};
 use crate::bars::{self, format_time, parse_time};
 use crate::error::{Error, Result};
 use crate::market::Market;
@@ -19,6 +19,8 @@ use crate::workers::Workers;
 
 /// Whatever a backend allows, since a tile's outcomes and rows are held in memory.
 const MAX_TILE: usize = 4096;
+/// The same for its accounts: one for each combination and period.
+const MAX_ACCOUNTS: usize = 1 << 16;
 
 pub struct Job {
     pub strategy: Arc<Strategy>,
@@ -86,13 +88,23 @@ impl Job {
     }
 
     pub fn extent(&self) -> Extent {
-        let times = &self.market.bars().time[self.period.bars.clone()];
+        self.extent_of(self.period.bars.clone())
+    }
+
+    pub fn extent_of(&self, bars: Range<usize>) -> Extent {
+        let times = &self.market.bars().time[bars];
         Extent { bars: times.len(), first_time: times[0], last_time: times[times.len() - 1] }
     }
 
     /// What turns tallies over these bars into these metrics.
     pub fn calendar(&self, bars: Range<usize>, metrics: &[Metric]) -> Calendar {
         Calendar::new(&self.market, bars, self.days_per_year, metrics)
+    }
+
+    /// In the order of [`Metric::ALL`], from a tally over these bars.
+    pub fn all_metrics(&self, tally: &Tally, bars: Range<usize>) -> Vec<f64> {
+        let calendar = self.calendar(bars, &Metric::ALL);
+        Metric::ALL.map(|metric| metric.of(tally, &calendar)).to_vec()
     }
 
     /// Runs some combinations over the job's period, on this thread.
@@ -116,7 +128,8 @@ impl Job {
         take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let Batch { backend, rows, combinations, periods } = batch;
-        let tiles = self.workers.split(rows, backend.largest_tile(self.market.bars().len()).min(MAX_TILE));
+        let most = MAX_TILE.min(MAX_ACCOUNTS / periods.len());
+        let tiles = self.workers.split(rows, backend.largest_tile(self.market.bars().len()).min(most));
         let work = |rows: Range<u64>, stop: &AtomicBool| {
             let combinations = &combinations(rows.clone());
             let outcomes = backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })?;

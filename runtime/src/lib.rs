@@ -4,10 +4,12 @@
 //! [`observer::Observer`], and return plain data. Each is built on a [`job::Job`].
 
 pub mod agreement;
+pub mod audit;
 pub mod backend;
 pub mod bars;
 pub mod cli;
 pub mod engine;
+mod equity;
 pub mod error;
 pub mod grid;
 pub mod job;
@@ -23,4 +25,5 @@ pub mod strategy;
 pub mod study;
 pub mod sweep;
 pub mod verify;
+pub mod walk;
 pub mod workers;

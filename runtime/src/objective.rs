@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::metrics::{Metric, include};
 use crate::output::{Column, Kind};
 use crate::source::Source;
+use crate::study::{Places, SweepOptions};
 
 /// The first of these that is asked for ranks a sweep by default.
 const DEFAULT_RANKS: [Metric; 9] = {
@@ -30,6 +31,12 @@ pub struct Objective {
 }
 
 impl Objective {
+    pub fn of_study(params: &[Column], options: &SweepOptions, places: &Places) -> Result<Objective> {
+        let asked = options.metrics.as_ref().map_or(Metric::DEFAULT, |choice| &choice.0);
+        let source = |flag, text: &Option<String>| text.as_ref().map(|text| Source::new(places.of(flag), text.trim()));
+        Objective::new(source("rank", &options.rank), source("where", &options.filter), params, asked)
+    }
+
     pub fn new(rank: Option<Source>, filter: Option<Source>, params: &[Column], asked: &[Metric]) -> Result<Objective> {
         let default = DEFAULT_RANKS.iter().find(|metric| asked.contains(metric)).or(asked.first());
         let mut rank = rank.unwrap_or_else(|| Source::new("--rank", default.unwrap_or(&Metric::Sharpe).name()));

@@ -82,8 +82,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
         None => Some((Column::new("equity", Kind::Number), equity.take()?)),
     });
 
-    let calendar = job.calendar(job.period.bars.clone(), &Metric::ALL);
-    let metrics = |tally| Metric::ALL.map(|metric| metric.of(&tally, &calendar)).to_vec();
+    let metrics = |tally| job.all_metrics(&tally, job.period.bars.clone());
     let run = Run {
         backend: backend.name(),
         combination: combination.clone(),
@@ -123,7 +122,7 @@ fn wanted_series(program: &Program, options: &RunOptions) -> Result<Vec<Option<u
     Ok(wanted)
 }
 
-fn fill(
+pub(crate) fn fill(
     out: &Destination,
     columns: Vec<Column>,
     rows: impl Iterator<Item = impl AsRef<[f64]>>,
@@ -138,6 +137,18 @@ fn fill(
     }
     table.flush()?;
     Ok(table)
+}
+
+/// The cells of [`Run::trade_columns`].
+pub fn trade_rows(job: &Job, trades: &[Trade]) -> impl Iterator<Item = [f64; 9]> {
+    let time = |bar: usize| job.market.bars().time[bar] as f64;
+    trades.iter().map(move |&Trade { side, entry_bar, entry_price, quantity, exit }| {
+        let reason = Reason::ALL.iter().position(|&reason| exit.is_some_and(|exit| exit.reason == reason));
+        let (exit_time, exit_price, pnl) = exit.map_or((NA, NA, NA), |exit| (time(exit.bar), exit.price, exit.pnl));
+        let (side, reason) = (f64::from(side == Side::Short), reason.unwrap_or(Reason::ALL.len()) as f64);
+        let return_pct = pnl / (quantity * entry_price).abs() * 100.0;
+        [time(entry_bar), exit_time, side, entry_price, exit_price, quantity, pnl, return_pct, reason]
+    })
 }
 
 impl Run {
@@ -155,14 +166,7 @@ impl Run {
     }
 
     pub fn trade_rows(&self) -> impl Iterator<Item = [f64; 9]> {
-        let time = |bar: usize| self.job.market.bars().time[bar] as f64;
-        self.trades.iter().map(move |&Trade { side, entry_bar, entry_price, quantity, exit }| {
-            let reason = Reason::ALL.iter().position(|&reason| exit.is_some_and(|exit| exit.reason == reason));
-            let (exit_time, exit_price, pnl) = exit.map_or((NA, NA, NA), |exit| (time(exit.bar), exit.price, exit.pnl));
-            let (side, reason) = (f64::from(side == Side::Short), reason.unwrap_or(Reason::ALL.len()) as f64);
-            let return_pct = pnl / (quantity * entry_price).abs() * 100.0;
-            [time(entry_bar), exit_time, side, entry_price, exit_price, quantity, pnl, return_pct, reason]
-        })
+        trade_rows(&self.job, &self.trades)
     }
 
     pub fn series_columns(&self) -> Vec<Column> {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-use clap::{ArgMatches, Command};
+use clap::{Arg, ArgMatches, Command};
 
 use crate::error::Result;
 use crate::strategy::{ParamValues, StrategySpec, StrategyText};
@@ -39,6 +39,12 @@ pub(super) struct Reported<Group: clap::Args> {
     group: Group,
     #[command(flatten)]
     report: ReportOptions,
+}
+
+/// One of [`Study`]'s flags, for a command that does not take the rest of its group.
+pub(super) fn borrowed(flag: &str) -> Arg {
+    let study = <Study as clap::Args>::augment_args(Command::new("study"));
+    study.get_arguments().find(|arg| arg.get_long() == Some(flag)).expect("a study has this flag").clone()
 }
 
 /// The flags of a command that trades: the strategy's, the job's, and one more of [`Study`]'s groups.

@@ -1,5 +1,6 @@
 //! The command line: a thin layer on the library, and the only part that prints.
 
+mod audit;
 mod check;
 mod completions;
 mod data;
@@ -13,6 +14,7 @@ mod sweep;
 mod table;
 mod terminal;
 mod verify;
+mod walk;
 
 use std::ffi::OsString;
 
@@ -43,6 +45,13 @@ enum Command {
   stratc sweep strategies/hma_cross.strat --data strategies/data/ladder.csv --out results.csv
   stratc sweep study.yaml --set 'n=6..50 step 2' --rank calmar --where 'trades >= 30'")]
     Sweep(sweep::Args),
+    /// Choose on one window of the bars and trade the next, over and over, and join the results
+    #[command(after_help = "Example:
+  stratc walk strategies/hma_cross.strat --data strategies/data/ladder.csv --train 30d --test 10d")]
+    Walk(walk::Args),
+    /// Sweep, and then say whether the winner is more than luck
+    #[command(after_help = "Example:\n  stratc audit strategies/hma_cross.strat --data strategies/data/ladder.csv")]
+    Audit(audit::Args),
     /// Run the grid on the interpreter and on the other backends, and compare every trade
     #[command(after_help = "Example:
   stratc verify strategies/hma_cross.strat --data strategies/data/ladder.csv --set n=6..12")]
@@ -94,6 +103,8 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Check(args) => check::run(args),
         Command::Run(args) => run::run(args),
         Command::Sweep(args) => sweep::run(args),
+        Command::Walk(args) => walk::run(args),
+        Command::Audit(args) => audit::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Data(args) => data::run(args),

@@ -6,7 +6,6 @@ use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::error::Result;
-use crate::metrics::Metric;
 use crate::output::record;
 use crate::run::Run;
 use crate::study::RunOptions;
@@ -35,17 +34,11 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 fn describe(run: &Run) -> String {
     let strategy = &run.job.strategy;
-    let runs: Vec<_> = [&run.metrics].into_iter().chain(&run.buy_and_hold).collect();
-    let header = ["", "strategy", "buy and hold"].iter().take(runs.len() + 1).map(|name| name.to_string()).collect();
-    let line = |metric: Metric| {
-        let figures = runs.iter().map(|metrics| table::figure(&metric.column(), metrics[metric as usize]));
-        [metric.name().to_string()].into_iter().chain(figures).collect()
-    };
     format!(
         "{}{} on {}\n\n{}",
         strategy.name(),
         strategy.with(&run.combination),
         table::extent(run.job.extent()),
-        table::columns([header].into_iter().chain(Metric::ALL.map(line)), 1),
+        table::beside_holding(&run.metrics, run.buy_and_hold.as_deref()),
     )
 }

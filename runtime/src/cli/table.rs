@@ -4,6 +4,7 @@ use comfy_table::{CellAlignment, Table, presets};
 
 use crate::bars::format_time;
 use crate::job::Extent;
+use crate::metrics::Metric;
 use crate::output::{Column, Kind};
 use crate::source::{counted, grouped};
 use crate::sweep::Ranking;
@@ -25,7 +26,7 @@ pub(super) fn figure(column: &Column, value: f64) -> String {
 }
 
 /// The `largest` magnitude in a column picks its decimals, so that the points line up.
-fn figure_among(column: &Column, value: f64, largest: f64) -> String {
+pub(super) fn figure_among(column: &Column, value: f64, largest: f64) -> String {
     match column.kind {
         _ if value.is_nan() => "-".into(),
         Kind::Number if value.abs() >= 1e9 || (largest > 0.0 && largest < 1e-3) => format!("{value:.2e}"),
@@ -36,7 +37,7 @@ fn figure_among(column: &Column, value: f64, largest: f64) -> String {
     }
 }
 
-fn largest(values: impl Iterator<Item = f64>) -> f64 {
+pub(super) fn largest(values: impl Iterator<Item = f64>) -> f64 {
     values.map(f64::abs).fold(0.0, f64::max)
 }
 
@@ -46,12 +47,25 @@ pub(super) fn duration(seconds: f64) -> String {
 
 /// `2,148 bars, 2004-08-19 to 2013-03-01`.
 pub(super) fn extent(extent: Extent) -> String {
-    let times = [extent.first_time, extent.last_time].map(format_time);
-    let [first, last] = match times.each_ref().map(|time| time.strip_suffix(" 00:00:00")) {
-        [Some(first), Some(last)] => [first, last],
-        _ => times.each_ref().map(String::as_str),
+    format!("{}, {}", counted(extent.bars as u64, "bar"), times([extent.first_time, extent.last_time]).join(" to "))
+}
+
+/// Plain dates, if all are at midnight.
+pub(super) fn times(times: impl IntoIterator<Item = i64>) -> Vec<String> {
+    let times: Vec<_> = times.into_iter().map(format_time).collect();
+    let dates: Option<_> = times.iter().map(|time| time.strip_suffix(" 00:00:00").map(String::from)).collect();
+    dates.unwrap_or(times)
+}
+
+/// Every metric of a run, beside those of buying and holding.
+pub(super) fn beside_holding(metrics: &[f64], buy_and_hold: Option<&[f64]>) -> String {
+    let runs: Vec<_> = [metrics].into_iter().chain(buy_and_hold).collect();
+    let header = ["", "strategy", "buy and hold"].iter().take(runs.len() + 1).map(|name| name.to_string()).collect();
+    let line = |metric: Metric| {
+        let figures = runs.iter().map(|metrics| figure(&metric.column(), metrics[metric as usize]));
+        [metric.name().to_string()].into_iter().chain(figures).collect()
     };
-    format!("{}, {first} to {last}", counted(extent.bars as u64, "bar"))
+    columns([header].into_iter().chain(Metric::ALL.map(line)), 1)
 }
 
 /// A caption, and the best rows with `buy_and_hold`'s metrics under them.

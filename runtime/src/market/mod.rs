@@ -25,6 +25,10 @@ pub struct Market {
     calendar: Calendar,
     /// Where each of the program's inputs is in [`Bars::extras`].
     inputs: Vec<usize>,
+    /// Where a session has left bars out, the times of all, since a short session can leave nothing but the gaps
+    /// between days.
+    all_times: Option<Vec<i64>>,
+    given_bar_length: Option<i64>,
     bar_length: OnceLock<i64>,
     has_range: OnceLock<bool>,
     days: OnceLock<Days>,
@@ -39,7 +43,7 @@ pub struct Market {
 impl Market {
     /// `bar_length`, in milliseconds, overrides the commonest gap. Fails if an input is missing, if no bar is in
     /// the session, or if there are more bars than a `u32` counts.
-    pub fn new(program: &Program, mut bars: Arc<Bars>, mut bar_length: Option<i64>) -> Result<Market> {
+    pub fn new(program: &Program, mut bars: Arc<Bars>, bar_length: Option<i64>) -> Result<Market> {
         if bars.is_empty() {
             return Err(Error::Input("the data has no bars".to_string()));
         }
@@ -51,21 +55,23 @@ impl Market {
         }
         let inputs = program.inputs.iter().map(|name| find_input(&bars, name)).collect::<Result<_>>()?;
         let calendar = Calendar::new(Zone(program.timezone.clone()), program.session);
+        let mut all_times = None;
         if let Some(session) = program.session
             && let Some(runs) = calendar.in_session(&bars.time)
         {
             if runs.is_empty() {
                 return Err(no_bar_in(session, &calendar.zone, bars.time[0]));
             }
-            // A short session can leave nothing but the gaps between days.
-            bar_length = bar_length.or_else(|| Some(commonest_gap(&bars.time)));
+            all_times = Some(bars.time.clone());
             bars = Arc::new(keep(&bars, &runs));
         }
         Ok(Market {
             bars,
             calendar,
             inputs,
-            bar_length: bar_length.map_or_else(OnceLock::new, OnceLock::from),
+            all_times,
+            given_bar_length: bar_length,
+            bar_length: OnceLock::new(),
             has_range: OnceLock::new(),
             days: OnceLock::new(),
             no_volume: OnceLock::new(),
@@ -83,7 +89,24 @@ impl Market {
 
     /// In milliseconds. A single bar has no gap, and counts as a second.
     pub fn bar_length(&self) -> i64 {
-        *self.bar_length.get_or_init(|| commonest_gap(&self.bars.time))
+        *self.bar_length.get_or_init(|| self.bar_length_before(self.bars.len()))
+    }
+
+    /// From now on, `end` and the bars after it have no say in the bar length.
+    pub fn measure_bar_length_before(&mut self, end: usize) {
+        self.bar_length = self.bar_length_before(end).into();
+        self.candles = Mutex::default();
+    }
+
+    fn bar_length_before(&self, end: usize) -> i64 {
+        let (times, last) = (self.all_times.as_ref().unwrap_or(&self.bars.time), self.bars.time[end - 1]);
+        let count = if end == self.bars.len() { times.len() } else { times.partition_point(|&time| time <= last) };
+        self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]))
+    }
+
+    /// When the trading day of this bar starts.
+    pub fn day_start(&self, bar: usize) -> i64 {
+        self.calendar.start(self.day_numbers()[self.days_in(bar..bar + 1).start].into())
     }
 
     /// Whether any bar has a high above its low. If none has, each bar's four prices are its close.

@@ -20,6 +20,7 @@ use crate::bars::{Bars, ReadOptions};
 use crate::engine::Engine;
 use crate::metrics::MetricChoice;
 use crate::strategy::StrategySpec;
+use crate::walk::Length;
 
 /// Each command reads the groups that concern it. [`Settings::into_study`] makes one from what a user wrote.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -42,6 +43,8 @@ pub struct Study {
     pub verify: VerifyOptions,
     #[command(flatten)]
     pub report: ReportOptions,
+    #[command(flatten)]
+    pub walk: WalkOptions,
 }
 
 impl Study {
@@ -142,6 +145,26 @@ pub struct ReportOptions {
     /// Write a page of charts, which works offline, to this .html file
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Walking forward")]
+pub struct WalkOptions {
+    /// How long each training window is: 60d, 2w, 6h, or a number of bars
+    #[arg(long, value_name = "LENGTH")]
+    pub train: Option<Length>,
+    /// How long each test window is, and so how often the choice is made again
+    #[arg(long, value_name = "LENGTH")]
+    pub test: Option<Length>,
+    /// Leave this much between each training window and its test [default: none]
+    #[arg(long, value_name = "LENGTH")]
+    pub gap: Option<Length>,
+    /// Start every training window at the first bar, so that it grows
+    #[arg(long)]
+    pub anchored: bool,
+    /// Write the out-of-sample equity of each bar to this .csv or .parquet file, or to -
+    #[arg(long, value_name = "FILE")]
+    pub equity: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]

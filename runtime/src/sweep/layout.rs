@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::metrics::{Metric, include};
 use crate::objective::{Leaders, Objective};
 use crate::output::{Column, Kind, record};
-use crate::source::Source;
 use crate::study::{Check, Places, SweepOptions};
 
 const DEFAULT_TOP: usize = 20;
@@ -52,9 +51,7 @@ pub struct Ranking {
 impl Layout {
     pub fn new(params: Vec<Column>, options: &SweepOptions, places: &Places) -> Result<Layout> {
         let asked = options.metrics.as_ref().map_or(Metric::DEFAULT, |choice| &choice.0);
-        let source = |flag, text: &Option<String>| text.as_ref().map(|text| Source::new(places.of(flag), text.trim()));
-        let objective =
-            Objective::new(source("rank", &options.rank), source("where", &options.filter), &params, asked)?;
+        let objective = Objective::of_study(&params, options, places)?;
         let mut shown = if options.metrics.is_some() { asked.to_vec() } else { MAIN_METRICS.to_vec() };
         include(&mut shown, objective.read.iter().copied());
         let top = options.top.unwrap_or(DEFAULT_TOP);

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use self::check::Checker;
 use self::layout::Layout;
 use self::recorder::{Recorder, Standing};
-use crate::backend::Effort;
+use crate::backend::{Effort, Needs, Period};
 use crate::error::{Error, Result};
 use crate::grid::Rows;
 use crate::job::{Batch, Evaluated, Job};
@@ -78,22 +78,60 @@ impl Sweep {
     }
 }
 
+/// Reads more from a sweep's tiles than their rows hold.
+pub(crate) trait Tap: Sync {
+    type Digest: Send;
+
+    /// What it and the sweep need together.
+    fn needs(&self, of_the_sweep: Needs) -> Needs {
+        of_the_sweep
+    }
+
+    /// Called before the first tile. Gives the [`Period::snapshots`] that it wants.
+    fn start(&self, _job: &Job, _combinations: u64) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Called on the worker that ran the tile.
+    fn digest(&self, tile: &Evaluated) -> Self::Digest;
+}
+
+impl Tap for () {
+    type Digest = ();
+
+    fn digest(&self, _tile: &Evaluated) {}
+}
+
 /// An interrupted sweep is no error, but is marked [`Sweep::partial`].
 pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
+    let report_out = ReportFile::check(study, &[&study.sweep.out])?;
+    let sweep = tapped_sweep(study, observer, &(), drop)?;
+    if !sweep.partial {
+        report_out.write(|| report::of_sweep(&sweep, study, observer))?;
+    }
+    Ok(sweep)
+}
+
+/// `take_tapped` gets the tap's digests in grid order.
+pub(crate) fn tapped_sweep<T: Tap>(
+    study: &Study,
+    observer: &dyn Observer,
+    tap: &T,
+    mut take_tapped: impl FnMut(T::Digest),
+) -> Result<Sweep> {
     let (started, options) = (Instant::now(), &study.sweep);
     let engine = study.job.backend.unwrap_or_default();
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let layout = Layout::new(strategy.param_columns(), options, &study.job.places)?;
     let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
     refuse_contradictions(options, out.as_ref())?;
-    let report_out = ReportFile::check(study, &[&options.out])?;
     let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
 
     let workers = Workers::new(study.job.threads)?;
     let (job, (grid, rows, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         let grid = Rows::survey(&strategy, &workers, observer)?;
         let rows = options.shard.map_or(0..grid.count(), |shard| shard.rows(grid.count()));
-        let backend = engine.build(&strategy.program, Metric::needs(layout.metrics()))?;
+        let backend = engine.build(&strategy.program, tap.needs(Metric::needs(layout.metrics())))?;
         if !rows.is_empty() {
             backend.warm_up(&grid.combination(rows.start));
         }
@@ -115,14 +153,15 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
         backend: &*backend,
         rows: rows.start + recorder.standing.done..rows.end,
         combinations: &|rows| grid.combinations(rows),
-        periods: std::slice::from_ref(&job.period),
+        periods: &[Period { snapshots: tap.start(&job, rows.end - rows.start), ..job.period.clone() }],
     };
-    let take = |digest: Digest| {
+    let take = |(tapped, digest): (T::Digest, Digest)| {
+        take_tapped(tapped);
         kept.extend(digest.cells);
         heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
         recorder.add(digest.standing, &digest.encoded)
     };
-    let swept = job.evaluate(batch, observer, |tile| digester.digest(tile), take);
+    let swept = job.evaluate(batch, observer, |tile| Ok((tap.digest(&tile), digester.digest(tile)?)), take);
     let checked = swept.and_then(|()| checker.best_rows(&mut recorder.standing, observer));
     let mut standing = recorder.standing.clone();
     let (checked, resumable) = recorder.close(checked, observer)?;
@@ -132,7 +171,7 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
 
     let held = buy_and_hold(&job.market, job.period.bars.clone(), Metric::needs(layout.metrics()));
     drop(checker);
-    let sweep = Sweep {
+    Ok(Sweep {
         backend: backend.name(),
         combinations: rows.end - rows.start,
         done: standing.done,
@@ -148,11 +187,7 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
         effort: backend.effort(),
         seconds: started.elapsed().as_secs_f64(),
         job,
-    };
-    if !sweep.partial {
-        report_out.write(|| report::of_sweep(&sweep, study, observer))?;
-    }
-    Ok(sweep)
+    })
 }
 
 /// Finds the errors in `rank` and `where`, which needs no bars.

@@ -1,0 +1,58 @@
+//! `stratc audit`.
+
+use std::mem::ManuallyDrop;
+
+use super::flags::{StudyFlags, borrowed};
+use super::table;
+use super::terminal::{Summary, Terminal, print_json};
+use crate::audit::{Audit, audit};
+use crate::error::Result;
+use crate::source::counted;
+
+pub(super) type Args = StudyFlags<Flags>;
+
+const DEFAULT_TOP: usize = 5;
+const WIDTH: usize = 100;
+
+#[derive(clap::Args)]
+#[command(args = ["rank", "where", "metrics", "out", "check"].map(borrowed))]
+#[command(arg = borrowed("top").help("How many ranked rows to show [default: 5]"))]
+pub(super) struct Flags {}
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let mut study = args.into_study()?;
+    study.sweep.top.get_or_insert(DEFAULT_TOP);
+    let summary = Summary::beside(&[study.sweep.out.as_deref()], study.job.json)?;
+    let audit = ManuallyDrop::new(audit(&study, &Terminal::default())?);
+    if study.job.json { print_json(&audit.to_json()) } else { summary.print(&describe(&audit)) }
+}
+
+fn describe(audit: &Audit) -> String {
+    let (sweep, strategy) = (&audit.sweep, &audit.sweep.job.strategy);
+    let mut parts = vec![
+        format!(
+            "{}: {} on {}\naudited in {} on {}",
+            strategy.name(),
+            counted(sweep.combinations, "combination"),
+            table::extent(sweep.job.extent()),
+            table::duration(audit.seconds),
+            sweep.backend,
+        ),
+        table::ranking(&sweep.ranking, sweep.buy_and_hold.as_deref()),
+    ];
+    parts
+        .extend(audit.findings.iter().map(|it| format!("{}: {}\n{}", it.title, it.grade.name(), wrap(&it.text, "  "))));
+    parts.push(wrap(&audit.conclusion, ""));
+    parts.join("\n\n")
+}
+
+fn wrap(text: &str, indent: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut().filter(|line| line.len() + word.len() < WIDTH) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(format!("{indent}{word}")),
+        }
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,122 @@
+//! Walk-forward: choose a combination on each training window, trade it on the window after, and join the results.
+
+mod rerun;
+mod result;
+mod stitch;
+mod walker;
+mod windows;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use result::{Choice, Fold, Performance, Walk};
+use stratc_compiler::settle::Scalars;
+pub use windows::{Length, Schedule};
+
+use self::rerun::Rerun;
+use self::stitch::{Stitched, stitch};
+use self::walker::Walker;
+use crate::backend::Needs;
+use crate::error::Result;
+use crate::grid::Rows;
+use crate::job::Job;
+use crate::metrics::{Metric, buy_and_hold};
+use crate::objective::Objective;
+use crate::observer::Observer;
+use crate::output::{Destination, Table};
+use crate::run::{Run, fill, trade_rows};
+use crate::source::counted;
+use crate::strategy::Strategy;
+use crate::study::{Check, Study};
+use crate::workers::Workers;
+
+pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
+    let (started, engine) = (Instant::now(), study.job.backend.unwrap_or_default());
+    let strategy = Arc::new(Strategy::load(&study.strategy)?);
+    let schedule = Schedule::new(&study.walk, &study.job.places)?;
+    let objective = Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?;
+    let outputs = Outputs::new(study)?;
+
+    let workers = Workers::new(study.job.threads)?;
+    let (mut job, (grid, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
+        // Training needs only what the objective reads. The choices are run again for the rest.
+        let needs = Metric::needs(&objective.read);
+        Ok((Rows::survey(&strategy, &workers, observer)?, engine.build(&strategy.program, needs)?))
+    })?;
+    let windows = schedule.cut(&mut job, &study.job.places, observer)?;
+    grid.timeframes.suit(&strategy, &job.market)?;
+    job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
+
+    let check = if engine.is_reference() { Check::Best(0) } else { study.sweep.check.unwrap_or(Check::Best(1)) };
+    let rerun = Rerun::new(&job, engine, check != Check::Best(0))?;
+    let walker = Walker { job: &job, objective: &objective, windows: &windows, rerun, check };
+    let (folds, tests): (Vec<_>, Vec<_>) =
+        walker.test(&walker.train(&grid, &*backend, observer)?, observer)?.into_iter().unzip();
+    let checked = walker.rerun.checked.into_inner();
+    if checked > 0 {
+        let (backend, runs) = (backend.name(), counted(checked, "run"));
+        observer.notice(&format!("checked: the interpreter makes the same trades as {backend} on {runs} of a window"));
+    }
+
+    let tested = folds[0].test.start..folds[folds.len() - 1].test.end;
+    let grid_cash = || Scalars::new(&strategy.program, &grid.combination(0)).get(strategy.program.rules.cash);
+    let cash = tests.iter().flatten().next().map_or_else(grid_cash, |first| first.tally.cash);
+    let legs = folds.iter().zip(&tests).map(|(fold, outcome)| {
+        (fold.test.clone(), fold.choice.as_ref().map(|choice| &choice.combination[..]).zip(outcome.as_ref()))
+    });
+    let Stitched { tally, equity, trades } = stitch(&job, tested.clone(), cash, legs);
+    let held = buy_and_hold(&job.market, tested.clone(), Needs::ALL);
+    let walk = Walk {
+        backend: backend.name(),
+        combinations: grid.count(),
+        schedule,
+        rank: objective.rank,
+        lowest_first: objective.lowest_first,
+        filter: objective.filter,
+        asked: objective.metrics,
+        folds,
+        cash,
+        equity,
+        trades,
+        metrics: job.all_metrics(&tally, tested.clone()),
+        buy_and_hold: held.map(|held| job.all_metrics(&held, tested.clone())),
+        tested,
+        checked,
+        seconds: started.elapsed().as_secs_f64(),
+        job,
+    };
+    outputs.write(&walk, observer)?;
+    Ok(walk)
+}
+
+struct Outputs {
+    folds: Option<Destination>,
+    trades: Option<Destination>,
+    equity: Option<Destination>,
+}
+
+impl Outputs {
+    fn new(study: &Study) -> Result<Outputs> {
+        let mut taken = study.inputs();
+        let mut open = |path: &Option<PathBuf>| {
+            let destination = path.as_deref().map(|path| Destination::new(path, &taken)).transpose();
+            taken.extend(path.clone());
+            destination
+        };
+        Ok(Outputs {
+            folds: open(&study.sweep.out)?,
+            trades: open(&study.run.trades)?,
+            equity: open(&study.walk.equity)?,
+        })
+    }
+
+    /// No file is replaced until all have been written.
+    fn write(self, walk: &Walk, observer: &dyn Observer) -> Result<()> {
+        let folds = self.folds.map(|out| fill(&out, walk.fold_columns(), walk.fold_rows(), observer)).transpose()?;
+        let rows = trade_rows(&walk.job, &walk.trades);
+        let trades = self.trades.map(|out| fill(&out, Run::trade_columns(), rows, observer)).transpose()?;
+        let equity = self.equity.map(|out| fill(&out, Walk::equity_columns(), walk.equity_rows(), observer));
+        [folds, trades, equity.transpose()?].into_iter().flatten().try_for_each(Table::finish)
+    }
+}
