@@ -9,4 +9,5 @@ mod editor;
 mod errors;
 mod examples;
 mod indicators;
+mod report;
 mod runs;

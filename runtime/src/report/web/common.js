@@ -7,6 +7,7 @@ const LABELS = {
   sharpe: "Sharpe", sortino: "Sortino", win_rate_pct: "Win rate", profit_factor: "Profit factor", ruined: "Ruined",
   cagr_pct: "CAGR", calmar: "Calmar", exposure_pct: "Exposure", avg_trade_pct: "Average trade", fees_paid: "Fees paid",
 };
+const RATIOS = ["sharpe", "sortino", "calmar", "profit_factor"];
 const SIGNED = ["pnl_pct", "return_pct", "cagr_pct", "avg_trade_pct", "sharpe", "sortino", "calmar"];
 
 const styles = getComputedStyle(document.documentElement);
@@ -59,11 +60,21 @@ function figure(value) {
   return value !== 0 && Math.abs(value) < 0.1 ? value.toPrecision(2) : fixed(value, 2);
 }
 
+const decimalsOf = value => Math.max(2, 6 - Math.floor(Math.log10(Math.abs(value) || 1)));
+
 /** Up to seven digits, as for a price. */
 function precise(value) {
   if (value == null) return "–";
   if (isExtreme(value)) return value.toExponential(2);
-  return fixed(value, 0, Math.max(2, 6 - Math.floor(Math.log10(Math.abs(value) || 1))));
+  return fixed(value, 0, decimalsOf(value));
+}
+
+/** Shows a column of such numbers with the same decimals, and no more than it needs. */
+function aligned(values) {
+  const decimals = values.reduce((most, value) => Math.max(most, precise(value).split(".")[1]?.length ?? 0), 0);
+  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const smallest = values.reduce((least, value) => (value ? Math.min(least, Math.abs(value)) : least), largest);
+  return largest > 100 * smallest || isExtreme(largest) ? precise : value => (value == null ? "–" : fixed(value, Math.min(decimals, decimalsOf(largest))));
 }
 
 const percent = value => (value == null ? "–" : `${figure(value)}%`);
@@ -75,6 +86,7 @@ function metricText(name, value) {
   if (value == null) return "–";
   if (name === "ruined" || typeof value === "boolean") return value ? "yes" : "no";
   if (name === "trades") return fixed(value, 0, 1);
+  if (RATIOS.includes(name) && !isExtreme(value)) return fixed(value, 2);
   return Object.hasOwn(LABELS, name) && name.endsWith("_pct") ? percent(value) : figure(value);
 }
 

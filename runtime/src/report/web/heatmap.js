@@ -4,16 +4,18 @@ const [COUNT, MEAN, BEST, BEST_ROW] = [0, 1, 2, 3];
 const LOWER_IS_BETTER = ["max_drawdown_pct", "fees_paid", "ruined"];
 const MAX_LABELLED_CELLS = 300;
 
-/** Red and green meet at 0 where a figure has both signs. The ends pass over the most extreme cells. */
+/** Red and green meet at 0 where a figure has a sign. The ends pass over the most extreme cells of a large map. */
 function colourScale(values, { name, lowestFirst }) {
   const sorted = [...values].sort((a, b) => a - b);
-  const tail = Math.floor(sorted.length / 100);
+  const tail = Math.floor(sorted.length / 400);
   const [min, max] = [sorted[tail] ?? 0, sorted[sorted.length - 1 - tail] ?? 0];
   const [low, high] = lowestFirst ? [theme.gain, theme.loss] : [theme.loss, theme.gain];
   const hasSign = SIGNED.includes(name) || min < 0;
   const colour = value => {
-    if (!hasSign) return echarts.color.lerp((value - min) / (max - min || 1), [theme.neutral, lowestFirst ? theme.loss : theme.accent]);
-    return echarts.color.lerp(Math.abs(value / ((value < 0 ? min : max) || 1)), [theme.neutral, value < 0 ? low : high]);
+    const pale = Math.max(min, Math.min(max, 0));
+    const strength = Math.abs(value - pale) / (Math.max(max - pale, pale - min) || 1);
+    const full = hasSign ? (value < 0 ? low : high) : lowestFirst ? theme.loss : theme.accent;
+    return echarts.color.lerp(Math.min(1, strength * 0.9 + (pale === 0 ? 0 : 0.1)), [theme.neutral, full]);
   };
   const stops = Array.from({ length: 41 }, (_, at) => colour(min + ((max - min) * at) / 40));
   return { min, max: max > min ? max : min + 1e-9, stops };

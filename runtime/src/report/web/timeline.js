@@ -120,6 +120,7 @@ function drawTimeline(title, timeline, trades, bands = []) {
       },
     });
     const label = x => {
+      if (x < from + (to - from) * (50 / chart.getWidth())) return "";
       const text = showTime(time[candleAt(x)]);
       return time[candleAt(to)] - time[candleAt(from)] > 20 * DAY ? text.slice(0, 10) : text;
     };
@@ -127,10 +128,15 @@ function drawTimeline(title, timeline, trades, bands = []) {
       { type: "value", gridIndex, min: fullView[0], max: fullView[1], minInterval: span, splitNumber: 7, axisPointer: { snap: false } },
       { show: gridIndex === panes.length - 1, formatter: label, showMinLabel: false, showMaxLabel: false });
     const yAxis = (pane, gridIndex) => {
-      const scale = isLog && pane.log ? { type: "log", logBase: 2, min: "dataMin", max: "dataMax" } : { type: "value", scale: true };
+      const margin = ({ min, max }) => (max - min || Math.abs(max) || 1) * 0.04;
+      const scale = isLog && pane.log
+        ? { type: "log", logBase: 2, min: ({ min }) => min * 0.99, max: ({ max }) => max * 1.01 }
+        : { type: "value", min: range => range.min - margin(range), max: range => range.max + margin(range) };
       const range = pane.isCondition ? { min: 0, max: 1, show: false } : pane.range;
-      return axis({ gridIndex, position: "right", splitNumber: pane.height > 100 ? 4 : 2, ...scale, ...range },
-        { formatter: value => precise(value) + (pane.suffix ?? "") });
+      const hasEnds = scale.type === "log";
+      return axis(
+        { gridIndex, position: "right", splitNumber: pane.height > 100 ? 5 : 3, ...scale, ...range },
+        { formatter: value => precise(value) + (pane.suffix ?? ""), showMinLabel: hasEnds, showMaxLabel: hasEnds || range?.max === 0 });
     };
     const zoomed = { xAxisIndex: panes.map((_, at) => at), filterMode: "none", startValue: from, endValue: to, minValueSpan: leastView, throttle: 30 };
     chart.getDom().style.height = `${top + MARGIN.bottom}px`;
@@ -142,7 +148,8 @@ function drawTimeline(title, timeline, trades, bands = []) {
       dataZoom: [
         { type: "inside", ...zoomed },
         { type: "slider", ...zoomed, top: 4, height: 16, left: MARGIN.left, right: MARGIN.right, showDataShadow: false, showDetail: false,
-          brushSelect: false, borderColor: theme.rule, backgroundColor: theme.card, fillerColor: `${theme.accent}22` },
+          brushSelect: false, borderColor: theme.rule, backgroundColor: theme.card, fillerColor: `${theme.accent}22`,
+          handleStyle: { color: theme.card, borderColor: theme.quiet } },
       ],
     }, { notMerge: true });
   }

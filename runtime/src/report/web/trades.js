@@ -32,9 +32,10 @@ function drawTrades(summary, trades, bars, showBars) {
     drawHistogram(spread, summary.histogram);
   }
   const showTime = clock(trades.flatMap(it => [it.entryTime, it.exitTime ?? 0]));
+  const [price, quantity] = [trades.flatMap(it => [it.entryPrice, it.exitPrice]), trades.map(it => it.quantity)].map(aligned);
   const columns = [
-    ["#", "number", whole], ["Side", "side"], ["Entry", "entryTime", showTime], ["Entry price", "entryPrice", precise],
-    ["Exit", "exitTime", showTime], ["Exit price", "exitPrice", precise], ["Quantity", "quantity", precise],
+    ["#", "number", whole], ["Side", "side"], ["Entry", "entryTime", showTime], ["Entry price", "entryPrice", price],
+    ["Exit", "exitTime", showTime], ["Exit price", "exitPrice", price], ["Quantity", "quantity", quantity],
     ["P&L", "pnl", it => toned(it)], ["Return", "returnPct", it => toned(it, percent)], ["Reason", "reason"],
   ].map(([name, field, show]) => ({ name, show, value: trade => trade[field] }));
   card.append(

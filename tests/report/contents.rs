@@ -1,0 +1,112 @@
+//! A page holds the figures that the command's other outputs give.
+
+use serde_json::{Value, json};
+use stratc_runtime::observer::Silent;
+use stratc_runtime::study::Settings;
+use stratc_runtime::{report, run, sweep};
+
+use super::{MARKUP, assert_near, data, numbers, page, parsed};
+use crate::cli::folder::{CROSS, Folder, column};
+
+#[test]
+fn a_run_has_its_series_and_trades() {
+    let folder = Folder::new();
+    let line = "run cross.strat --data bars.csv --from 2024-01-10";
+    let data = data(&page(&folder, &format!("{line} --trades trades.csv --series-out series.csv")));
+    let (account, series, trades) = (&data["account"], folder.text("series.csv"), folder.text("trades.csv"));
+    let timeline = &account["timeline"];
+    assert_near(&numbers(&timeline["equity"]["last"]), &parsed(column(&series, "equity")), 1e-7);
+    assert_near(&numbers(&timeline["lets"][0]["line"]["last"]), &parsed(column(&series, "quick")), 1e-6);
+
+    let rows = account["trades"]["rows"].as_array().unwrap();
+    for (at, name) in [(4, "entry_price"), (7, "exit_price"), (8, "quantity"), (9, "pnl"), (10, "return_pct")] {
+        assert_near(&rows.iter().map(|row| numbers(row)[at]).collect::<Vec<_>>(), &parsed(column(&trades, name)), 1e-5);
+    }
+    // A mark stands on the bar of its fill.
+    assert!(rows.iter().all(|row| timeline["open"][row[2].as_u64().unwrap() as usize] == row[4]));
+
+    let json = folder.json(line);
+    let figures = |metrics: &Value| numbers(&metrics.as_object().unwrap().values().cloned().collect());
+    assert_near(&figures(&account["metrics"]), &figures(&json["metrics"]), 1e-9);
+    let held = (numbers(&timeline["held"]["last"]).last().unwrap() / 10_000.0 - 1.0) * 100.0;
+    assert_near(&[held], &[json["buy_and_hold"]["return_pct"].as_f64().unwrap()], 1e-4);
+}
+
+#[test]
+fn lets_on_the_prices_scale_lie_over_it_and_like_ones_share_a_pane() {
+    let folder = Folder::new();
+    let lets = "let band = bb_upper(close, 20, 2)\nlet strength = rsi(close, 14)\nlet range = atr(14)
+let smooth = sma(strength, 3)\nlet above = close > band\nlet constant = 2 * 3\nlet tiny = sma(close, n - 1)
+let fine = closed(1m, close)\n";
+    folder.write("lets.strat", format!("param n = 1\n{lets}long when above\n"));
+    let data = data(&page(&folder, "run lets.strat --data bars.csv"));
+    let drawn = data["account"]["timeline"]["lets"].as_array().unwrap().iter();
+    let panes: Value = drawn.map(|it| (it["name"].as_str().unwrap(), it["pane"].clone())).collect();
+    assert_eq!(panes, json!({ "band": 0, "strength": 1, "range": 2, "smooth": 1, "above": 3 }));
+}
+
+#[test]
+fn each_cell_of_a_heatmap_sums_up_the_ranked_rows_in_it() {
+    let folder = Folder::new();
+    folder.write("three.strat", format!("{CROSS}param stop = 1% in [2%, 0.5%, 1%]\nstop_loss stop\n"));
+    let line = "sweep three.strat --data bars.csv --rank max_drawdown_pct --where 'trades > 40' --out rows.csv";
+    let data = data(&page(&folder, line));
+    let (rows, heatmap) = (folder.text("rows.csv"), &data["grid"]["heatmap"]);
+    let (trades, falls) = (parsed(column(&rows, "trades")), parsed(column(&rows, "max_drawdown_pct")));
+    assert!(trades.iter().any(|&count| count <= 40.0) && trades.iter().any(|&count| count > 40.0));
+    assert_eq!(heatmap["maps"].as_array().unwrap().len(), 6);
+    for map in heatmap["maps"].as_array().unwrap() {
+        let width = map["across"]["labels"].as_array().unwrap().len();
+        for (at, cell) in map["cells"].as_array().unwrap().iter().enumerate() {
+            let is_on = |side: &Value, place: usize, row: usize| {
+                let name = side["axis"].as_u64().map(|axis| heatmap["axes"][axis as usize].as_str().unwrap());
+                name.is_none_or(|name| side["labels"][place] == column(&rows, name)[row])
+            };
+            let is_in = |&row: &usize| is_on(&map["across"], at % width, row) && is_on(&map["up"], at / width, row);
+            let inside: Vec<_> =
+                (0..27).filter(is_in).filter(|&row| trades[row] > 40.0).map(|row| falls[row]).collect();
+            let (count, lowest) = (inside.len() as f64, inside.iter().copied().fold(f64::NAN, f64::min));
+            match cell {
+                Value::Null => assert_eq!(count, 0.0),
+                _ => assert_near(&numbers(cell)[..3], &[count, inside.iter().sum::<f64>() / count, lowest], 1e-4),
+            }
+        }
+    }
+    assert_eq!(data["account"]["params"], folder.json(line)["top"][0]["params"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_command_makes_the_same_page_without_the_study_file() {
+    let folder = Folder::new();
+    folder.write("it's.strat", CROSS);
+    let study = "strategy: it's.strat\ndata: bars.csv\nparams:\n  slow: 9..12\nrank: -trades\nwhere: trades > 3
+to: 2024-03-01\nseries_out: series.csv\nreport: report.html\n";
+    let bin = std::path::Path::new(env!("CARGO_BIN_EXE_stratc")).parent().unwrap();
+    for subcommand in ["run", "sweep"] {
+        folder.write("study.yaml", study);
+        folder.ok(&format!("{subcommand} study.yaml --set fast=3"));
+        let first = data(&folder.text("report.html"));
+        ["study.yaml", "report.html"].map(|name| std::fs::remove_file(folder.path(name)).unwrap());
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell.args(["-c", first["origin"]["command"].as_str().unwrap()]).env("PATH", bin).current_dir(folder.path(""));
+        assert!(shell.output().unwrap().status.success(), "{}", first["origin"]["command"]);
+        assert_eq!(data(&folder.text("report.html")), first);
+    }
+}
+
+#[test]
+fn the_library_gives_the_page_as_text() {
+    let (folder, source) = (Folder::new(), format!("# {MARKUP}\n{CROSS}"));
+    let settings = Settings::from_json(&json!({ "source": source, "data": folder.path("bars.csv") }));
+    let mut study = settings.unwrap().into_study().unwrap();
+    let page = report::of_run(&run::run(&study, &Silent).unwrap(), &study, &Silent).unwrap();
+    assert_eq!(data(&page)["origin"]["source"], source);
+    assert!(!page.contains("<img src=x") && page.contains("Apache License"));
+
+    assert!(sweep::sweep(&study, &Silent).unwrap().heatmap.is_none());
+    study.sweep.keep_rows = true;
+    let page = report::of_sweep(&sweep::sweep(&study, &Silent).unwrap(), &study, &Silent).unwrap();
+    assert_eq!(data(&page)["grid"]["heatmap"]["rows"], 9);
+    assert_eq!(folder.names(), ["bars.csv", "cross.strat"]);
+}

@@ -1,0 +1,109 @@
+//! Reports in a browser. Any script error fails a test.
+
+use serde_json::{Value, json};
+
+use super::browser::Browser;
+use super::{MARKUP, data, numbers, page, sizes};
+use crate::cli::folder::{CROSS, Folder, assert_has};
+
+#[track_caller]
+fn assert_drawn(seen: &Value, sections: &[&str], charts: usize) {
+    assert_eq!(seen["sections"], json!(sections));
+    let painted = numbers(&seen["painted"]);
+    assert!(painted.len() == charts && painted.iter().all(|&share| share > 0.02), "{painted:?}");
+    assert_eq!(seen["overflows"], false);
+    let text =
+        format!("{}{}{}", seen["text"], seen["tip"].as_str().unwrap_or(""), seen["heatmap_tip"].as_str().unwrap_or(""));
+    for leak in ["undefined%", "NaN", "null", "[object", "Infinity"] {
+        assert!(!text.contains(leak), "`{leak}` in {text}");
+    }
+}
+
+fn text(seen: &Value) -> &str {
+    seen["text"].as_str().unwrap()
+}
+
+#[test]
+fn a_file_draws_itself() {
+    let Some(browser) = Browser::find() else { return };
+    let document = browser.open(&page(&Folder::new(), "run cross.strat --data bars.csv"));
+    assert_has(&document, &["<title>cross.strat: Backtest</title>", "<canvas", "<h2>Reproduce it</h2>"]);
+}
+
+#[test]
+fn runs_and_sweeps_are_drawn_and_their_controls_work() {
+    let Some(browser) = Browser::find() else { return };
+    let folder = Folder::new();
+    let run_page = page(&folder, "run cross.strat --data bars.csv");
+    let trades = data(&run_page)["account"]["trades"]["rows"].as_array().unwrap().clone();
+    let [run, sweep] = browser.probe([run_page, page(&folder, "sweep cross.strat --data bars.csv")]);
+
+    assert_drawn(&run, &["timeline", "trades", "metrics", "origin"], 2);
+    assert_eq!(run["first_view"]["marks"], json!([trades.len() - 1, trades.len()]));
+    assert_has(run["tip"].as_str().unwrap(), &["2024-02-", "close", "Equity, strategy", "quick"]);
+    let [from, to] = ["from", "to"].map(|end| run["trade_view"][end].as_f64().unwrap());
+    assert!(from < trades[2][2].as_f64().unwrap() && trades[2][5].as_f64().unwrap() < to && to - from < 101.0);
+    assert_eq!([&run["last_view"]["from"], &run["last_view"]["marks"]], [&json!(-0.5), &json!([0, 0])]);
+    let returns = |trade: &&Value| (trade[10].as_f64().unwrap_or(f64::MIN) * 1e9) as i64;
+    assert_eq!(run["best_trade"], trades.iter().max_by_key(returns).unwrap()[0].to_string());
+
+    assert_drawn(&sweep, &["timeline", "heatmap", "ranking", "trades", "metrics", "origin"], 3);
+    let [straight, flipped, alone] = ["fast slow", "slow fast", "slow (none)"].map(|axes| &sweep["heatmaps"][axes]);
+    assert_eq!([&straight["across"], &straight["up"]], [&json!(["2", "4", "6", "8"]), &json!(["5", "7", "10"])]);
+    assert_eq!([&flipped["up"], &alone["across"]], [&straight["across"], &straight["up"]]);
+    let cells = straight["cells"].as_array().unwrap();
+    assert_eq!(cells.len(), 9);
+    assert_eq!(flipped["cells"], cells.iter().map(|cell| json!([cell[1], cell[0], cell[2]])).collect::<Value>());
+    assert_has(sweep["heatmap_tip"].as_str().unwrap(), &["slow=5", "Combinations", "The best of them"]);
+}
+
+#[test]
+fn users_text_stays_text() {
+    let Some(browser) = Browser::find() else { return };
+    let (folder, source) = (Folder::new(), format!("# {MARKUP}\n{CROSS}"));
+    let name = if cfg!(windows) { "a&amp;b" } else { "<!--<img src=x id=injected>\"&amp;" };
+    folder.write(&format!("{name}.strat"), &source);
+    folder.write(&format!("{name}.csv"), folder.text("bars.csv"));
+    let rank = "sharpe # <img src=x id=injected>";
+    let [seen] = browser.probe([page(&folder, &format!("sweep '{name}.strat' --data '{name}.csv' --rank '{rank}'"))]);
+    assert_eq!([&seen["source"], &seen["injected"]], [&json!(source), &json!(0)]);
+    assert_eq!(seen["title"], format!("{name}.strat: Sweep"));
+    assert_has(text(&seen), &[&format!("{name}.csv (300 bars)"), &format!("Best by {rank}")]);
+    assert_has(seen["heatmap_tip"].as_str().unwrap(), &[rank]);
+}
+
+#[test]
+fn little_or_odd_data_still_makes_a_page() {
+    let Some(browser) = Browser::find() else { return };
+    let folder = Folder::new();
+    folder.write("one.csv", "time,close\n2024-01-01,5\n");
+    folder.write("spread.csv", "time,close\n2024-01-01,-2\n2024-01-02,0\n2024-01-03,3\n2024-01-04,-1\n");
+    folder.write("ruin.strat", "let nothing = close / 0\nshort when bar_index == 0\nlong when nothing > 1\nsize 500\n");
+    let [one_bar, spread, ruin, unranked, one_param] = browser.probe(
+        [
+            "run cross.strat --data one.csv",
+            "sweep cross.strat --data spread.csv",
+            "run ruin.strat --data bars.csv",
+            "sweep cross.strat --data bars.csv --where 'trades > 1000'",
+            "sweep cross.strat --data bars.csv --set slow=10 --rank max_drawdown_pct",
+        ]
+        .map(|line| page(&folder, line)),
+    );
+    assert_has(text(&one_bar), &["1 bar, 2024-01-01", "made no trade"]);
+    assert!(!text(&spread).contains("buy and hold") && spread["first_view"]["candles"].is_null());
+    assert_has(text(&ruin), &["the account was ruined", "exit by ruin"]);
+    assert_drawn(&unranked, &["ranking", "origin"], 0);
+    assert_has(text(&unranked), &["0 combinations ranked where trades > 1000"]);
+    assert_drawn(&one_param, &["timeline", "heatmap", "ranking", "trades", "metrics", "origin"], 3);
+}
+
+#[test]
+fn a_large_report_draws_little_and_says_what_is_thinned() {
+    let Some(browser) = Browser::find() else { return };
+    let [long, wide] = browser.probe([sizes::LONG_RUN.1.clone(), sizes::WIDE_SWEEP.1.clone()]);
+    assert_drawn(&long, &["timeline", "trades", "metrics", "origin"], 2);
+    assert_has(text(&long), &["Thinned: the file holds 60,000 bars", "trades are listed", "largest wins and losses"]);
+    let view = &long["first_view"];
+    assert!(view["candles"].as_u64().unwrap() <= 300 && view["longest_line"].as_u64().unwrap() <= 2000, "{view}");
+    assert_has(text(&wide), &["Thinned: 3 values of a share a cell"]);
+}
