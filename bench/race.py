@@ -3,6 +3,7 @@
 A peer is timed warm, with its bars in memory. stratc is timed as a whole process: reading, compiling and writing.
 Each time is the best of three. A slow peer runs a sample of the grid, and its time is scaled up.
 Each row counts the combinations that close as many trades as in the first row, and those whose figures match too.
+A few differ on the two grids of averages: where two averages are equal, the peers let rounding pick the trade.
 """
 
 import argparse

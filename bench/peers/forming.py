@@ -9,20 +9,21 @@ from numba import njit, prange
 
 from bars import Bars, Floats, Ints
 
+from . import TIE
 from .ladder import running_wma
 
 ROUND_TRIP_FEE = 0.0002
 
 
 @njit(cache=True)
-def turning_prices(closes: Floats, n: int) -> Floats:
-    """For each candle, the close at which its average would equal that of two candles before."""
+def turning_prices(closes: Floats, n: int) -> tuple[Floats, float]:
+    """For each candle, the close at which its average would equal that of two candles before; and its tie band."""
     half, root = n // 2, int(np.sqrt(n))
     hull = running_wma(2 * running_wma(closes, half) - running_wma(closes, n), root)
     newest_weight = (4 / (half + 1) - 2 / (n + 1)) * 2 / (root + 1)
     prices = np.full(len(closes), np.nan)
     prices[2:] = closes[2:] - (hull[2:] - hull[:-2]) / newest_weight
-    return prices
+    return prices, TIE / newest_weight
 
 
 @njit(parallel=True, cache=True)
@@ -31,18 +32,18 @@ def sweep(close: Floats, ends: Ints, lengths: Ints) -> Floats:
     closes = close[ends - 1]
     metrics = np.empty((len(lengths), 3))
     for k in prange(len(lengths)):
-        turns = turning_prices(closes, lengths[k])
+        turns, band = turning_prices(closes, lengths[k])
         trades, cash, units, entry, peak, trough = 0, 1.0, 0.0, 0.0, 1.0, 1.0
         start = 0
         for candle in range(len(ends)):
-            turn = turns[candle]
+            rising, falling = turns[candle] + band * closes[candle], turns[candle] - band * closes[candle]
             for price in close[start : ends[candle]]:
                 equity = cash + units * (price - entry)
-                if (price > turn and units <= 0) or (price < turn and units >= 0):
+                if (price > rising and units <= 0) or (price < falling and units >= 0):
                     if units != 0:
                         trades += 1
                         equity -= ROUND_TRIP_FEE * abs(units) * entry
-                    cash, units, entry = equity, (equity if price > turn else -equity) / price, price
+                    cash, units, entry = equity, (equity if price > rising else -equity) / price, price
                 peak = max(peak, equity)
                 if equity < trough * peak:
                     trough = equity / peak

@@ -45,3 +45,19 @@ fn on_closed_candles() {
 fn on_forming_candles() {
     assert_verifies("long when forming(1h, x) > forming(1h, x[1])\nshort when forming(1h, x < x[1])");
 }
+
+#[test]
+fn values_since_a_condition_read_the_account() {
+    let folder = Folder::new();
+    let rules =
+        "long when nz(bars_since(position != 0) >= 2, true)\nexit when close < highest_since(position == 0, close)";
+    folder.write("peak.strat", format!("{rules}\nfill close"));
+    let closes = [10, 11, 12, 11, 9, 8, 9, 10, 9];
+    let rows: String = (1..).zip(closes).map(|(day, close)| format!("2024-01-0{day},{close}\n")).collect();
+    folder.write("bars.csv", format!("time,close\n{rows}"));
+    for backend in ["interp", "jit"] {
+        let trades = folder.ok(&format!("run peak.strat --data bars.csv --backend {backend} --trades -"));
+        assert_eq!(column(&trades, "entry_price"), ["10", "8"]);
+        assert_eq!(column(&trades, "exit_price"), ["11", "9"]);
+    }
+}
