@@ -11,3 +11,4 @@ mod examples;
 mod indicators;
 mod report;
 mod runs;
+mod studies;

@@ -22,7 +22,7 @@ pub enum Engine {
 
 impl Engine {
     /// What `verify` compares with the interpreter when it is not told.
-    pub(crate) fn compiled() -> Vec<Engine> {
+    pub fn compiled() -> Vec<Engine> {
         vec![Engine::Jit]
     }
 

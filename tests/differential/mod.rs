@@ -9,7 +9,7 @@ pub mod compare;
 mod coverage;
 mod productions;
 mod properties;
-mod scenario;
+pub mod scenario;
 mod strategy;
 
 use std::ops::Range;

@@ -24,7 +24,7 @@ pub(super) type Args = StudyFlags<Flags>;
     ),
     borrowed("out").help("Write a row for each fold to this .csv or .parquet file, or to - for standard output"),
     borrowed("trades").help("Write the out-of-sample trades to this .csv or .parquet file, or to -"),
-].map(|flag| flag.help_heading("Walking forward")))]
+].map(|flag| flag.help_heading("Choosing, checking and output")))]
 pub(super) struct Flags {
     #[command(flatten)]
     _walk: WalkOptions,

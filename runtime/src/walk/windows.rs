@@ -92,17 +92,8 @@ impl Schedule {
     /// rates read that length, so later bars must have no say in it.
     pub(super) fn cut(&self, job: &mut Job, places: &Places, observer: &dyn Observer) -> Result<Vec<Windows>> {
         let folds = self.windows(job, places)?;
-        let first = &folds[0].train;
-        if first.len() < 2 {
-            return Err(Error::Input(format!(
-                "{}: the first training window, of {}, holds {}\nhint: give a longer one; `m` is minutes, so three months is 90d",
-                places.of("train"),
-                self.train,
-                counted(first.len() as u64, "bar"),
-            )));
-        }
         let overall = job.market.bar_length();
-        job.market.measure_bar_length_before(first.end);
+        job.market.measure_bar_length_before(folds[0].train.end);
         if job.market.bar_length() != overall {
             let [early, overall] = [job.market.bar_length(), overall].map(Length::Milliseconds);
             observer.notice(&format!(
@@ -125,6 +116,14 @@ impl Schedule {
         let test_start = |step| ruler.bar_at(ruler.shift(train_end(step), self.gap, 1));
 
         let (mut folds, mut train) = (Vec::new(), bars.start..ruler.bar_at(first_end));
+        if train.len() < 2 && train.end < bars.end {
+            return Err(Error::Input(format!(
+                "{}: the first training window, of {}, holds {}\nhint: give a longer one; `m` is minutes, so three months is 90d",
+                places.of("train"),
+                self.train,
+                counted(train.len() as u64, "bar"),
+            )));
+        }
         for step in 0.. {
             let test = test_start(step)..test_start(step + 1);
             if test.start == bars.end {
