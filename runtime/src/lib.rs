@@ -8,6 +8,7 @@ pub mod audit;
 pub mod backend;
 pub mod bars;
 pub mod cli;
+pub mod cluster;
 pub mod engine;
 mod equity;
 pub mod error;

@@ -256,9 +256,12 @@ fn columns_in_memory_are_treated_as_a_file_is() {
         Column::Time(vec![1_706_794_200_000, i64::MIN, 1_706_621_400_000]),
         Column::Numbers(vec![1_706_794_200.0, 1_706_707_800.0, 1_706_621_400.0]),
     ] {
-        assert_eq!(show(&bars::from_columns(frame(time), &Wanted::default()).unwrap().bars), expected);
+        assert_eq!(
+            show(&bars::from_columns(frame(time), &Default::default(), &Wanted::default()).unwrap().bars),
+            expected
+        );
     }
-    let error = bars::from_columns(frame(Column::Time(vec![0])), &Wanted::default()).unwrap_err();
+    let error = bars::from_columns(frame(Column::Time(vec![0])), &Default::default(), &Wanted::default()).unwrap_err();
     assert!(error.to_string().contains("`Date` has 1 values"), "{error}");
 }
 

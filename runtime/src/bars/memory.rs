@@ -1,10 +1,10 @@
 //! Columns that a caller holds in memory.
 
 use super::layout::{Layout, SAMPLE_ROWS, Sample};
-use super::number::Mark;
 use super::options::Settings;
 use super::place::{Origin, Place, quote};
 use super::rows::{Cell, Collector, Rows, Table, Visit};
+use super::spelling::{self, LonePoint};
 use super::timing::PLAUSIBLE;
 use crate::error::Result;
 
@@ -15,23 +15,30 @@ const NAME: &str = "the data";
 pub enum Column {
     /// Milliseconds since 1970 in UTC. `i64::MIN` is a missing time.
     Time(Vec<i64>),
+    /// The same for times with no zone, counted as if they were in UTC.
+    LocalTime(Vec<i64>),
     /// NaN is a missing value.
     Numbers(Vec<f64>),
+    /// Read as the cells of a file are.
+    Text(Vec<String>),
 }
 
 impl Column {
     fn len(&self) -> usize {
         match self {
-            Column::Time(times) => times.len(),
+            Column::Time(times) | Column::LocalTime(times) => times.len(),
+            Column::Text(texts) => texts.len(),
             Column::Numbers(values) => values.len(),
         }
     }
 
-    fn cell(&self, row: usize) -> Cell<'static> {
+    fn cell(&self, row: usize) -> Cell<'_> {
         match self {
-            Column::Time(times) if times[row] == i64::MIN => Cell::EMPTY,
+            Column::Time(times) | Column::LocalTime(times) if times[row] == i64::MIN => Cell::EMPTY,
             Column::Time(times) => Cell::Time { ms: times[row], is_local: false },
+            Column::LocalTime(times) => Cell::Time { ms: times[row], is_local: true },
             Column::Numbers(values) => Cell::Number(values[row]),
+            Column::Text(texts) => Cell::Text(texts[row].trim()),
         }
     }
 }
@@ -60,24 +67,27 @@ pub(super) fn read(columns: Vec<(String, Column)>, settings: &Settings) -> Resul
     let row = |row| columns.iter().map(|column| column.cell(row).text().into_owned()).collect();
     let sample =
         Sample { names: Some(names), width: columns.len(), rows: (0..len.min(SAMPLE_ROWS)).map(row).collect() };
-    let layout = Layout::recognise(&sample, settings, Place::File(NAME))?;
+    let mut layout = Layout::recognise(&sample, settings, Place::File(NAME))?;
 
     let numeric = layout.numeric();
     let is_ready = layout.clock.is_none()
         && layout.symbol.is_none()
-        && matches!(&columns[layout.time], Column::Time(times) if times.iter().all(|ms| PLAUSIBLE.contains(ms)))
+        && matches!(&columns[layout.time], Column::Time(times) | Column::LocalTime(times)
+            if times.iter().all(|ms| PLAUSIBLE.contains(ms)))
         && numeric.iter().all(|&i| matches!(columns[i], Column::Numbers(_)));
     if !is_ready {
-        return Collector::new(layout, Mark::Point, Origin::rows(NAME)).collect(&columns);
+        let mark = spelling::settle(&columns, &mut layout, settings, LonePoint::Decimal)?;
+        return Collector::new(layout, mark, Origin::rows(NAME)).collect(&columns);
     }
+    let is_local = matches!(columns[layout.time], Column::LocalTime(_));
     let (mut time, mut values) = (Vec::new(), Vec::new());
     for (i, column) in columns.drain(..).enumerate() {
         match column {
-            Column::Time(times) if i == layout.time => time = times,
+            Column::Time(times) | Column::LocalTime(times) if i == layout.time => time = times,
             Column::Numbers(numbers) if numeric.contains(&i) => values.push(numbers),
-            Column::Time(_) | Column::Numbers(_) => {}
+            _ => {}
         }
     }
     let bars = layout.assemble(time, values);
-    Ok(Table { bars, origin: Origin::rows(NAME), layout, is_local: false, symbol: None, empty_rows: 0 })
+    Ok(Table { bars, origin: Origin::rows(NAME), layout, is_local, symbol: None, empty_rows: 0 })
 }

@@ -53,9 +53,8 @@ pub fn read(paths: &[PathBuf], options: &ReadOptions, wanted: &Wanted) -> Result
 }
 
 /// Makes bars of named columns, as if they were a file's.
-pub fn from_columns(columns: Vec<(String, Column)>, wanted: &Wanted) -> Result<Loaded> {
-    let options = ReadOptions::default();
-    let settings = Settings::new(&options, wanted)?;
+pub fn from_columns(columns: Vec<(String, Column)>, options: &ReadOptions, wanted: &Wanted) -> Result<Loaded> {
+    let settings = Settings::new(options, wanted)?;
     finish(vec![memory::read(columns, &settings)?], Vec::new(), &settings)
 }
 

@@ -16,10 +16,13 @@ pub use settings::{Places, Settings};
 pub(crate) use values::parse_top;
 pub use values::{Check, Shard, parse_duration};
 
-use crate::bars::{Bars, ReadOptions};
+use crate::bars::{self, Bars, ReadOptions};
+use crate::cluster::Cluster;
 use crate::engine::Engine;
+use crate::error::Result;
 use crate::metrics::MetricChoice;
-use crate::strategy::StrategySpec;
+use crate::observer::Observer;
+use crate::strategy::{Strategy, StrategySpec};
 use crate::walk::Length;
 
 /// Each command reads the groups that concern it. [`Settings::into_study`] makes one from what a user wrote.
@@ -48,6 +51,14 @@ pub struct Study {
 }
 
 impl Study {
+    /// Trades on columns in memory in place of `data`. They are read as a file's would be.
+    pub fn use_columns(&mut self, columns: Vec<(String, bars::Column)>, observer: &dyn Observer) -> Result<()> {
+        let loaded = bars::from_columns(columns, &self.job.read, &Strategy::load(&self.strategy)?.wanted())?;
+        loaded.notices.iter().for_each(|notice| observer.notice(notice));
+        self.job.bars = Some(Arc::new(loaded.bars));
+        Ok(())
+    }
+
     /// Every file that is read.
     pub fn inputs(&self) -> Vec<PathBuf> {
         self.strategy.path().into_iter().chain(&self.files).chain(&self.job.data).cloned().collect()
@@ -65,6 +76,9 @@ pub struct JobOptions {
     /// Bars in memory, used in place of `data`.
     #[arg(skip)]
     pub bars: Option<Arc<Bars>>,
+    /// Where a sweep's tiles run, if not here.
+    #[arg(skip)]
+    pub cluster: Option<Arc<dyn Cluster>>,
     /// Trade from this date or time; earlier bars still warm the indicators up
     #[arg(long, value_name = "TIME")]
     pub from: Option<String>,

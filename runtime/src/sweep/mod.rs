@@ -17,6 +17,7 @@ use self::check::Checker;
 use self::layout::Layout;
 use self::recorder::{Recorder, Standing};
 use crate::backend::{Effort, Needs, Period};
+use crate::cluster;
 use crate::error::{Error, Result};
 use crate::grid::Rows;
 use crate::job::{Batch, Evaluated, Job};
@@ -131,7 +132,7 @@ pub(crate) fn tapped_sweep<T: Tap>(
     let (job, (grid, rows, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         let grid = Rows::survey(&strategy, &workers, observer)?;
         let rows = options.shard.map_or(0..grid.count(), |shard| shard.rows(grid.count()));
-        let backend = engine.build(&strategy.program, tap.needs(Metric::needs(layout.metrics())))?;
+        let backend = cluster::backend(&study.job, &strategy, tap.needs(Metric::needs(layout.metrics())))?;
         if !rows.is_empty() {
             backend.warm_up(&grid.combination(rows.start));
         }

@@ -18,6 +18,7 @@ use self::rerun::Rerun;
 use self::stitch::{Stitched, stitch};
 use self::walker::Walker;
 use crate::backend::Needs;
+use crate::cluster;
 use crate::error::Result;
 use crate::grid::Rows;
 use crate::job::Job;
@@ -42,7 +43,7 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let (mut job, (grid, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         // Training needs only what the objective reads. The choices are run again for the rest.
         let needs = Metric::needs(&objective.read);
-        Ok((Rows::survey(&strategy, &workers, observer)?, engine.build(&strategy.program, needs)?))
+        Ok((Rows::survey(&strategy, &workers, observer)?, cluster::backend(&study.job, &strategy, needs)?))
     })?;
     let windows = schedule.cut(&mut job, &study.job.places, observer)?;
     grid.timeframes.suit(&strategy, &job.market)?;

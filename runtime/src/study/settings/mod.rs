@@ -15,7 +15,7 @@ use super::Study;
 use super::yaml;
 use crate::error::{Error, Result};
 use crate::source::Source;
-use crate::strategy::StrategySpec;
+use crate::strategy::{StrategySpec, StrategyText};
 
 /// One layer.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +42,7 @@ impl Places {
 impl Settings {
     /// What a study file would hold, as a JSON object. Paths are relative to the current folder.
     pub fn from_json(json: &serde_json::Value) -> Result<Settings> {
-        let source = Arc::new(Source::new("options", ""));
+        let source = Arc::new(Source::new("<strategy>", ""));
         Reader { source: &source, folder: Path::new(""), command: command() }.settings(&yaml::from_json(json))
     }
 
@@ -70,6 +70,11 @@ impl Settings {
 
     pub(crate) fn with_strategy(self, strategy: StrategySpec, grid: Option<PathBuf>) -> Settings {
         Settings { strategy, grid, ..self }
+    }
+
+    pub fn with_text(mut self, text: StrategyText) -> Settings {
+        self.strategy.text = Some(text);
+        self
     }
 
     /// Reads the files that these settings name, the strategy's being a study file if its name says so.
