@@ -1,1 +1,104 @@
-//! The native module of the Python package.
+//! The native module of the Python package. Options come in as JSON, and results go out as JSON and raw cells;
+//! `stratc/_native.pyi` has the types.
+
+mod caller;
+mod cluster;
+mod commands;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+use stratc_runtime::bars::Column;
+use stratc_runtime::error::Error;
+use stratc_runtime::study::Settings;
+
+use self::caller::{Caller, Raised};
+use self::cluster::Transport;
+use self::commands::Table;
+
+mod errors {
+    pyo3::import_exception!(stratc._errors, StratcError);
+    pyo3::import_exception!(stratc._errors, InputError);
+    pyo3::import_exception!(stratc._errors, DisagreementError);
+}
+
+fn exception(error: Error) -> PyErr {
+    match error {
+        Error::Input(message) => errors::InputError::new_err(message),
+        Error::Disagreement(message) => errors::DisagreementError::new_err(message),
+        Error::Failure(message) => errors::StratcError::new_err(message),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+    }
+}
+
+/// A name, a kind and the values.
+type GivenColumn<'py> = (String, String, Bound<'py, PyAny>);
+/// A name, the columns as JSON, and the cells.
+type GivenTable<'py> = (&'static str, String, Bound<'py, PyByteArray>);
+
+/// What the caller wants back, which is no option of the study.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Kept {
+    rows: bool,
+    /// A scratch file.
+    report: Option<PathBuf>,
+}
+
+fn column((name, kind, values): GivenColumn) -> PyResult<(String, Column)> {
+    let times = || PyBuffer::<i64>::get(&values)?.to_vec(values.py());
+    let column = match kind.as_str() {
+        "time" => Column::Time(times()?),
+        "local_time" => Column::LocalTime(times()?),
+        "number" => Column::Numbers(PyBuffer::<f64>::get(&values)?.to_vec(values.py())?),
+        _ => Column::Text(values.extract()?),
+    };
+    Ok((name, column))
+}
+
+#[pyfunction]
+fn execute<'py>(
+    py: Python<'py>,
+    command: &str,
+    options: &str,
+    columns: Option<Vec<GivenColumn<'py>>>,
+    kept: Kept,
+    watcher: Py<PyAny>,
+    transport: Option<Py<PyAny>>,
+) -> PyResult<(String, Vec<GivenTable<'py>>)> {
+    let options = serde_json::from_str(options).map_err(|error| PyValueError::new_err(error.to_string()))?;
+    let columns = columns.map(|columns| columns.into_iter().map(column).collect::<PyResult<Vec<_>>>()).transpose()?;
+    let raised = Raised::default();
+    let answer = py.detach(|| {
+        let caller = Caller::new(&watcher, &raised);
+        let mut study = Settings::from_json(&options)?.into_study()?;
+        study.sweep.keep_rows = kept.rows && !study.sweep.resume;
+        study.report.report = kept.report.or(study.report.report);
+        study.job.cluster = transport.map(|transport| Transport::shared(transport, &raised));
+        columns.map_or(Ok(()), |columns| study.use_columns(columns, &caller))?;
+        commands::execute(command, &study, &caller)
+    });
+    // Whatever Python raised is why the job stopped.
+    let (summary, tables) = raised.take().map_or_else(|| answer.map_err(exception), Err)?;
+    let give = |Table { name, columns, cells }| {
+        (name, serde_json::json!(columns).to_string(), PyByteArray::new(py, bytemuck::cast_slice(&cells)))
+    };
+    Ok((summary.to_string(), tables.into_iter().map(give).collect()))
+}
+
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| stratc_runtime::cli::main(arguments))
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(execute, module)?)?;
+    module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_class::<cluster::Station>()
+}

@@ -1,0 +1,151 @@
+"""The five commands."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import pandas as pd
+
+from ._call import call
+from ._options import Path, settings, study
+from ._results import Audit, Run, Sweep, Walk
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+class _PolarsFrame(Protocol):
+    def lazy(self) -> Any: ...
+
+
+Bars: TypeAlias = "Path | Sequence[Path] | pd.DataFrame | pd.Series[Any] | _PolarsFrame | Mapping[str, Any]"
+Grid: TypeAlias = Mapping[str, object] | Path
+Length: TypeAlias = str | int | timedelta
+
+
+def sweep(
+    strategy: Path,
+    data: "Bars | None" = None,
+    grid: Grid | None = None,
+    *,
+    rows: bool = True,
+    report: bool | Path = False,
+    client: "Client | None" = None,
+    progress: bool | None = None,
+    **options: object,
+) -> Sweep:
+    """Run every combination of the params, and rank them.
+
+    Args:
+        strategy: The strategy's text, or the path of a `.strat` file or of a `.yaml` study.
+        data: The bars: a path or several, a pandas or Polars frame, or a dict of arrays. The time may be the index.
+            Other columns feed the strategy's `input`s. A study may name its own.
+        grid: Values that replace the strategy's, by param: a list, a range, an array, one value, or text such as
+            `"1%..3% step 0.5%"`. Or the path of a grid file.
+        rows: Whether to keep every row in memory. For a huge grid, give False and `out`.
+        report: True to draw a report, or a path to write it to as well.
+        client: A `dask.distributed.Client` whose workers run the tiles. The result is the same, bit for bit.
+        progress: Whether to show a progress bar. By default, only in a terminal or a notebook.
+        **options: Any option of `stratc sweep`, with `_` for `-` and `from_` for `--from`, such as `rank="calmar"`,
+            `where="trades >= 30"`, `metrics=["trades", "sharpe"]` or `out="rows.parquet"`.
+
+    Raises:
+        InputError: The strategy, the grid, the bars or an option is wrong.
+        DisagreementError: The interpreter does not confirm a row.
+    """
+    it = call("sweep", study(strategy, grid, options), data, progress, report=report, client=client, rows=rows)
+    return Sweep(it.summary, it.report, it.tables["top"], it.tables.get("rows"))
+
+
+def run(
+    strategy: Path,
+    data: "Bars | None" = None,
+    params: Mapping[str, object] | None = None,
+    *,
+    series: str | Sequence[str] | None = None,
+    report: bool | Path = False,
+    progress: bool | None = None,
+    **options: object,
+) -> Run:
+    """Run one combination, and give its metrics and trades.
+
+    Args:
+        params: One value for each param that is not to have its default.
+        series: The `let`s, or `"equity"`, whose value on each bar is wanted.
+        **options: Any option of `stratc run`.
+
+    The other arguments are those of `sweep`.
+    """
+    keys = study(strategy, None, {**options, "series": series, "set": settings(params or {})})
+    it = call("run", keys, data, progress, report=report)
+    by_time = it.tables["series"].iloc[:, 1:].set_axis(pd.Index(it.tables["series"].iloc[:, 0]))
+    return Run(it.summary, it.report, it.summary["metrics"], it.tables["trades"], by_time)
+
+
+def walk(
+    strategy: Path,
+    data: "Bars | None" = None,
+    grid: Grid | None = None,
+    *,
+    train: Length | None = None,
+    test: Length | None = None,
+    report: bool | Path = False,
+    client: "Client | None" = None,
+    progress: bool | None = None,
+    **options: object,
+) -> Walk:
+    """Choose a combination on each training window, trade it on the window after, and join the results.
+
+    Args:
+        train: How long each training window is: `"60d"`, a timedelta, or a number of bars.
+        test: How long each test window is.
+        **options: Any option of `stratc walk`, such as `anchored=True` or `rank="calmar"`.
+
+    The other arguments are those of `sweep`.
+    """
+    keys = study(strategy, grid, {**options, "train": train, "test": test})
+    it = call("walk", keys, data, progress, report=report, client=client)
+    metrics, equity = it.summary["out_of_sample"]["metrics"], it.tables["equity"].set_index("time")["equity"]
+    return Walk(it.summary, it.report, it.tables["folds"], metrics, it.tables["trades"], equity)
+
+
+def audit(
+    strategy: Path,
+    data: "Bars | None" = None,
+    grid: Grid | None = None,
+    *,
+    rows: bool = True,
+    report: bool | Path = False,
+    client: "Client | None" = None,
+    progress: bool | None = None,
+    **options: object,
+) -> Audit:
+    """Sweep, and judge whether the winner is more than the luck of the search.
+
+    The arguments are those of `sweep`, with the options of `stratc audit`.
+    """
+    it = call("audit", study(strategy, grid, options), data, progress, report=report, client=client, rows=rows)
+    findings = pd.DataFrame(it.summary["findings"], columns=["check", "grade", "text"]).set_index("check")
+    return Audit(it.summary, it.report, it.tables["top"], it.tables.get("rows"), it.summary["verdict"], findings)
+
+
+def verify(
+    strategy: Path,
+    data: "Bars | None" = None,
+    grid: Grid | None = None,
+    *,
+    progress: bool | None = None,
+    **options: object,
+) -> pd.DataFrame:
+    """Run the grid on the interpreter and on the other backends, and compare every trade.
+
+    The arguments are those of `sweep`, with the options of `stratc verify`, such as `backends=["jit"]`.
+
+    Returns:
+        A row for each backend, with its trades, its largest difference in any metric, and its time.
+
+    Raises:
+        DisagreementError: A backend does not make the interpreter's trades.
+    """
+    it = call("verify", study(strategy, grid, options), data, progress)
+    return pd.DataFrame(it.summary["backends"]).drop(columns="disagreement").set_index("backend")

@@ -1,0 +1,139 @@
+"""Frames into the native module's columns, and its tables into frames."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    from ._native import _Column
+
+
+@dataclass
+class Columns:
+    """Bars in memory. Which column is which is decided natively, as for a file."""
+
+    native: "list[_Column]"
+    zone: tzinfo | str | None = UTC
+    """That of the first column of times. None if they are naive."""
+
+
+def columns_of(data: object) -> Columns:
+    """Those of a pandas or Polars frame, or of a dict of arrays."""
+    columns = Columns([])
+    has_times = False
+    for name, values in _named(data):
+        array, zone = _array(name, values)
+        if array.dtype.kind == "M":
+            ms = array.astype("datetime64[ms]", copy=False).view(np.int64)
+            columns.native.append((name, "local_time" if zone is None else "time", ms))
+            if not has_times:
+                has_times, columns.zone = True, zone
+        elif array.dtype.kind in "fiub":
+            columns.native.append((name, "number", np.require(array, np.float64, "A")))
+        else:
+            columns.native.append((name, "text", _texts(array)))
+    return columns
+
+
+def _polars() -> Any:
+    """Whoever has a Polars frame has imported Polars."""
+    return sys.modules.get("polars")
+
+
+def _named(data: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(data, pd.Series):
+        data = data.to_frame("close")
+    if isinstance(data, pd.DataFrame):
+        yield from _index_of(data)
+        yield from zip(_names(data.columns), (column for _, column in data.items()), strict=True)
+    elif _polars() and isinstance(data, _polars().DataFrame | _polars().LazyFrame):
+        yield from (data.collect() if hasattr(data, "collect") else data).to_dict().items()
+    elif isinstance(data, Mapping):
+        yield from ((str(name), values) for name, values in data.items())
+    else:
+        kinds = "a path, a list of paths, a pandas or Polars frame, or a dict of arrays"
+        raise TypeError(f"bars are {kinds}, not {type(data).__name__}")
+
+
+def _index_of(frame: pd.DataFrame) -> Iterator[tuple[str, Any]]:
+    """Its levels, but for mere row numbers and for copies of columns."""
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if name is None and values.dtype.kind in "iu" and not (len(values) and values[0] > 10**8):
+            continue
+        if name is None or name not in frame.columns:
+            yield ("index" if name is None else str(name)), values
+
+
+def _names(columns: "pd.Index[Any]") -> list[str]:
+    """A level that is the same throughout, like the ticker in a download of one symbol, says nothing."""
+    if not isinstance(columns, pd.MultiIndex):
+        return [str(name) for name in columns]
+    telling = [level for level in range(columns.nlevels) if columns.get_level_values(level).nunique() > 1]
+    return [" ".join(str(name[level]) for level in telling or range(columns.nlevels)).strip() for name in columns]
+
+
+def _array(name: str, values: Any) -> tuple[NDArray[Any], tzinfo | str | None]:
+    """Times that have a zone come in UTC."""
+    if _polars() and isinstance(values, _polars().Series):
+        if values.dtype.is_nested():
+            return np.full(len(values), "…"), None
+        if values.dtype == _polars().Boolean:
+            values = values.cast(_polars().Float64)
+        return values.to_numpy(), getattr(values.dtype, "time_zone", None)
+    if np.ndim(values) != 1:
+        raise InputError(f"the data: `{name}` is not a column\nhint: give an array with one value for each bar")
+    if isinstance(values, np.ndarray) and not np.ma.isMaskedArray(values) and values.dtype.kind in "fiubM":
+        return values, None
+    series = pd.Series(values, copy=False)
+    if series.dtype == object:
+        series = series.infer_objects()
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.start_time
+    if series.dtype.kind == "M":
+        zone = getattr(series.dt, "tz", None) if "date32" not in str(series.dtype) else None
+        return (series if zone is None else series.dt.tz_convert(None)).to_numpy("datetime64[ms]"), zone
+    if series.dtype.kind in "fiub":
+        return series.to_numpy(np.float64, na_value=np.nan), None
+    return series.to_numpy(object), None
+
+
+def _texts(array: NDArray[Any]) -> list[str]:
+    return list(map(str, np.where(pd.isna(array), "", array.astype(object)).tolist()))
+
+
+def frame_of(columns: str, cells: bytearray, zone: tzinfo | str | None) -> pd.DataFrame:
+    """A native table, whose cells are all floats, with each column in its own type."""
+    described = json.loads(columns)
+    by_column = np.frombuffer(cells, np.float64).reshape(-1, len(described)).T
+    typed = (_typed(values, column["kind"], zone) for column, values in zip(described, by_column, strict=True))
+    # A param may have the name of another column.
+    return pd.DataFrame(dict(enumerate(typed))).set_axis([column["name"] for column in described], axis="columns")
+
+
+def _typed(values: NDArray[np.float64], kind: Any, zone: tzinfo | str | None) -> Any:
+    if kind == "number":
+        return values
+    missing = np.isnan(values)
+    whole = np.where(missing, 0, values).astype(np.int64)
+    match kind:
+        case "whole":
+            return pd.arrays.IntegerArray(whole, missing) if missing.any() else whole
+        case "truth":
+            return pd.arrays.BooleanArray(whole == 1, missing) if missing.any() else whole == 1
+        case "time":
+            times = pd.DatetimeIndex(np.where(missing, np.datetime64("NaT", "ms"), whole.view("datetime64[ms]")))
+            return times if zone is None else times.tz_localize(UTC).tz_convert(zone)
+        case _:
+            names = dict(kind["named"])
+            codes = pd.Index(list(names)).get_indexer(pd.Index(whole))
+            return pd.Categorical.from_codes(np.where(missing, -1, codes), pd.Index(list(names.values())))

@@ -1,0 +1,41 @@
+from typing import Literal, Protocol, TypeAlias, TypedDict, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__version__: str
+
+_Column: TypeAlias = (
+    tuple[str, Literal["time", "local_time"], NDArray[np.int64]]
+    | tuple[str, Literal["number"], NDArray[np.float64]]
+    | tuple[str, Literal["text"], list[str]]
+)
+
+class _Kept(TypedDict):
+    rows: bool
+    report: str | None
+
+class _Watcher(Protocol):
+    def notice(self, text: str) -> None: ...
+    def progress(self, stage: str, done: int, total: int) -> None: ...
+
+class _Transport(Protocol):
+    def share(self, setup: bytes) -> None: ...
+    def submit(self, setup: int, tile: bytes) -> str: ...
+    def poll(self, task: str) -> bytes | None: ...
+
+@final
+class Station:
+    def __new__(cls, setup: bytes) -> Station: ...
+    def run(self, tile: bytes) -> bytes: ...
+    def close(self) -> None: ...
+
+def execute(
+    command: str,
+    options: str,
+    columns: list[_Column] | None,
+    kept: _Kept,
+    watcher: _Watcher,
+    transport: _Transport | None,
+) -> tuple[str, list[tuple[str, str, bytearray]]]: ...
+def main(arguments: list[str]) -> int: ...
