@@ -1,0 +1,34 @@
+//! A compiler for trading strategies: fast parameter sweeps, checked against an interpreter.
+//!
+//! A [`Study`] names a strategy, its bars and any options. [`Study::sweep`] runs the grid, and [`Study::run`] one
+//! combination. Nothing is printed.
+//!
+//! ```
+//! let strategy = "
+//!     param n = 20 in [10, 20, 50]
+//!     long when close > sma(close, n)
+//!     exit when close < sma(close, n)";
+//! let study = stratc::Study::from_source(strategy).data("strategies/data/daily.csv");
+//!
+//! let sweep = study.sweep()?;
+//! assert_eq!(sweep.rows().len(), 3);
+//!
+//! let best = sweep.top().row(0).unwrap();
+//! let run = study.set("n", best.text("n").unwrap()).run()?;
+//! assert_eq!(run.metrics().number("sharpe"), best.number("sharpe"));
+//! # Ok::<(), stratc::Error>(())
+//! ```
+//!
+//! This crate is the stable interface. The `stratc-*` crates behind it are not.
+
+#![deny(missing_docs)]
+
+mod error;
+mod results;
+mod study;
+mod table;
+
+pub use error::{Error, ErrorKind};
+pub use results::{Run, Sweep};
+pub use study::Study;
+pub use table::{Row, Table};

@@ -1,0 +1,134 @@
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+use stratc_runtime::bars::Column;
+use stratc_runtime::observer::Observer;
+use stratc_runtime::source::Source;
+use stratc_runtime::strategy::StrategyText;
+use stratc_runtime::study::{self, Settings};
+use stratc_runtime::{error, run, sweep};
+
+use crate::{Error, Run, Sweep};
+
+/// A strategy, its bars and options. Nothing is read or checked until it is run.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Study {
+    strategy: StrategyText,
+    files: Vec<PathBuf>,
+    columns: Vec<(String, Column)>,
+    settings: Vec<String>,
+    options: Map<String, Value>,
+}
+
+impl Study {
+    /// From a `.strat` file, or from a `.yaml` study with its own bars and options.
+    pub fn from_file(path: impl AsRef<Path>) -> Study {
+        Study::new(StrategyText::File(path.as_ref().into()))
+    }
+
+    /// From a strategy's text.
+    pub fn from_source(text: impl Into<String>) -> Study {
+        Study::new(StrategyText::Given(Source::new("<strategy>", text)))
+    }
+
+    fn new(strategy: StrategyText) -> Study {
+        Study { strategy, files: Vec::new(), columns: Vec::new(), settings: Vec::new(), options: Map::new() }
+    }
+
+    /// Adds a file of bars. Several files of one symbol are joined.
+    pub fn data(mut self, path: impl AsRef<Path>) -> Study {
+        self.files.push(path.as_ref().into());
+        self
+    }
+
+    /// Trades on bars in memory, in place of any files. `times` are when they open, in milliseconds since 1970 in
+    /// UTC. The columns are named as a file's are: `close`, and any of `open`, `high`, `low`, `volume` and the
+    /// strategy's `input`s. NaN is a missing value.
+    ///
+    /// ```
+    /// let times = (0..4).map(|day| 1_704_067_200_000 + day * 86_400_000).collect::<Vec<_>>();
+    /// let run = stratc::Study::from_source("input score\nlong when score > 0\nexit when score < 0\nfill close")
+    ///     .bars(times, [("close", [100.0, 105.0, 110.0, 90.0]), ("score", [1.0, 0.0, -1.0, 0.0])])
+    ///     .run()?;
+    /// let trade = run.trades().row(0).unwrap();
+    /// assert_eq!(trade.number("pnl"), Some(1000.0));
+    /// assert_eq!(trade.text("exit_time").unwrap(), "2024-01-03 00:00:00");
+    /// # Ok::<(), stratc::Error>(())
+    /// ```
+    pub fn bars(
+        mut self,
+        times: impl Into<Vec<i64>>,
+        columns: impl IntoIterator<Item = (impl Into<String>, impl Into<Vec<f64>>)>,
+    ) -> Study {
+        let numbers = columns.into_iter().map(|(name, values)| (name.into(), Column::Numbers(values.into())));
+        self.columns = [("time".into(), Column::Time(times.into()))].into_iter().chain(numbers).collect();
+        self
+    }
+
+    /// Gives a param other values, as `--set` does: `20`, `"6..50 step 2"` or `"[sma, ema]"`.
+    pub fn set(mut self, param: &str, values: impl Display) -> Study {
+        self.settings.push(format!("{param}={values}"));
+        self
+    }
+
+    /// Sets any option of the command line, by its key in a study file.
+    ///
+    /// ```
+    /// let sweep = stratc::Study::from_file("strategies/hma_cross.strat")
+    ///     .data("strategies/data/daily.csv")
+    ///     .set("n", "20..100 step 20")
+    ///     .option("metrics", "trades,calmar")
+    ///     .option("rank", "calmar")
+    ///     .option("top", 2)
+    ///     .sweep()?;
+    /// assert!(sweep.rows().columns().eq(["n", "trades", "calmar"]));
+    /// assert_eq!((sweep.rows().len(), sweep.top().len()), (5, 2));
+    /// # Ok::<(), stratc::Error>(())
+    /// ```
+    pub fn option(mut self, name: &str, value: impl Display) -> Study {
+        self.options.insert(name.into(), value.to_string().into());
+        self
+    }
+
+    /// Runs every combination of the params on all cores, and ranks them.
+    pub fn sweep(&self) -> Result<Sweep, Error> {
+        let notices = Notices::default();
+        let mut study = self.resolve(&notices).map_err(Error::new)?;
+        study.sweep.keep_rows = study.sweep.out.is_none();
+        Ok(Sweep::new(sweep::sweep(&study, &notices).map_err(Error::new)?, notices.0.take()))
+    }
+
+    /// Runs one combination: each param's default, or the one value that it was given.
+    pub fn run(&self) -> Result<Run, Error> {
+        let notices = Notices::default();
+        let study = self.resolve(&notices).map_err(Error::new)?;
+        Ok(Run::new(run::run(&study, &notices).map_err(Error::new)?, notices.0.take()))
+    }
+
+    fn resolve(&self, notices: &Notices) -> error::Result<study::Study> {
+        let mut options = self.options.clone();
+        if !self.settings.is_empty() {
+            options.insert("set".into(), self.settings.clone().into());
+        }
+        let mut study = Settings::from_json(&options.into())?.with_text(self.strategy.clone()).into_study()?;
+        if !self.files.is_empty() {
+            study.job.data.clone_from(&self.files);
+        }
+        if !self.columns.is_empty() {
+            study.use_columns(self.columns.clone(), notices)?;
+        }
+        Ok(study)
+    }
+}
+
+#[derive(Default)]
+struct Notices(RefCell<Vec<String>>);
+
+impl Observer for Notices {
+    fn notice(&self, text: &str) {
+        self.0.borrow_mut().push(text.into());
+    }
+}
