@@ -1,7 +1,6 @@
 //! The memory that native code shares with the runtime.
 
 use crate::arithmetic::NA;
-use crate::ir::{Measure, Side};
 
 /// Time is cut into chunks of at most this many bars, so that one word says which words of a mask are in use.
 pub const CHUNK: usize = 64 * WORDS;
@@ -116,18 +115,35 @@ pub struct Chunk {
     pub close_table: *const [f64; 2],
     /// A range table of `[lowest low, -highest high]`.
     pub price_table: *const [f64; 2],
-    /// Range tables, by [`retreat_index`], of a bound on how far a later bar moves against the side from an earlier
-    /// bar's best price, as a fraction of it or in points. A trailing stop with a longer distance is not touched.
-    pub retreat_tables: [*const f64; 4],
+    /// [`TOUCHES`] searches, by a hash of the question. It comes with `price_table`.
+    pub touches: *mut Touch,
     pub helpers: *const Helpers,
 }
 
-pub fn retreat_index(side: Side, measure: Measure) -> usize {
-    2 * usize::from(side == Side::Short) + usize::from(measure == Measure::Points)
+/// A search for the first bar on which a stop may be touched. Combinations that differ in another stop, or not in
+/// this trade at all, ask the same again, so answers are kept.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(32))]
+pub struct Touch {
+    /// The first bar's index, the number of bars, and the flags below; never 0.
+    pub question: u64,
+    /// The level or, for a trailing stop, the best price so far.
+    pub price: f64,
+    /// A trailing stop's distance.
+    pub distance: f64,
+    /// That bar, or the end, counted from the chunk's first.
+    pub answer: u64,
 }
 
-/// A level within this share of a price might tie with it. Twice the tie band would do.
-pub const TOUCH_MARGIN: f64 = 1e-11;
+pub const TOUCHES: usize = 4096;
+
+impl Touch {
+    pub const ABOVE: u64 = 1;
+    pub const TRAILS: u64 = 2;
+    pub const IN_POINTS: u64 = 4;
+    pub const LENGTH_SHIFT: u32 = 3;
+    pub const BAR_SHIFT: u32 = Touch::LENGTH_SHIFT + TABLE_LEVELS as u32;
+}
 
 /// Functions that native code calls.
 #[repr(C)]
@@ -140,6 +156,8 @@ pub struct Helpers {
     pub window: unsafe extern "C" fn(*const u8, *const f64) -> f64,
     /// Takes an [`super::Operand::Smoother`] and its next input.
     pub smooth: unsafe extern "C" fn(*mut u8, f64) -> f64,
+    /// Answers the question of one of the chunk's `touches`.
+    pub search: unsafe extern "C" fn(*const Chunk, *mut Touch),
     /// Takes the trade list, entry bar, exit bar, index in `Reason::ALL`, units, entry price, exit price and pnl.
     pub record_trade: unsafe extern "C" fn(usize, u64, u64, u64, f64, f64, f64, f64),
 }

@@ -207,19 +207,35 @@ impl<'a> Code<'a> {
         self.ins().select(clear, result, zero)
     }
 
-    /// Whether the comparison is true under the tie rule.
-    pub fn compare(&mut self, comparison: Comparison, a: Value, b: Value) -> Value {
+    /// The two tests that both hold when the comparison is true under the tie rule.
+    fn comparison(&mut self, comparison: Comparison, a: Value, b: Value) -> [Value; 2] {
         let band = self.tie_band(a, b);
-        let difference = self.ins().fsub(a, b);
-        let (excess, condition) = match comparison {
-            Comparison::Greater => (difference, FloatCC::GreaterThan),
-            Comparison::LessOrEqual => (difference, FloatCC::LessThanOrEqual),
-            Comparison::Less => (self.ins().fneg(difference), FloatCC::GreaterThan),
-            Comparison::GreaterOrEqual => (self.ins().fneg(difference), FloatCC::LessThanOrEqual),
-            Comparison::NotEqual => (self.ins().fabs(difference), FloatCC::GreaterThan),
-            Comparison::Equal => (self.ins().fabs(difference), FloatCC::LessThanOrEqual),
-        };
-        let (holds, finite) = (self.ins().fcmp(condition, excess, band), self.is_finite(difference));
+        let (a, b) = if matches!(comparison, Comparison::Less | Comparison::GreaterOrEqual) { (b, a) } else { (a, b) };
+        let mut excess = self.ins().fsub(a, b);
+        if matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
+            excess = self.ins().fabs(excess);
+        }
+        // A difference that overflows is `na`. Only the side that the first test lets through needs looking at.
+        if matches!(comparison, Comparison::Less | Comparison::Greater | Comparison::NotEqual) {
+            [self.ins().fcmp(FloatCC::GreaterThan, excess, band), self.test(FloatCC::LessThan, excess, f64::INFINITY)]
+        } else {
+            [self.ins().fcmp(FloatCC::GreaterThanOrEqual, band, excess), self.is_finite(excess)]
+        }
+    }
+
+    pub fn compare(&mut self, comparison: Comparison, a: Value, b: Value) -> Value {
+        let [holds, finite] = self.comparison(comparison, a, b);
         self.ins().band(holds, finite)
+    }
+
+    /// Goes on if the comparison is true, and otherwise to `block`.
+    pub fn require_comparison(&mut self, comparison: Comparison, a: Value, b: Value, block: Block) {
+        // A strict comparison that fails plainly fails under the tie rule, and that is cheaper to see.
+        if let Comparison::Less | Comparison::Greater = comparison {
+            let (high, low) = if comparison == Comparison::Greater { (a, b) } else { (b, a) };
+            let plainly = self.ins().fcmp(FloatCC::GreaterThan, high, low);
+            self.require(plainly, block);
+        }
+        self.comparison(comparison, a, b).into_iter().for_each(|test| self.require(test, block));
     }
 }

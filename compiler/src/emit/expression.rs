@@ -156,6 +156,13 @@ impl<'a> Values<'a> {
             self.branch_on(code, leaves, (a, wanted), if needs_both { [second, no] } else { [yes, second] }, depth - 1);
             code.at(second);
             self.branch_on(code, leaves, (b, wanted), [yes, no], depth - 1);
+        } else if let Op::Binary(Binary::Compare(comparison), a, b) = op
+            && !self.cannot_tie(a, b)
+        {
+            let mut values = self.clone();
+            let [a, b] = [a, b].map(|x| values.number(code, leaves, x));
+            code.require_comparison(if wanted { comparison } else { comparison.negated() }, a, b, no);
+            code.jump(yes, &[]);
         } else {
             let holds = self.clone().logic(code, leaves, id, wanted);
             code.branch(holds, yes, no);

@@ -44,6 +44,7 @@ pub struct Let {
 pub struct NodeId(pub u32);
 
 impl NodeId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -70,6 +71,7 @@ pub enum Stage {
 }
 
 impl Program {
+    #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.index()]
     }

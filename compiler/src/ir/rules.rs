@@ -97,6 +97,7 @@ pub struct Session {
 impl Side {
     pub const BOTH: [Side; 2] = [Side::Long, Side::Short];
 
+    #[inline]
     pub fn sign(self) -> f64 {
         match self {
             Side::Long => 1.0,

@@ -87,10 +87,12 @@ impl Sizes {
 
 impl Part {
     /// The oldest lag that is read.
+    #[inline]
     pub fn span(&self) -> u32 {
         self.support.last().map_or(0, |lags| *lags.end())
     }
 
+    #[inline]
     pub fn order(&self) -> usize {
         self.taps.last().map_or(0, |tap| tap.order.into())
     }
@@ -160,6 +162,7 @@ impl Form {
         self.parts.iter().map(|part| part.taps.len()).sum()
     }
 
+    #[inline]
     pub fn span(&self) -> u32 {
         self.parts.iter().map(Part::span).max().unwrap_or(0)
     }

@@ -59,11 +59,31 @@ impl TileGraph {
                 ..Plan::default()
             },
         };
-        for (number, run) in (0..).zip(&runs) {
-            scheduler.trade(number, &bindings[run.bindings.clone()]);
+        // Combinations that share their least shared series run together, so the fewest series pass through the cache.
+        let mut order: Vec<u32> = (0..runs.len() as u32).collect();
+        let bindings_of = |run: u32| &bindings[runs[run as usize].bindings.clone()];
+        if !scheduler.plan.scales.is_empty() {
+            order.sort_by_cached_key(|&run| {
+                let sign = bindings_of(run).iter().find_map(|&binding| first_sign(&scheduler.plan.signals, binding))?;
+                signs[sign].into_iter().min_by_key(|side| uses[side.index()])
+            });
+        }
+        for run in order {
+            scheduler.trade(run, bindings_of(run));
         }
         let plan = scheduler.finish();
         Plan { graph, runs, bindings, slots, timeframes, ..plan }
+    }
+}
+
+fn first_sign(signals: &[Signal], binding: Binding) -> Option<usize> {
+    let (Binding::Mask(mut id) | Binding::Gate(mut id)) = binding else { return None };
+    loop {
+        id = match signals[id.index()] {
+            Signal::Sign(sign, _) => return Some(sign as usize),
+            Signal::Constant(_) | Signal::DayEnds => return None,
+            Signal::And(x, _) | Signal::Or(x, _) | Signal::Not(x) | Signal::Delay { x, .. } => x,
+        };
     }
 }
 

@@ -11,6 +11,7 @@ use crate::ir::{Binary, Column, Unary};
 pub struct SeriesId(pub u32);
 
 impl SeriesId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -25,6 +26,7 @@ impl Number {
         Number(value.to_bits())
     }
 
+    #[inline]
     pub fn get(self) -> f64 {
         f64::from_bits(self.0)
     }
@@ -182,6 +184,7 @@ pub struct Graph {
 }
 
 impl Graph {
+    #[inline]
     pub fn get(&self, id: SeriesId) -> Series {
         self.series.items[id.index()]
     }
@@ -190,6 +193,7 @@ impl Graph {
         (0..self.domains.len() as u32).map(SeriesId)
     }
 
+    #[inline]
     pub fn domain(&self, id: SeriesId) -> Domain {
         self.domains[id.index()]
     }
@@ -202,11 +206,13 @@ impl Graph {
         &self.members[recurrence as usize]
     }
 
+    #[inline]
     pub fn constant(&self, id: SeriesId) -> Option<f64> {
         if let Series::Constant(value, _) = self.get(id) { Some(value.get()) } else { None }
     }
 
     /// Whether each value needs all those before it.
+    #[inline]
     pub fn is_stateful(&self, id: SeriesId) -> bool {
         matches!(self.get(id), Series::Smooth { .. } | Series::Member { .. })
     }
@@ -302,6 +308,7 @@ impl Graph {
 pub(super) const SPREAD_REACH: u32 = 2;
 
 impl Source {
+    #[inline]
     pub fn domain(self) -> Domain {
         match self {
             Source::Bars | Source::Forming(_) => Domain::Bars,

@@ -10,6 +10,7 @@ use crate::ir::{Binary, Comparison, Unary};
 pub struct SignalId(pub u32);
 
 impl SignalId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

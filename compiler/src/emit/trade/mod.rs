@@ -21,7 +21,7 @@ use self::frame::Frame;
 use super::abi::AccountState;
 use super::code::{self, Code};
 use super::slots::Slots;
-use crate::ir::{Fill, Measure, NodeId, Side};
+use crate::ir::{Fill, NodeId, Side};
 use crate::plan::Gate;
 use crate::settle::Variant;
 use crate::tally::Needs;
@@ -65,13 +65,12 @@ pub enum Input {
 }
 
 /// The summaries in [`super::abi::Chunk`] that the loop reads.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Tables {
     pub days: bool,
     pub close_bounds: bool,
     pub close: bool,
     pub price: bool,
-    pub retreats: Vec<(Side, Measure)>,
 }
 
 /// The places in the loop. Each starts from the current bar.

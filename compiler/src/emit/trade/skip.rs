@@ -9,10 +9,9 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::frame::BALANCE;
 use super::{Emitter, Input, Place, Stance};
 use crate::arithmetic::RUIN;
-use crate::emit::abi::{AccountState, Chunk, Mask, TABLE_LEVELS, TABLE_STRIDE, WORDS, retreat_index};
-use crate::emit::code::intern;
+use crate::emit::abi::{AccountState, Chunk, Helpers, Mask, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch, WORDS};
 use crate::emit::slots::Slot;
-use crate::ir::{Side, StopKind};
+use crate::ir::{Measure, Side, Stop, StopKind};
 use crate::plan::Gate;
 
 impl Emitter<'_, '_> {
@@ -76,22 +75,37 @@ impl Emitter<'_, '_> {
 
     /// Holds the position towards `event` for as long as that is known to be quiet, and then goes to `arrive`.
     fn hold(&mut self, side: Side, event: Value, arrive: Block) {
-        let has_stops = self.stops_of(side).into_iter().any(|(_, stop)| !self.moves(stop));
-        if !has_stops && !self.options.needs.drawdown {
+        let stops: Vec<_> = self.stops_of(side).into_iter().filter(|&(_, stop)| !self.moves(stop)).collect();
+        if stops.is_empty() && !self.options.needs.drawdown {
             return self.hold_unless_ruined(side, event, arrive);
         }
         let bar = self.frame.bar(self.code);
         let (length, longest) = (self.code.ins().isub(event, bar), self.code.int((1 << TABLE_LEVELS) - 1));
         self.code.require(length, arrive);
-        let length = self.code.ins().umin(length, longest);
-        let (end, zeros) = (self.code.ins().iadd(bar, length), self.code.ins().clz(length));
+        let mut length = self.code.ins().umin(length, longest);
+        let mut end = self.code.ins().iadd(bar, length);
+        if !stops.is_empty() {
+            for &(index, stop) in &stops {
+                let touch = self.first_touch(index, stop, length);
+                end = self.code.ins().umin(end, touch);
+            }
+            length = self.code.ins().isub(end, bar);
+            self.code.require(length, arrive);
+        }
+        let trails = stops.iter().any(|(_, stop)| stop.kind == StopKind::Trailing);
+        if !trails && !self.options.needs.drawdown {
+            return self.hold_unless_ruined(side, end, arrive);
+        }
+
+        // Two blocks of a power of two cover any stretch.
+        let zeros = self.code.ins().clz(length);
         let (level, one) = (self.code.ins().bxor_imm_u(zeros, 63), self.code.int(1));
         let span = self.code.ins().ishl(one, level);
         let (second, unclear) = (self.code.ins().isub(end, span), self.code.block());
-        self.pass_blocks(side, level, &[bar, second], unclear);
+        self.pass_blocks(side, trails, level, &[bar, second], unclear);
         self.jump_ahead(end, arrive);
 
-        // Something may happen on the way. Passing ever smaller blocks leaves the loop just before it.
+        // Passing ever smaller blocks ends just before a ruin, or gets past a new peak.
         let ((descend, [step]), smaller) = (self.code.block_with([I64]), self.code.block());
         self.code.at(unclear);
         self.code.jump(descend, &[level]);
@@ -100,18 +114,68 @@ impl Emitter<'_, '_> {
         let block_end = self.code.ins().iadd(bar, span);
         let fits = self.code.ins().icmp(IntCC::UnsignedLessThanOrEqual, block_end, end);
         self.code.require(fits, smaller);
-        self.pass_blocks(side, step, &[bar], smaller);
+        self.pass_blocks(side, trails, step, &[bar], smaller);
         self.jump_ahead(block_end, smaller);
         self.code.at(smaller);
         let next = self.code.ins().iadd_imm_s(step, -1);
         self.code.ins().brif(step, descend, &[next.into()], arrive, &[]);
     }
 
+    /// The first of the next `length` bars on which the stop may be touched, or their end.
+    fn first_touch(&mut self, index: usize, stop: Stop, length: Value) -> Value {
+        self.tables.price = true;
+        let trails = stop.kind == StopKind::Trailing;
+        let flags = [
+            (stop.direction() > 0.0, Touch::ABOVE),
+            (trails, Touch::TRAILS),
+            (trails && stop.measure == Measure::Points, Touch::IN_POINTS),
+        ];
+        let flags: u64 = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).sum();
+        let bar = self.frame.bar_index(self.code);
+        let [bar, length] = [(bar, Touch::BAR_SHIFT), (length, Touch::LENGTH_SHIFT)]
+            .map(|(x, shift)| self.code.ins().ishl_imm_u(x, i64::from(shift)));
+        let question = self.code.ins().iadd(bar, length);
+        let mut key = vec![(offset_of!(Touch, question), self.code.ins().iadd_imm_u(question, flags as i64))];
+        let kept = self.frame.slot(self.code, I64, Slot::Stop(index));
+        if trails {
+            key.extend([
+                (offset_of!(Touch, price), self.frame.slot(self.code, I64, Slot::Best)),
+                (offset_of!(Touch, distance), kept),
+            ]);
+        } else {
+            key.push((offset_of!(Touch, price), kept));
+        }
+
+        let code = &mut *self.code;
+        let mixed = code.ins().bxor(key[0].1, kept);
+        let hash = code.ins().imul_imm_s(mixed, 0x9e37_79b9_7f4a_7c15_u64 as i64);
+        let (slot, touches) = (
+            code.ins().ushr_imm_u(hash, i64::from(64 - TOUCHES.ilog2())),
+            code.load(I64, self.frame.chunk, offset_of!(Chunk, touches)),
+        );
+        let (touch, new, answered) = (code.element(touches, slot, size_of::<Touch>()), code.block(), code.block());
+        for &(field, value) in &key {
+            let asked = code.load(I64, touch, field);
+            let same = code.ins().icmp(IntCC::Equal, asked, value);
+            code.require(same, new);
+        }
+        code.jump(answered, &[]);
+
+        code.at(new);
+        code.builder.set_cold_block(new);
+        key.iter().for_each(|&(field, value)| code.store(value, touch, field));
+        let helpers = self.frame.helpers(code);
+        code.call(helpers, offset_of!(Helpers, search), &[self.frame.chunk, touch], &[]);
+        code.jump(answered, &[]);
+        code.at(answered);
+        code.load(I64, touch, offset_of!(Touch, answer))
+    }
+
     /// With only ruin to look for, the worst close of the whole chunk nearly always settles it, or else of 64 bars.
     fn hold_unless_ruined(&mut self, side: Side, event: Value, arrive: Block) {
         self.tables.close_bounds = true;
         let bounds = self.code.ins().iadd_imm_u(self.frame.chunk, offset_of!(Chunk, close_bounds) as i64);
-        let (worst, closer) = (self.bound(bounds, -side.sign()), self.code.block());
+        let (worst, closer) = (self.bound(&[bounds], -side.sign()), self.code.block());
         self.require_solvent(worst, closer);
         self.jump_ahead(event, arrive);
 
@@ -122,7 +186,7 @@ impl Emitter<'_, '_> {
         let (any, word) = (self.code.int_below(bar, event), self.code.ins().ushr_imm_u(bar, 6));
         self.code.require(any, arrive);
         let bounds = self.code.element(words, word, 16);
-        let worst = self.bound(bounds, -side.sign());
+        let worst = self.bound(&[bounds], -side.sign());
         self.require_solvent(worst, arrive);
         let last = self.code.ins().bor_imm_u(bar, 63);
         let word_end = self.code.ins().iadd_imm_u(last, 1);
@@ -138,83 +202,40 @@ impl Emitter<'_, '_> {
         lowest
     }
 
-    /// The furthest price in `direction`, from a pair `[lowest, -highest]`.
-    fn bound(&mut self, pair: Value, direction: f64) -> Value {
-        if direction < 0.0 {
-            return self.code.load(F64, pair, 0);
-        }
-        let negated = self.code.load(F64, pair, 8);
-        self.code.ins().fneg(negated)
+    /// The furthest price in `direction`, from pairs `[lowest, -highest]`.
+    fn bound(&mut self, pairs: &[Value], direction: f64) -> Value {
+        let offset = if direction < 0.0 { 0 } else { 8 };
+        let first = self.code.load(F64, pairs[0], offset);
+        let least = pairs[1..].iter().fold(first, |least, &pair| {
+            let next = self.code.load(F64, pair, offset);
+            self.code.min(least, next)
+        });
+        if direction < 0.0 { least } else { self.code.ins().fneg(least) }
     }
 
-    /// The furthest price in `direction` in each of a range table's entries.
-    fn bounds(&mut self, table: usize, entries: &[Value], direction: f64) -> Vec<Value> {
-        let table = self.code.load(I64, self.frame.chunk, table);
-        let bound = |&entry: &Value| {
-            let pair = self.code.element(table, entry, 16);
-            self.bound(pair, direction)
-        };
-        entries.iter().map(bound).collect()
-    }
-
-    fn furthest(&mut self, prices: &[Value], direction: f64) -> Value {
-        let side = if direction > 0.0 { Side::Long } else { Side::Short };
-        prices[1..].iter().fold(prices[0], |furthest, &price| self.better(side, furthest, price))
-    }
-
-    /// Passes the bars of the blocks of `2^level` bars at `starts`, which are in order and may overlap.
-    /// If anything might happen on them, it changes nothing and goes to `unclear`.
-    fn pass_blocks(&mut self, side: Side, level: Value, starts: &[Value], unclear: Block) {
+    /// Passes the bars of the blocks of `2^level` bars at `starts`, on which no stop is touched. If they might ruin
+    /// the account, or their order might change its drawdown, it changes nothing and goes to `unclear`.
+    fn pass_blocks(&mut self, side: Side, trails: bool, level: Value, starts: &[Value], unclear: Block) {
         let row = self.code.ins().imul_imm_u(level, TABLE_STRIDE as i64);
         let entries: Vec<Value> = starts.iter().map(|&start| self.code.ins().iadd(row, start)).collect();
-        let (up, down) = (side.sign(), -side.sign());
-        let stops: Vec<_> = self.stops_of(side).into_iter().filter(|&(_, stop)| !self.moves(stop)).collect();
-        let (mut new_best, mut worst_price) = (None, None);
-        if !stops.is_empty() {
-            self.tables.price = true;
-            let [bests, worsts] = [up, down].map(|way| self.bounds(offset_of!(Chunk, price_table), &entries, way));
-            let (best, worst) = (self.furthest(&bests, up), self.furthest(&worsts, down));
-            for &(index, stop) in &stops {
-                let level = self.level(index, stop);
-                self.leave_if_near(if stop.direction() == up { best } else { worst }, stop.direction(), level, unclear);
-                if stop.kind != StopKind::Trailing {
-                    continue;
-                }
-                // That was the level so far. It also rises inside each block, and from one block to the next.
-                intern(&mut self.tables.retreats, (side, stop.measure));
-                let table = offset_of!(Chunk, retreat_tables) + 8 * retreat_index(side, stop.measure);
-                let (table, distance) =
-                    (self.code.load(I64, self.frame.chunk, table), self.frame.slot(self.code, F64, Slot::Stop(index)));
-                for &entry in &entries {
-                    let retreat = self.code.load_element(F64, table, entry);
-                    let reaches = self.code.ins().fcmp(FloatCC::GreaterThanOrEqual, retreat, distance);
-                    self.code.leave_if(reaches, unclear, &[]);
-                }
-                for (&earlier_best, &later_worst) in bests.iter().zip(&worsts[1..]) {
-                    let level = self.level_from(stop, earlier_best, distance);
-                    self.leave_if_near(later_worst, down, level, unclear);
-                }
-                let so_far = self.frame.slot(self.code, F64, Slot::Best);
-                new_best = Some(self.better(side, best, so_far));
-            }
-            worst_price = Some(worst);
+        let furthest = |this: &mut Self, table: usize, direction: f64| {
+            let table = this.code.load(I64, this.frame.chunk, table);
+            let pairs: Vec<Value> = entries.iter().map(|&entry| this.code.element(table, entry, 16)).collect();
+            this.bound(&pairs, direction)
+        };
+        let (closes, prices) = (offset_of!(Chunk, close_table), offset_of!(Chunk, price_table));
+        if self.options.needs.drawdown {
+            self.tables.close = true;
+            let [best, worst] = [side.sign(), -side.sign()].map(|direction| furthest(self, closes, direction));
+            let (lowest, highest) = (self.require_solvent(worst, unclear), self.frame.equity_at(self.code, best));
+            self.record_stretch(lowest, highest, Some(unclear));
+        } else {
+            let worst = furthest(self, prices, -side.sign());
+            self.require_solvent(worst, unclear);
         }
-        match worst_price.filter(|_| !self.options.needs.drawdown) {
-            Some(worst) => _ = self.require_solvent(worst, unclear),
-            None => self.record_closes(side, &entries, unclear),
+        if trails {
+            let best = furthest(self, prices, side.sign());
+            self.trail(side, best);
         }
-        if let Some(best) = new_best {
-            self.frame.set_slot(self.code, Slot::Best, best);
-        }
-    }
-
-    fn record_closes(&mut self, side: Side, entries: &[Value], unclear: Block) {
-        self.tables.close = true;
-        let [best, worst] = [side.sign(), -side.sign()].map(|direction| {
-            let closes = self.bounds(offset_of!(Chunk, close_table), entries, direction);
-            self.furthest(&closes, direction)
-        });
-        let (lowest, highest) = (self.require_solvent(worst, unclear), self.frame.equity_at(self.code, best));
-        self.record_stretch(lowest, highest, Some(unclear));
     }
 }

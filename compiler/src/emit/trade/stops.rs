@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::frame::{HIGH, LOW, OPEN};
 use super::{Emitter, Place};
-use crate::emit::abi::TOUCH_MARGIN;
+
 use crate::emit::slots::Slot;
 use crate::ir::{Comparison, Measure, Side, Stop, StopKind};
 use crate::plan::is_steady;
@@ -55,7 +55,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub(super) fn level_from(&mut self, stop: Stop, base: Value, distance: Value) -> Value {
+    fn level_from(&mut self, stop: Stop, base: Value, distance: Value) -> Value {
         if stop.measure == Measure::Points {
             self.code.step(base, stop.direction(), distance)
         } else {
@@ -64,7 +64,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The stop's level on the current bar.
-    pub(super) fn level(&mut self, index: usize, stop: Stop) -> Value {
+    fn level(&mut self, index: usize, stop: Stop) -> Value {
         if self.moves(stop) {
             return self.frame.level(self.code, stop.side, stop.value);
         }
@@ -76,19 +76,11 @@ impl Emitter<'_, '_> {
         self.level_from(stop, best, kept)
     }
 
-    /// Goes to `near` unless `price` stays short of `level`, which lies in `direction`, by more than any tie.
-    pub(super) fn leave_if_near(&mut self, price: Value, direction: f64, level: Value, near: Block) {
-        let size = self.code.ins().fabs(level);
-        let margin = self.code.scale(size, TOUCH_MARGIN);
-        let edge = self.code.step(level, -direction, margin);
-        let (low, high) = if direction > 0.0 { (edge, price) } else { (price, edge) };
-        let reached = self.code.ins().fcmp(FloatCC::LessThanOrEqual, low, high);
-        self.code.leave_if(reached, near, &[]);
-    }
-
-    /// The further of two prices in the side's favour.
-    pub(super) fn better(&mut self, side: Side, a: Value, b: Value) -> Value {
-        if side == Side::Long { self.code.max(a, b) } else { self.code.min(a, b) }
+    /// Makes `price` the one that trailing stops are measured from, if it is better.
+    pub(super) fn trail(&mut self, side: Side, price: Value) {
+        let best = self.frame.slot(self.code, F64, Slot::Best);
+        let best = if side == Side::Long { self.code.max(price, best) } else { self.code.min(price, best) };
+        self.frame.set_slot(self.code, Slot::Best, best);
     }
 
     fn extreme(&mut self, direction: f64) -> Value {
@@ -99,54 +91,64 @@ impl Emitter<'_, '_> {
         let levels: Vec<_> =
             self.stops_of(side).into_iter().map(|(index, stop)| (stop, self.level(index, stop))).collect();
         if !levels.is_empty() {
-            let (near, untouched) = (self.code.block(), self.code.block());
-            for &(stop, level) in &levels {
-                let price = self.extreme(stop.direction());
-                self.leave_if_near(price, stop.direction(), level, near);
-            }
-            self.code.jump(untouched, &[]);
-            self.code.at(near);
-            self.exit_if_touched(side, &levels, untouched);
-            self.code.at(untouched);
+            self.exit_if_touched(side, &levels);
         }
         if levels.iter().any(|(stop, _)| stop.kind == StopKind::Trailing) {
-            let (best, price) = (self.frame.slot(self.code, F64, Slot::Best), self.extreme(side.sign()));
-            let best = self.better(side, price, best);
-            self.frame.set_slot(self.code, Slot::Best, best);
+            let price = self.extreme(side.sign());
+            self.trail(side, price);
         }
         self.go(Place::Close(Some(side)));
     }
 
-    fn exit_if_touched(&mut self, side: Side, levels: &[(Stop, Value)], untouched: Block) {
-        let directions = [-side.sign(), side.sign()];
-        let nearest = directions.map(|direction| self.nearest(levels, direction).map(|found| (direction, found)));
-        let (exit, [price, reason]) = self.code.block_with([F64, I64]);
-        for at_open in [true, false] {
-            for &(direction, (level, reason)) in nearest.iter().flatten() {
-                let price = if at_open { self.frame.price(self.code, OPEN) } else { self.extreme(direction) };
-                let at_or_past = if direction > 0.0 { Comparison::GreaterOrEqual } else { Comparison::LessOrEqual };
-                let touched = self.code.compare(at_or_past, price, level);
-                let fill = if at_open { price } else { level };
-                let fill = if direction == side.sign() { fill } else { self.slip(fill, direction) };
-                self.code.leave_if(touched, exit, &[fill, reason]);
+    /// Goes on only if nothing is touched.
+    fn exit_if_touched(&mut self, side: Side, levels: &[(Stop, Value)]) {
+        let ((exit, [price, reason]), untouched) = (self.code.block_with([F64, I64]), self.code.block());
+        // The open lies in the bar's range, so a level that the range does not reach needs no other test.
+        let [stop, target] =
+            [-side.sign(), side.sign()].map(|direction| Some((direction, self.nearest(levels, direction)?)));
+        for (first, rival) in [(stop, target), (target, None)] {
+            let Some(first @ (direction, (level, _))) = first else { continue };
+            let (extreme, next) = (self.extreme(direction), self.code.block());
+            self.require_touch(extreme, direction, level, next);
+            for candidate @ (direction, (level, _)) in [Some(first), rival].into_iter().flatten() {
+                let (open, inside) = (self.frame.price(self.code, OPEN), self.code.block());
+                self.require_touch(open, direction, level, inside);
+                self.fill_stop(side, candidate, open, exit);
+                self.code.at(inside);
             }
+            self.fill_stop(side, first, level, exit);
+            self.code.at(next);
         }
         self.code.jump(untouched, &[]);
         self.code.at(exit);
         self.exit(side, price, reason, false);
         self.go(Place::Close(None));
+        self.code.at(untouched);
+    }
+
+    /// Goes on if `price` is at or past `level`, which lies in `direction`.
+    fn require_touch(&mut self, price: Value, direction: f64, level: Value, otherwise: Block) {
+        let at_or_past = if direction > 0.0 { Comparison::GreaterOrEqual } else { Comparison::LessOrEqual };
+        self.code.require_comparison(at_or_past, price, level, otherwise);
+    }
+
+    fn fill_stop(&mut self, side: Side, (direction, (_, reason)): (f64, (Value, Value)), price: Value, exit: Block) {
+        let price = if direction == side.sign() { price } else { self.slip(price, direction) };
+        self.code.jump(exit, &[price, reason]);
     }
 
     /// The level that a price moving in `direction` meets first, and its reason; the earlier of equals.
     fn nearest(&mut self, levels: &[(Stop, Value)], direction: f64) -> Option<(Value, Value)> {
-        let mut nearest = None;
+        let (mut nearest, several) =
+            (None, levels.iter().filter(|(stop, _)| stop.direction() == direction).count() > 1);
         for &(stop, level) in levels.iter().filter(|(stop, _)| stop.direction() == direction) {
             let reason = self.code.int(match stop.kind {
                 StopKind::Loss => Reason::StopLoss,
                 StopKind::Trailing => Reason::TrailingStop,
                 StopKind::Profit => Reason::TakeProfit,
             } as usize);
-            let level = self.code.finite_or_na(level);
+            // An infinite level is never touched, but must not hide another.
+            let level = if several { self.code.finite_or_na(level) } else { level };
             nearest = Some(nearest.map_or((level, reason), |(held, held_reason)| {
                 let sooner = if direction > 0.0 { Comparison::Less } else { Comparison::Greater };
                 let (is_sooner, is_off) =

@@ -7,7 +7,7 @@ use stratc_compiler::plan::{Convolution, Envelope, MAX_ORDER, Part, Plan, Series
 
 use super::approximate::ROUNDING;
 use super::candles;
-use super::kernels::bounds::na_runs;
+use super::kernels::bounds::{Bounds, na_runs};
 use super::kernels::convolve::{self, SLACK};
 use super::store::Store;
 
@@ -88,9 +88,23 @@ impl Convolver {
     pub fn store_series(&mut self, store: &mut Store, id: SeriesId, convolution: u32) {
         let (range, convolution) = (store.range(id), &store.plan.convolutions[convolution as usize]);
         let mut values = store.buffer(range.len());
-        self.evaluate(store, convolution, range, &mut values);
+        self.evaluate(store, convolution, range.clone(), &mut values);
         store.put(id, values);
-        store.certify(id, self.error(store, convolution));
+        let error = self.error(store, convolution);
+        store.certify(id, error);
+        // An average lies within the bounds of what it averages.
+        if let [part] = convolution.form.parts.as_slice()
+            && let base = store.bounds(part.base)
+            && part.spread.is_none()
+            && part.sizes.total <= part.gain * 1.001
+            && part.span() as usize <= range.start
+            && !base.has_na()
+            && error.is_finite()
+        {
+            let middle = convolution.form.constant + part.gain * base.middle();
+            let radius = part.sizes.total * (base.half_width() + store.error(part.base)) + 4.0 * error;
+            store.set_bounds(id, Bounds { low: middle - radius, high: middle + radius, ..base });
+        }
     }
 
     pub fn evaluate(&mut self, store: &Store, convolution: &Convolution, range: Range<usize>, out: &mut [f64]) {

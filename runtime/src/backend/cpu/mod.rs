@@ -15,6 +15,7 @@ mod signs;
 mod stateful;
 mod store;
 mod summaries;
+mod touch;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;

@@ -11,7 +11,9 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module};
 use stratc_compiler::arithmetic;
 use stratc_compiler::emit::LoopOptions;
-use stratc_compiler::emit::abi::{AccountState, Chunk, Helpers, RecurrenceFn, TradeFn};
+use stratc_compiler::emit::abi::{
+    AccountState, Chunk, Helpers, RecurrenceFn, TABLE_LEVELS, TABLE_STRIDE, Touch, TradeFn,
+};
 use stratc_compiler::ir::{Binary, Side, Unary};
 use stratc_compiler::plan::Blueprint;
 use stratc_compiler::settle::Variant;
@@ -102,7 +104,7 @@ impl Compiled {
     }
 }
 
-pub(super) static HELPERS: Helpers = Helpers { log, exp, pow, price_difference, window, smooth, record_trade };
+pub(super) static HELPERS: Helpers = Helpers { log, exp, pow, price_difference, window, smooth, search, record_trade };
 
 extern "C" fn log(x: f64) -> f64 {
     arithmetic::unary(Unary::Log, x)
@@ -131,6 +133,14 @@ unsafe extern "C" fn window(window: *const u8, newest: *const f64) -> f64 {
 unsafe extern "C" fn smooth(smoother: *mut u8, x: f64) -> f64 {
     // SAFETY: `recur` was given a `Smoother` here, which nothing else is using.
     unsafe { (*smoother.cast::<Smoother>()).next(x) }
+}
+
+unsafe extern "C" fn search(chunk: *const Chunk, touch: *mut Touch) {
+    // SAFETY: the loop passes the chunk that `trade` was given, which has a price table, and one of its touches.
+    unsafe {
+        let table = std::slice::from_raw_parts((*chunk).price_table, TABLE_LEVELS * TABLE_STRIDE);
+        (*touch).answer = super::touch::search(table, (*chunk).first_bar, &*touch) as u64;
+    }
 }
 
 unsafe extern "C" fn record_trade(

@@ -95,6 +95,11 @@ impl<'a> Store<'a> {
         })
     }
 
+    /// Spares the measuring, where no value lies outside `bounds`.
+    pub fn set_bounds(&mut self, id: SeriesId, bounds: Bounds) {
+        self.entries[id.index()].bounds.set(Some(bounds));
+    }
+
     /// A buffer of this length, with any contents.
     pub fn buffer(&mut self, length: usize) -> Vec<f64> {
         let mut buffer = self.pool.pop().unwrap_or_default();

@@ -2,15 +2,14 @@
 
 use fearless_simd::dispatch;
 use stratc_compiler::emit::Tables;
-use stratc_compiler::emit::abi::{Chunk, TABLE_LEVELS, TABLE_STRIDE, TOUCH_MARGIN, retreat_index};
-use stratc_compiler::ir::{Measure, Side};
+use stratc_compiler::emit::abi::{Chunk, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch};
 
 use super::kernels::bounds::measure;
 use super::native::HELPERS;
 use super::store::Store;
 
 /// `[lowest, -highest]`, so that one `min` merges both.
-type Pair = [f64; 2];
+pub(super) type Pair = [f64; 2];
 
 #[derive(Default)]
 pub(super) struct Summaries {
@@ -20,7 +19,7 @@ pub(super) struct Summaries {
     word_bounds: Vec<Pair>,
     close_table: Vec<Pair>,
     price_table: Vec<Pair>,
-    retreat_tables: [Vec<f64>; 4],
+    touches: Vec<Touch>,
 }
 
 #[inline(always)]
@@ -35,11 +34,7 @@ impl Summaries {
         self.wanted.close_bounds |= tables.close_bounds;
         self.wanted.close |= tables.close;
         self.wanted.price |= tables.price;
-        for retreat in &tables.retreats {
-            if !self.wanted.retreats.contains(retreat) {
-                self.wanted.retreats.push(*retreat);
-            }
-        }
+        self.touches.resize(if self.wanted.price { TOUCHES } else { 0 }, Touch::default());
     }
 
     /// The result points into `self` and the bars.
@@ -62,10 +57,6 @@ impl Summaries {
             if self.wanted.price {
                 build_ranges(low_and_high(low, high), &mut self.price_table);
             }
-            for &(side, measure) in &self.wanted.retreats {
-                let table = &mut self.retreat_tables[retreat_index(side, measure)];
-                build_retreats(side, measure, &self.price_table, close.len(), table);
-            }
         });
         let merged = |all: Pair, word: &Pair| [least(all[0], word[0]), least(all[1], word[1])];
         Chunk {
@@ -80,7 +71,7 @@ impl Summaries {
             word_bounds: self.word_bounds.as_ptr(),
             close_table: self.close_table.as_ptr(),
             price_table: self.price_table.as_ptr(),
-            retreat_tables: self.retreat_tables.each_ref().map(|table| table.as_ptr()),
+            touches: self.touches.as_mut_ptr(),
             helpers: &HELPERS,
         }
     }
@@ -102,43 +93,16 @@ fn low_and_high<'a>(low: &'a [f64], high: &'a [f64]) -> impl ExactSizeIterator<I
     low.iter().zip(high).map(|(&low, &high)| [low, -high])
 }
 
-/// For each level from 1: the length of the level below's blocks, and how many whole blocks this one has.
-#[inline(always)]
-fn levels(bars: usize) -> impl Iterator<Item = (usize, usize, usize)> {
-    (1..TABLE_LEVELS).map(move |level| (level, 1 << (level - 1), (bars + 1).saturating_sub(1 << level)))
-}
-
 #[inline(always)]
 fn build_ranges(bars: impl ExactSizeIterator<Item = Pair>, table: &mut Vec<Pair>) {
     let count = bars.len();
     table.resize(TABLE_LEVELS * TABLE_STRIDE, [0.0; 2]);
     table.iter_mut().zip(bars).for_each(|(entry, bar)| *entry = bar);
-    for (level, half, blocks) in levels(count) {
+    for level in 1..TABLE_LEVELS {
+        let (half, blocks) = (1 << (level - 1), (count + 1).saturating_sub(1 << level));
         let (below, row) = table[(level - 1) * TABLE_STRIDE..].as_flattened_mut().split_at_mut(2 * TABLE_STRIDE);
         for (out, (&first, &second)) in row[..2 * blocks].iter_mut().zip(below.iter().zip(&below[2 * half..])) {
             *out = least(first, second);
-        }
-    }
-}
-
-/// The largest retreat in a block is in one of its halves, or from the first's best price to the second's worst.
-#[inline(always)]
-fn build_retreats(side: Side, measure: Measure, prices: &[Pair], count: usize, table: &mut Vec<f64>) {
-    table.resize(TABLE_LEVELS * TABLE_STRIDE, f64::NEG_INFINITY);
-    for (level, half, blocks) in levels(count) {
-        let prices = &prices[(level - 1) * TABLE_STRIDE..];
-        let (below, row) = table[(level - 1) * TABLE_STRIDE..].split_at_mut(TABLE_STRIDE);
-        let (row, halves) = (&mut row[..blocks], [&below[..blocks], &below[half..][..blocks]]);
-        let (first, second) = (&prices[..blocks], &prices[half..][..blocks]);
-        for index in 0..blocks {
-            let (first, second) = (first[index], second[index]);
-            let (best, worst) = if side == Side::Long { (-first[1], second[0]) } else { (first[0], -second[1]) };
-            // The margin covers a tie with the level, and the rounding of the level and of this.
-            let points = side.sign() * (best - worst) + TOUCH_MARGIN * (best.abs() + worst.abs());
-            // A fraction of a price that is not positive bounds nothing.
-            let fraction = if least(first[0], second[0]) > 0.0 { points / best } else { f64::INFINITY };
-            let across = if measure == Measure::Points { points } else { fraction };
-            row[index] = -least(-across, least(-halves[0][index], -halves[1][index]));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Turns differences into bits.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i16x32};
+use fearless_simd::{Level, dispatch, i8x64, i16x32, mask8x64};
 use stratc_compiler::arithmetic::NA;
 use stratc_compiler::emit::abi::WORDS;
 
@@ -135,25 +135,26 @@ fn classify_quantised<S: Simd>(
 ) -> bool {
     let words = rounded[0].as_chunks::<64>().0.iter().zip(rounded[1].as_chunks::<64>().0);
     let mut unsettled = 0;
-    for (word, (a, b)) in (0..WORDS).zip(words) {
-        let first = i16x32::from_slice(simd, &a[..32]).saturating_sub(i16x32::from_slice(simd, &b[..32]));
-        let second = i16x32::from_slice(simd, &a[32..]).saturating_sub(i16x32::from_slice(simd, &b[32..]));
-        let steps = first.saturating_narrow(second);
-        let (above, below) = (steps.simd_gt(1).to_bitmask(), steps.simd_lt(-1).to_bitmask());
-        (signs.above[word], signs.below[word]) = (above, below);
-        unsettled |= u64::from(above | below != u64::MAX) << word;
+    for (word, (a, b)) in (0..WORDS).zip(words).rev() {
+        let steps = steps_apart(simd, a, b);
+        signs.below[word] = steps.simd_lt(0).to_bitmask();
+        unsettled = 2 * unsettled + u64::from(is_close(steps).any_true());
+    }
+    for word in 0..WORDS {
+        signs.above[word] = !signs.below[word];
     }
     (signs.tie, signs.doubt) = ([0; WORDS], [0; WORDS]);
     let partial = if a.len().is_multiple_of(64) { 0 } else { 1 << (a.len() / 64) };
     let (in_full, mut doubts) = (first_bits(na_before.div_ceil(64)) | partial, 0);
     for word in bits(unsettled | in_full) {
-        let (open, first) = (!(signs.above[word] | signs.below[word]), 64 * word);
+        let first = 64 * word;
+        let open = is_close(steps_apart(simd, &rounded[0][first..], &rounded[1][first..])).to_bitmask();
         if in_full >> word & 1 == 0 && open.is_power_of_two() {
             let bar = first + open.trailing_zeros() as usize;
             let difference = a[bar] - b[bar];
             if difference.abs() > limits.clear {
-                signs.above[word] |= open * u64::from(difference > 0.0);
-                signs.below[word] |= open * u64::from(difference < 0.0);
+                signs.below[word] = (signs.below[word] & !open) | (open * u64::from(difference < 0.0));
+                signs.above[word] = !signs.below[word];
                 continue;
             }
         }
@@ -161,6 +162,20 @@ fn classify_quantised<S: Simd>(
         doubts |= classify_word(simd, &a[bars.clone()], Some(&b[bars]), limits, signs, word);
     }
     doubts != 0
+}
+
+/// The first 64 of `a - b`, clamped to 8 bits.
+#[inline(always)]
+fn steps_apart<S: Simd>(simd: S, a: &[i16], b: &[i16]) -> i8x64<S> {
+    let first = i16x32::from_slice(simd, &a[..32]).saturating_sub(i16x32::from_slice(simd, &b[..32]));
+    let second = i16x32::from_slice(simd, &a[32..64]).saturating_sub(i16x32::from_slice(simd, &b[32..64]));
+    first.saturating_narrow(second)
+}
+
+/// Whether each is -1, 0 or 1: the only values that adding 126 takes past 124.
+#[inline(always)]
+fn is_close<S: Simd>(steps: i8x64<S>) -> mask8x64<S> {
+    (steps + 126).simd_gt(124)
 }
 
 /// A bit for each word that is not 0.

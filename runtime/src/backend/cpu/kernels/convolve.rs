@@ -50,11 +50,9 @@ pub fn integrate(
 fn sum_outwards<const ROWS: usize>(rows: &mut [f64], row_length: usize, count: usize) {
     // An odd length gives both directions the same number of steps. The value that it may add is in the slack.
     let (centre, mut rest) = (count / 2, rows.chunks_exact_mut(row_length));
-    let rows: [&mut [f64]; ROWS] = std::array::from_fn(|_| &mut rest.next().unwrap_or_default()[..2 * centre + 1]);
+    let mut rows: [&mut [f64]; ROWS] = std::array::from_fn(|_| &mut rest.next().unwrap_or_default()[..2 * centre + 1]);
     let (mut ahead, mut behind) = ([0.0; ROWS], [0.0; ROWS]);
-    for order in 1..ROWS {
-        rows[order][centre] = 0.0;
-    }
+    rows[1..].iter_mut().for_each(|row| row[centre] = 0.0);
     for step in 1..=centre {
         (ahead[0], behind[0]) = (rows[0][centre + step], rows[0][centre - step + 1]);
         for order in 1..ROWS {

@@ -1,0 +1,79 @@
+//! Finds the first bar on which a stop may be touched, from the range table of lows and highs.
+//!
+//! Prices are negated for a level above them, so that every search is for a fall. The trade loop takes the bar that
+//! is found in full, so an early answer costs only time.
+
+use std::ops::Range;
+
+use stratc_compiler::emit::abi::{TABLE_LEVELS, TABLE_STRIDE, Touch};
+
+use super::summaries::Pair;
+
+/// A price within this share of a level might tie with it. Twice the tie band would do.
+const MARGIN: f64 = 1e-11;
+
+/// A level that is `na` is reached by nothing.
+fn reaches(price: f64, level: f64) -> bool {
+    price <= level + MARGIN * level.abs()
+}
+
+pub(super) fn search(table: &[Pair], first_bar: u64, touch: &Touch) -> usize {
+    let start = ((touch.question >> Touch::BAR_SHIFT) - first_bar) as usize;
+    let bars = start..start + (touch.question >> Touch::LENGTH_SHIFT) as usize % (1 << TABLE_LEVELS);
+    let above = touch.question & Touch::ABOVE != 0;
+    let price = if above { -touch.price } else { touch.price };
+    // The worst and the best price of a block.
+    let block = |level: u32, bar: usize| {
+        let pair = table[level as usize * TABLE_STRIDE + bar];
+        (pair[usize::from(above)], -pair[usize::from(!above)])
+    };
+    if touch.question & Touch::TRAILS == 0 {
+        fixed(bars, price, |level, bar| block(level, bar).0)
+    } else if touch.question & Touch::IN_POINTS != 0 {
+        trailing(bars, price, |best| best - touch.distance, block)
+    } else {
+        let factor = if above { 1.0 + touch.distance } else { 1.0 - touch.distance };
+        trailing(bars, price, |best| best * factor, block)
+    }
+}
+
+fn fixed(bars: Range<usize>, stop: f64, worst: impl Fn(u32, usize) -> f64) -> usize {
+    let top = bars.len().ilog2();
+    let start = match [bars.start, bars.end - (1 << top)].map(|bar| (bar, reaches(worst(top, bar), stop))) {
+        [(start, true), _] | [_, (start, true)] => start,
+        _ => return bars.end,
+    };
+    (0..top).rev().fold(start, |bar, level| bar + (usize::from(!reaches(worst(level, bar), stop)) << level))
+}
+
+/// Passes blocks that grow while they are quiet and shrink when they may not be.
+fn trailing(
+    bars: Range<usize>,
+    mut best: f64,
+    stop: impl Fn(f64) -> f64,
+    block: impl Fn(u32, usize) -> (f64, f64),
+) -> usize {
+    /// Bars are tested one by one up to this level.
+    const FINEST: u32 = 3;
+    let (mut bar, mut level) = (bars.start, FINEST + 2);
+    while bar < bars.end {
+        level = level.min((bars.end - bar).ilog2());
+        let (worst, block_best) = block(level, bar);
+        let new_best = if block_best > best { block_best } else { best };
+        // In the block, the stop lies between its levels for the two best prices.
+        if !reaches(worst, stop(new_best)) && !reaches(worst, stop(best)) {
+            (bar, best, level) = (bar + (1 << level), new_best, level + 1);
+        } else if level > FINEST {
+            level -= 1;
+        } else {
+            for _ in 0..1 << level {
+                let (worst, bar_best) = block(0, bar);
+                if reaches(worst, stop(best)) {
+                    return bar;
+                }
+                (bar, best) = (bar + 1, if bar_best > best { bar_best } else { best });
+            }
+        }
+    }
+    bars.end
+}
