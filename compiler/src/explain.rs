@@ -64,10 +64,11 @@ fn describe_loop(variant: &Variant) -> String {
                 && program.node(stop.value).stage == Stage::Account
                 && !is_steady(program, stop.value)
         });
-        let how = if Gate::of(variant, stance) != Gate::Always {
+        let remembers = !variant.account_memories().is_empty();
+        let how = if Gate::of(variant, stance) != Gate::Always && !remembers {
             let or_stop = if stops().next().is_some() { ", or the first bar that can touch a stop" } else { "" };
             format!("event-driven: it skips to the next signal{or_stop}")
-        } else if !variant.account_memories().is_empty() {
+        } else if remembers {
             "every bar, in native code, because a lag or a `let` remembers the account".to_string()
         } else if level_follows_account {
             "every bar, in native code, because an `at` level reads the account on each bar".to_string()

@@ -117,6 +117,8 @@ pub struct Chunk {
     pub price_table: *const [f64; 2],
     /// [`TOUCHES`] searches, by a hash of the question. It comes with `price_table`.
     pub touches: *mut Touch,
+    /// [`Helpers::search`] behind code that saves every register, so that the loop keeps its own in place.
+    pub search: *const u8,
     pub helpers: *const Helpers,
 }
 

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{
     AbiParam, Block, BlockArg, Function, InstBuilder, MemFlagsData, Signature, Type, UserFuncName, Value,
 };
-use cranelift_codegen::isa::TargetFrontendConfig;
+use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use crate::arithmetic::{NA, TIE_BAND};
@@ -32,6 +32,13 @@ pub(super) fn function<const N: usize, T>(
     code.builder.seal_all_blocks();
     code.builder.finalize(target);
     (function, result)
+}
+
+/// The signature of [`super::abi::Chunk::search`].
+pub(super) fn search_signature() -> Signature {
+    let mut signature = Signature::new(CallConv::PreserveAll);
+    signature.params = vec![AbiParam::new(I64); 2];
+    signature
 }
 
 /// The index of `item` in `list`, where it is added if it is new.
@@ -177,14 +184,25 @@ impl<'a> Code<'a> {
         self.ins().bitcast(F64, MemFlagsData::new(), bits)
     }
 
-    pub fn or_na(&mut self, condition: Value, x: Value) -> Value {
-        let na = self.float(NA);
-        self.ins().select(condition, x, na)
+    /// `x` if `usual` holds, and otherwise what `rare` makes, out of line. A float `select` would jump either way.
+    pub fn usually(&mut self, usual: Value, x: Value, rare: impl FnOnce(&mut Self) -> Value) -> Value {
+        let ((join, [result]), aside) = (self.block_with([F64]), self.block());
+        self.ins().brif(usual, join, &[x.into()], aside, &[]);
+        self.at(aside);
+        self.builder.set_cold_block(aside);
+        let other = rare(self);
+        self.jump(join, &[other]);
+        self.at(join);
+        result
     }
 
-    pub fn is_finite(&mut self, x: Value) -> Value {
-        let size = self.ins().fabs(x);
-        self.test(FloatCC::LessThan, size, f64::INFINITY)
+    pub fn or_na(&mut self, condition: Value, x: Value) -> Value {
+        self.usually(condition, x, |code| code.float(NA))
+    }
+
+    fn is_finite(&mut self, x: Value) -> Value {
+        let zero_or_nan = self.ins().fsub(x, x);
+        self.ins().fcmp(FloatCC::Ordered, zero_or_nan, zero_or_nan)
     }
 
     pub fn finite_or_na(&mut self, x: Value) -> Value {
@@ -198,16 +216,21 @@ impl<'a> Code<'a> {
         self.scale(larger, TIE_BAND)
     }
 
-    /// `a + direction * b` under the tie rule.
+    /// `a + direction * b` under the tie rule. Like the operands, the result may be infinite in place of `na`.
     pub fn step_with_ties(&mut self, a: Value, direction: f64, b: Value) -> Value {
-        let result = self.step(a, direction, b);
-        let (size, band, zero) = (self.ins().fabs(result), self.tie_band(a, b), self.float(0.0));
-        let clear = self.ins().fcmp(FloatCC::UnorderedOrGreaterThan, size, band);
-        let result = self.finite_or_na(result);
-        self.ins().select(clear, result, zero)
+        // Operands that tie are nearly the same size, so this cheaper test rules a tie out.
+        let (result, wide_band) = (self.step(a, direction, b), self.scale(a, 2.0 * TIE_BAND));
+        let [size, limit] = [result, wide_band].map(|x| self.ins().fmul(x, x));
+        let clear = self.ins().fcmp(FloatCC::GreaterThan, size, limit);
+        self.usually(clear, result, |code| {
+            let (size, band, zero) = (code.ins().fabs(result), code.tie_band(a, b), code.float(0.0));
+            let (within, finite) = (code.ins().fcmp(FloatCC::LessThanOrEqual, size, band), code.is_finite(result));
+            let ties = code.ins().band(within, finite);
+            code.blend(ties, zero, result)
+        })
     }
 
-    /// The two tests that both hold when the comparison is true under the tie rule.
+    /// The two tests that both hold when the comparison is true under the tie rule. An infinite operand counts as `na`.
     fn comparison(&mut self, comparison: Comparison, a: Value, b: Value) -> [Value; 2] {
         let band = self.tie_band(a, b);
         let (a, b) = if matches!(comparison, Comparison::Less | Comparison::GreaterOrEqual) { (b, a) } else { (a, b) };
@@ -215,12 +238,9 @@ impl<'a> Code<'a> {
         if matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
             excess = self.ins().fabs(excess);
         }
-        // A difference that overflows is `na`. Only the side that the first test lets through needs looking at.
-        if matches!(comparison, Comparison::Less | Comparison::Greater | Comparison::NotEqual) {
-            [self.ins().fcmp(FloatCC::GreaterThan, excess, band), self.test(FloatCC::LessThan, excess, f64::INFINITY)]
-        } else {
-            [self.ins().fcmp(FloatCC::GreaterThanOrEqual, band, excess), self.is_finite(excess)]
-        }
+        let differs = matches!(comparison, Comparison::Less | Comparison::Greater | Comparison::NotEqual);
+        let condition = if differs { FloatCC::GreaterThan } else { FloatCC::LessThanOrEqual };
+        [self.ins().fcmp(condition, excess, band), self.is_finite(excess)]
     }
 
     pub fn compare(&mut self, comparison: Comparison, a: Value, b: Value) -> Value {

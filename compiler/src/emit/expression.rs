@@ -28,6 +28,7 @@ pub(super) trait Leaves {
 pub(super) struct Values<'a> {
     program: &'a Program,
     numbers: FxHashMap<NodeId, Value>,
+    checked: FxHashMap<NodeId, Value>,
     truths: FxHashMap<(NodeId, bool), Value>,
 }
 
@@ -36,7 +37,7 @@ const BRANCH_DEPTH: usize = 5;
 
 impl<'a> Values<'a> {
     pub fn new(program: &'a Program) -> Values<'a> {
-        Values { program, numbers: FxHashMap::default(), truths: FxHashMap::default() }
+        Values { program, numbers: FxHashMap::default(), checked: FxHashMap::default(), truths: FxHashMap::default() }
     }
 
     pub fn define(&mut self, id: NodeId, value: Value) {
@@ -44,12 +45,26 @@ impl<'a> Values<'a> {
     }
 
     pub fn number(&mut self, code: &mut Code, leaves: &mut dyn Leaves, id: NodeId) -> Value {
+        let value = self.unchecked(code, leaves, id);
+        if !may_overflow(self.program.node(id).op) {
+            return value;
+        }
+        *self.checked.entry(id).or_insert_with(|| code.finite_or_na(value))
+    }
+
+    /// The value, but perhaps infinite in place of `na`. Sums, products and comparisons treat the two alike, so a
+    /// chain of them needs one check at most.
+    fn unchecked(&mut self, code: &mut Code, leaves: &mut dyn Leaves, id: NodeId) -> Value {
         if let Some(&value) = self.numbers.get(&id) {
             return value;
         }
         let value = match self.program.node(id).op {
             Op::Literal(value) => code.float(value),
-            op => leaves.number(code, id).unwrap_or_else(|| descend(|| self.operation(code, leaves, id, op))),
+            op => match leaves.number(code, id) {
+                Some(value) if op != Op::Account(Account::Equity) => *self.checked.entry(id).or_insert(value),
+                Some(value) => value,
+                None => descend(|| self.operation(code, leaves, id, op)),
+            },
         };
         self.define(id, value);
         value
@@ -68,7 +83,10 @@ impl<'a> Values<'a> {
                 unary(code, leaves, op, x)
             }
             Op::Binary(op, a, b) => {
-                let [a, b] = [a, b].map(|x| self.number(code, leaves, x));
+                let is_lenient = matches!(op, Binary::Add | Binary::Subtract | Binary::Multiply);
+                let [a, b] = [(a, op == Binary::Divide), (b, op == Binary::Fallback)].map(|(x, passes_on)| {
+                    if is_lenient || passes_on { self.unchecked(code, leaves, x) } else { self.number(code, leaves, x) }
+                });
                 binary(code, leaves, op, a, b)
             }
             Op::If { condition, then, otherwise } => {
@@ -111,9 +129,12 @@ impl<'a> Values<'a> {
             if needs_both { code.ins().band(a, b) } else { code.ins().bor(a, b) }
         } else if let Op::Binary(Binary::Compare(comparison), a, b) = op {
             let comparison = if wanted { comparison } else { comparison.negated() };
-            let cannot_tie = self.cannot_tie(a, b);
-            let [a, b] = [a, b].map(|x| self.number(code, leaves, x));
-            if cannot_tie { plain_comparison(code, comparison, a, b) } else { code.compare(comparison, a, b) }
+            if self.cannot_tie(a, b) {
+                let [a, b] = [a, b].map(|x| self.number(code, leaves, x));
+                return plain_comparison(code, comparison, a, b);
+            }
+            let [a, b] = [a, b].map(|x| self.unchecked(code, leaves, x));
+            code.compare(comparison, a, b)
         } else {
             let value = self.number(code, leaves, id);
             code.is_truth(value, wanted)
@@ -160,7 +181,7 @@ impl<'a> Values<'a> {
             && !self.cannot_tie(a, b)
         {
             let mut values = self.clone();
-            let [a, b] = [a, b].map(|x| values.number(code, leaves, x));
+            let [a, b] = [a, b].map(|x| values.unchecked(code, leaves, x));
             code.require_comparison(if wanted { comparison } else { comparison.negated() }, a, b, no);
             code.jump(yes, &[]);
         } else {
@@ -168,6 +189,11 @@ impl<'a> Values<'a> {
             code.branch(holds, yes, no);
         }
     }
+}
+
+fn may_overflow(op: Op) -> bool {
+    use Binary::{Add, Divide, Fallback, Multiply, Subtract};
+    matches!(op, Op::Binary(Add | Subtract | Multiply | Divide | Fallback, ..) | Op::Account(Account::Equity))
 }
 
 fn plain_comparison(code: &mut Code, comparison: Comparison, a: Value, b: Value) -> Value {
@@ -211,10 +237,8 @@ fn binary(code: &mut Code, leaves: &mut dyn Leaves, op: Binary, a: Value, b: Val
         Binary::Subtract => code.step_with_ties(a, -1.0, b),
         Binary::PriceDifference => call(code, leaves, offset_of!(Helpers, price_difference), &[a, b]),
         Binary::Pow => call(code, leaves, offset_of!(Helpers, pow), &[a, b]),
-        Binary::Multiply | Binary::Divide => {
-            let result = if op == Binary::Multiply { code.ins().fmul(a, b) } else { code.ins().fdiv(a, b) };
-            code.finite_or_na(result)
-        }
+        Binary::Multiply => code.ins().fmul(a, b),
+        Binary::Divide => code.ins().fdiv(a, b),
         Binary::Min | Binary::Max => {
             let extreme = if op == Binary::Min { code.min(a, b) } else { code.max(a, b) };
             let known = code.ins().fcmp(FloatCC::Ordered, a, a);
@@ -222,7 +246,7 @@ fn binary(code: &mut Code, leaves: &mut dyn Leaves, op: Binary, a: Value, b: Val
         }
         Binary::Fallback => {
             let known = code.ins().fcmp(FloatCC::Ordered, a, a);
-            code.ins().select(known, a, b)
+            code.usually(known, a, |_| b)
         }
         Binary::Compare(_) | Binary::And | Binary::Or => unreachable!("conditions are built from their truths"),
     }

@@ -11,4 +11,4 @@ mod trade;
 
 pub use recurrence::{Operand, RecurrenceCode};
 pub use slots::Slots;
-pub use trade::{Input, LoopOptions, Tables, TradeLoop};
+pub use trade::{Input, LoopOptions, Tables, TradeLoop, search_trampoline};

@@ -29,7 +29,8 @@ const BUDGET: usize = 256;
 impl Gate {
     /// For a position on `stance`, or for a flat account.
     pub fn of(variant: &Variant, stance: Option<Side>) -> Gate {
-        if !variant.account_memories().is_empty() {
+        // While flat, the account's memory can be advanced without taking the bars in full.
+        if stance.is_some() && !variant.account_memories().is_empty() {
             return Gate::Always;
         }
         let program = &variant.program;

@@ -40,15 +40,18 @@ impl<'a> Emitter<'a, '_> {
     }
 
     /// Advances the lags and memories over the account, and gives their values on this bar.
-    fn remember(&mut self, stance: Stance) -> Values<'a> {
+    pub(super) fn remember(&mut self, stance: Stance) -> Values<'a> {
         let program = &self.variant.program;
         let memories = self.variant.account_memories();
         let mut values = Values::new(program);
         for &id in &memories {
             if let Op::Lag { x, bars } = program.node(id).op {
-                let mut past = match self.ring_entry(id, bars, true) {
-                    Some(address) => self.code.load(F64, address, 0),
-                    None => self.frame.slot(self.code, F64, Slot::Delayed(id)),
+                let mut past = match self.frame.delay(id) {
+                    Some(delay) => self.code.builder.use_var(delay),
+                    None => {
+                        let address = self.ring_entry(id, bars, true);
+                        self.code.load(F64, address, 0)
+                    }
                 };
                 let is_constant_and_past = matches!(program.node(bars).op, Op::Literal(bars) if bars >= 1.0);
                 if x < id && !is_constant_and_past {
@@ -67,20 +70,20 @@ impl<'a> Emitter<'a, '_> {
             }
             if let Op::Lag { x, bars } = program.node(id).op {
                 let present = self.number(&mut values, stance, x);
-                match self.ring_entry(id, bars, false) {
-                    Some(address) => self.code.store(present, address, 0),
-                    None => self.frame.set_slot(self.code, Slot::Delayed(id), present),
+                match self.frame.delay(id) {
+                    Some(delay) => self.code.builder.def_var(delay, present),
+                    None => {
+                        let address = self.ring_entry(id, bars, false);
+                        self.code.store(present, address, 0);
+                    }
                 }
             }
         }
         values
     }
 
-    /// The address of the `past` or present value in a lag's ring. A lag of 1 needs no ring.
-    fn ring_entry(&mut self, lag: NodeId, bars: NodeId, past: bool) -> Option<Value> {
-        if self.variant.program.node(bars).op == Op::Literal(1.0) {
-            return None;
-        }
+    /// The address of the `past` or present value in a lag's ring.
+    fn ring_entry(&mut self, lag: NodeId, bars: NodeId, past: bool) -> Value {
         let mut bar = self.frame.bar_index(self.code);
         if past {
             let back = self.frame.slot(self.code, I64, Slot::Bars(bars));
@@ -90,7 +93,7 @@ impl<'a> Emitter<'a, '_> {
             [Slot::RingStart { lag, bars }, Slot::RingMask(bars)].map(|slot| self.frame.slot(self.code, I64, slot));
         let position = self.code.ins().band(bar, mask);
         let index = self.code.ins().iadd(start, position);
-        Some(self.code.element(self.frame.slot_base, index, 8))
+        self.code.element(self.frame.slot_base, index, 8)
     }
 
     /// Leaves, flat and without reading the rules, at the end of a session or of the period.

@@ -81,7 +81,7 @@ impl Emitter<'_, '_> {
             let unit_cost = fee.map_or(price, |fee| self.code.step_by_share(price, 1.0, fee));
             self.code.ins().fdiv(budget, unit_cost)
         };
-        for (condition, bound) in [(FloatCC::GreaterThan, 0.0), (FloatCC::LessThan, f64::INFINITY)] {
+        for (condition, bound) in [(FloatCC::GreaterThan, 0.0), (FloatCC::UnorderedOrLessThan, f64::INFINITY)] {
             let holds = self.code.test(condition, quantity, bound);
             self.code.require(holds, dropped);
         }
@@ -155,7 +155,7 @@ impl Emitter<'_, '_> {
         }
         let (size, band, zero) = (self.code.ins().fabs(pnl), self.code.scale(value, TIE_BAND), self.code.float(0.0));
         let clear = self.code.ins().fcmp(FloatCC::UnorderedOrGreaterThan, size, band);
-        let pnl = self.code.ins().select(clear, pnl, zero);
+        let pnl = self.code.usually(clear, pnl, |_| zero);
 
         let reads_return = self.variant.reads(Account::LastReturn);
         if self.options.needs.returns || reads_return {

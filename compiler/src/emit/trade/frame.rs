@@ -13,6 +13,7 @@ use crate::emit::code::{Code, intern};
 use crate::emit::expression::{Leaves, Values};
 use crate::emit::slots::{Slot, Slots};
 use crate::ir::{Account, NodeId, Op, Program, Side, Stage};
+use crate::settle::Variant;
 
 pub(super) const OPEN: usize = offset_of!(Chunk, open);
 pub(super) const HIGH: usize = offset_of!(Chunk, high);
@@ -35,10 +36,12 @@ pub(super) struct Frame<'a> {
     bar: Variable,
     /// Each trade waits for the last one's figures, so these fields stay in registers.
     registers: [(usize, Variable); 3],
+    /// Likewise each lag of 1 over the account, with the value that it gives next.
+    delays: Vec<(NodeId, Variable)>,
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(code: &mut Code, program: &'a Program, arguments: [Value; 6]) -> Frame<'a> {
+    pub fn new(code: &mut Code, variant: &'a Variant, arguments: [Value; 6]) -> Frame<'a> {
         let [account, slot_base, chunk, input_base, from, end] = arguments;
         let bar = code.builder.declare_var(I64);
         code.builder.def_var(bar, from);
@@ -47,11 +50,27 @@ impl<'a> Frame<'a> {
             code.builder.def_var(variable, value);
             (field, variable)
         });
-        let (slots, inputs) = (Slots::default(), Vec::new());
-        Frame { program, slots, inputs, account, slot_base, chunk, input_base, end, bar, registers }
+        let (program, mut slots, inputs, mut delays) = (&variant.program, Slots::default(), Vec::new(), Vec::new());
+        for id in variant.account_memories() {
+            if matches!(program.node(id).op, Op::Lag { bars, .. } if program.node(bars).op == Op::Literal(1.0)) {
+                let (variable, value) =
+                    (code.builder.declare_var(F64), code.load(F64, slot_base, slots.offset(Slot::Delayed(id))));
+                code.builder.def_var(variable, value);
+                delays.push((id, variable));
+            }
+        }
+        Frame { program, slots, inputs, account, slot_base, chunk, input_base, end, bar, registers, delays }
     }
 
-    pub fn save(&self, code: &mut Code) {
+    pub fn delay(&self, lag: NodeId) -> Option<Variable> {
+        self.delays.iter().find(|(id, _)| *id == lag).map(|&(_, variable)| variable)
+    }
+
+    pub fn save(&mut self, code: &mut Code) {
+        for &(id, variable) in &self.delays {
+            let value = code.builder.use_var(variable);
+            code.store(value, self.slot_base, self.slots.offset(Slot::Delayed(id)));
+        }
         for (field, variable) in self.registers {
             let value = code.builder.use_var(variable);
             code.store(value, self.account, field);
@@ -157,10 +176,7 @@ impl<'a> Frame<'a> {
     fn account_value(&self, code: &mut Code, stance: Stance, column: usize, value: Account) -> Value {
         match value {
             Account::Position => code.float(stance.map_or(0.0, Side::sign)),
-            Account::Equity => {
-                let equity = self.equity(code, stance, column);
-                code.finite_or_na(equity)
-            }
+            Account::Equity => self.equity(code, stance, column),
             Account::ClosedTrades => {
                 let trades = self.get(code, I64, offset_of!(AccountState, trades));
                 code.int_to_float(trades)

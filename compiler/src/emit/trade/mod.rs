@@ -18,7 +18,7 @@ use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::Switch;
 
 use self::frame::Frame;
-use super::abi::AccountState;
+use super::abi::{AccountState, Chunk, Helpers};
 use super::code::{self, Code};
 use super::slots::Slots;
 use crate::ir::{Fill, NodeId, Side};
@@ -106,7 +106,7 @@ struct Emitter<'a, 'b> {
 impl TradeLoop {
     pub fn emit(variant: &Variant, options: LoopOptions, target: TargetFrontendConfig) -> TradeLoop {
         let (function, (slots, inputs, tables)) = code::function(target, |code, arguments| {
-            let frame = Frame::new(code, &variant.program, arguments);
+            let frame = Frame::new(code, variant, arguments);
             let (suspend, _) = code.block_with([I64]);
             let (tables, places, resumes) = (Tables::default(), Vec::new(), vec![Place::Skip(None)]);
             let mut emitter = Emitter { code, frame, variant, options, tables, places, resumes, suspend };
@@ -115,6 +115,17 @@ impl TradeLoop {
         });
         TradeLoop { function, slots, inputs, tables }
     }
+}
+
+/// The code of [`super::abi::Chunk::search`].
+pub fn search_trampoline(target: TargetFrontendConfig) -> Function {
+    let (mut function, ()) = code::function(target, |code, [chunk, touch]| {
+        let helpers = code.load(I64, chunk, offset_of!(Chunk, helpers));
+        code.call(helpers, offset_of!(Helpers, search), &[chunk, touch], &[]);
+        code.ins().return_(&[]);
+    });
+    function.signature = code::search_signature();
+    function
 }
 
 impl Emitter<'_, '_> {

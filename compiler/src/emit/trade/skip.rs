@@ -9,7 +9,8 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::frame::BALANCE;
 use super::{Emitter, Input, Place, Stance};
 use crate::arithmetic::RUIN;
-use crate::emit::abi::{AccountState, Chunk, Helpers, Mask, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch, WORDS};
+use crate::emit::abi::{AccountState, Chunk, Mask, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch, WORDS};
+use crate::emit::code::search_signature;
 use crate::emit::slots::Slot;
 use crate::ir::{Measure, Side, Stop, StopKind};
 use crate::plan::Gate;
@@ -23,14 +24,31 @@ impl Emitter<'_, '_> {
                 Some(side) => self.hold(side, event, arrive),
                 None => {
                     let balance = self.frame.get(self.code, F64, BALANCE);
-                    let ruined = self.code.test(FloatCC::LessThanOrEqual, balance, RUIN);
+                    let ruined = self.code.test(FloatCC::UnorderedOrLessThanOrEqual, balance, RUIN);
                     self.code.leave_if(ruined, arrive, &[]);
-                    self.jump_ahead(event, arrive);
+                    self.wait(event, arrive);
                 }
             }
             self.code.at(arrive);
         }
         self.go_or_suspend(Place::Bar(stance), Place::Skip(stance));
+    }
+
+    /// Stays flat up to `event`. Only the account's memory needs the bars in between.
+    fn wait(&mut self, event: Value, arrive: Block) {
+        if self.variant.account_memories().is_empty() {
+            return self.jump_ahead(event, arrive);
+        }
+        let (bar, next_bar) = (self.frame.bar(self.code), self.code.block());
+        let any = self.code.int_below(bar, event);
+        self.code.branch(any, next_bar, arrive);
+        self.code.at(next_bar);
+        self.remember(None);
+        let bar = self.frame.bar(self.code);
+        let next = self.code.ins().iadd_imm_u(bar, 1);
+        self.frame.move_to(self.code, next);
+        let more = self.code.int_below(next, event);
+        self.code.branch(more, next_bar, arrive);
     }
 
     fn jump_ahead(&mut self, bar: Value, then: Block) {
@@ -164,8 +182,9 @@ impl Emitter<'_, '_> {
         code.at(new);
         code.builder.set_cold_block(new);
         key.iter().for_each(|&(field, value)| code.store(value, touch, field));
-        let helpers = self.frame.helpers(code);
-        code.call(helpers, offset_of!(Helpers, search), &[self.frame.chunk, touch], &[]);
+        let signature = code.builder.import_signature(search_signature());
+        let search = code.load(I64, self.frame.chunk, offset_of!(Chunk, search));
+        code.ins().call_indirect(signature, search, &[self.frame.chunk, touch]);
         code.jump(answered, &[]);
         code.at(answered);
         code.load(I64, touch, offset_of!(Touch, answer))

@@ -46,7 +46,7 @@ impl<'a> Accounts<'a> {
             }
         }
         let mut summaries = Summaries::default();
-        planned.code.iter().for_each(|code| summaries.want(&code.blueprint.trade_loop.tables));
+        planned.code.iter().for_each(|code| summaries.want(code));
         Accounts {
             tile,
             planned,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use stratc_compiler::arithmetic::{NA, finite_or_na};
 use stratc_compiler::ir::Column;
 use stratc_compiler::plan::Pick;
@@ -19,7 +20,7 @@ pub(super) fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
 
 /// Merges into each bar the value of the candle that it reads. `values` start at candle `first`.
 #[inline(always)]
-pub(super) fn spread(
+pub(super) fn merge(
     candles: &Candles,
     pick: Pick,
     bars: Range<usize>,
@@ -31,6 +32,36 @@ pub(super) fn spread(
     for (out, &number) in out.iter_mut().zip(&numbers[bars]) {
         *out = merge(*out, values.get((number as usize).wrapping_sub(first + offset)).copied().unwrap_or(NA));
     }
+}
+
+/// Gives each bar the value of the candle that it reads.
+pub(super) fn spread(
+    level: Level,
+    candles: &Candles,
+    pick: Pick,
+    bars: Range<usize>,
+    (first, values): (usize, &[f64]),
+    out: &mut [f64],
+) {
+    /// Bars are filled this many at a time. What spills into the next candle is overwritten by it.
+    const RUN: usize = 8;
+    if pick == Pick::Finished || 2 * values.len() > out.len() {
+        return merge(candles, pick, bars, (first, values), out, |_, value| value);
+    }
+    dispatch!(level, _ => {
+        let mut from = 0;
+        for (&value, &next) in values.iter().zip(&candles.first_bar[first + 1..]) {
+            let to = (next as usize - bars.start).min(out.len());
+            while from < to {
+                match out[from..].first_chunk_mut() {
+                    Some(run) => *run = [value; RUN],
+                    None => out[from..].fill(value),
+                }
+                from += RUN;
+            }
+            from = to;
+        }
+    });
 }
 
 /// A column of whole candles.

@@ -110,30 +110,36 @@ impl Convolver {
     pub fn evaluate(&mut self, store: &Store, convolution: &Convolution, range: Range<usize>, out: &mut [f64]) {
         let parts = || convolution.form.parts.iter().zip(convolution.integrals.iter().map(|&index| index as usize));
         let levels: f64 = parts().map(|(part, sums)| part.gain * self.sums[sums].middle).sum();
+        // The first sum starts from this, and each later one from what is there.
         let mut start = Some(convolution.form.constant + levels);
-        for (part, sums) in parts().filter(|(part, _)| part.spread.is_none()) {
-            add_part(store, part, &self.sums[sums], &mut self.taps, range.clone(), start.take(), out);
-        }
-        if let Some(start) = start {
-            out.fill(start);
-        }
         let mut spread_parts = parts().filter_map(|(part, sums)| Some((part.spread?, part, sums))).peekable();
         while let Some(&(spread @ (timeframe, pick), ..)) = spread_parts.peek() {
-            let (candles, mut start) = (store.candles_read(timeframe, pick, range.clone()), Some(0.0));
-            self.candle_values.resize(candles.len(), 0.0);
+            let (read, is_first) = (store.candles_read(timeframe, pick, range.clone()), start.is_some());
+            let mut start = start.take().or(Some(0.0));
+            self.candle_values.resize(read.len(), 0.0);
             while let Some((_, part, sums)) = spread_parts.next_if(|(next, ..)| *next == spread) {
                 add_part(
                     store,
                     part,
                     &self.sums[sums],
                     &mut self.taps,
-                    candles.clone(),
+                    read.clone(),
                     start.take(),
                     &mut self.candle_values,
                 );
             }
-            let values = (candles.start, self.candle_values.as_slice());
-            candles::spread(store.candles(timeframe), pick, range.clone(), values, out, |bar, candle| bar + candle);
+            let (candles, values) = (store.candles(timeframe), (read.start, self.candle_values.as_slice()));
+            if is_first {
+                candles::spread(store.level, candles, pick, range.clone(), values, out);
+            } else {
+                candles::merge(candles, pick, range.clone(), values, out, |bar, candle| bar + candle);
+            }
+        }
+        for (part, sums) in parts().filter(|(part, _)| part.spread.is_none()) {
+            add_part(store, part, &self.sums[sums], &mut self.taps, range.clone(), start.take(), out);
+        }
+        if let Some(start) = start {
+            out.fill(start);
         }
     }
 
@@ -205,14 +211,13 @@ fn add_part(
         taps.extend(
             part.taps.iter().map(|tap| (usize::from(tap.order) * row_length + sums.lag - tap.lag as usize, tap.weight)),
         );
-        let mut index = range.start;
+        let (mut index, offset) = (range.start, range.start - sums.range.start);
+        let (mut segment, mut within) = (offset / sums.segment, offset % sums.segment);
         while index < range.end {
-            let (segment, within) =
-                ((index - sums.range.start) / sums.segment, (index - sums.range.start) % sums.segment);
             let count = (sums.segment - within).min(range.end - index);
             let rows = &sums.rows[segment * sums.orders * row_length + within..];
             convolve::apply(store.level, taps, rows, start, &mut out[index - range.start..][..count]);
-            index += count;
+            (index, segment, within) = (index + count, segment + 1, 0);
         }
     }
     clear(0..part.span() as usize, out);

@@ -113,7 +113,7 @@ impl Store<'_> {
             }
             Series::Spread { timeframe, pick, .. } => {
                 let first = self.candles_read(timeframe, pick, range.clone()).start;
-                candles::spread(self.candles(timeframe), pick, range, (first, a), out, |_, value| value);
+                candles::spread(self.level, self.candles(timeframe), pick, range, (first, a), out);
             }
             Series::FormingWindow { kernel, length, timeframe, .. } => {
                 candles::forming_window(

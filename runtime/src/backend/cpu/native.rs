@@ -10,10 +10,10 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module};
 use stratc_compiler::arithmetic;
-use stratc_compiler::emit::LoopOptions;
 use stratc_compiler::emit::abi::{
     AccountState, Chunk, Helpers, RecurrenceFn, TABLE_LEVELS, TABLE_STRIDE, Touch, TradeFn,
 };
+use stratc_compiler::emit::{LoopOptions, search_trampoline};
 use stratc_compiler::ir::{Binary, Side, Unary};
 use stratc_compiler::plan::Blueprint;
 use stratc_compiler::settle::Variant;
@@ -26,6 +26,8 @@ use crate::error::{Error, Result};
 /// A blueprint and its machine code.
 pub(super) struct Compiled {
     pub blueprint: Blueprint,
+    /// The address for [`Chunk::search`], if the loop searches.
+    pub search: Option<usize>,
     trade: TradeFn,
     recurrences: Vec<RecurrenceFn>,
     _memory: CodeMemory,
@@ -61,13 +63,16 @@ impl Compiled {
             flags.set(name, value).map_err(failure)?;
         }
         let isa = cranelift_native::builder().map_err(failure)?.finish(settings::Flags::new(flags)).map_err(failure)?;
-        let blueprint = Blueprint::new(variant, options, isa.frontend_config());
+        let target = isa.frontend_config();
+        let blueprint = Blueprint::new(variant, options, target);
 
         let builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
         let mut memory = CodeMemory(ManuallyDrop::new(JITModule::new(builder)));
         let trade = define(&mut memory.0, &blueprint.trade_loop.function)?;
         let cycles = blueprint.cycles.iter().map(|(_, code)| define(&mut memory.0, &code.function));
         let cycles = cycles.collect::<Result<Vec<_>>>()?;
+        let search =
+            blueprint.trade_loop.tables.price.then(|| define(&mut memory.0, &search_trampoline(target))).transpose()?;
         memory.0.finalize_definitions().map_err(failure)?;
 
         let address = |id| memory.0.get_finalized_function(id);
@@ -76,7 +81,8 @@ impl Compiled {
             let recurrences = cycles.into_iter().map(|id| std::mem::transmute::<*const u8, RecurrenceFn>(address(id)));
             (std::mem::transmute::<*const u8, TradeFn>(address(trade)), recurrences.collect())
         };
-        Ok(Compiled { blueprint, trade, recurrences, _memory: memory })
+        let search = search.map(|id| address(id).expose_provenance());
+        Ok(Compiled { blueprint, search, trade, recurrences, _memory: memory })
     }
 
     /// # Safety

@@ -32,7 +32,7 @@ pub trait SignSource {
 }
 
 /// A fused difference is made and read in pieces that stay in the first cache.
-const PIECE: usize = 512;
+const PIECE: usize = 1024;
 
 /// The steps of a scale that its series span, out of the 65,536 that there are.
 const SCALE_STEPS: f64 = 65_000.0;

@@ -5,7 +5,7 @@ use stratc_compiler::emit::Tables;
 use stratc_compiler::emit::abi::{Chunk, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch};
 
 use super::kernels::bounds::measure;
-use super::native::HELPERS;
+use super::native::{Compiled, HELPERS};
 use super::store::Store;
 
 /// `[lowest, -highest]`, so that one `min` merges both.
@@ -14,6 +14,7 @@ pub(super) type Pair = [f64; 2];
 #[derive(Default)]
 pub(super) struct Summaries {
     wanted: Tables,
+    search: Option<usize>,
     days_before: Vec<u32>,
     day_close: Vec<f64>,
     word_bounds: Vec<Pair>,
@@ -29,7 +30,9 @@ fn least(a: f64, b: f64) -> f64 {
 
 impl Summaries {
     /// Makes sure that a loop's tables are built.
-    pub fn want(&mut self, tables: &Tables) {
+    pub fn want(&mut self, code: &Compiled) {
+        let tables = code.blueprint.trade_loop.tables;
+        self.search = self.search.or(code.search);
         self.wanted.days |= tables.days;
         self.wanted.close_bounds |= tables.close_bounds;
         self.wanted.close |= tables.close;
@@ -72,6 +75,7 @@ impl Summaries {
             close_table: self.close_table.as_ptr(),
             price_table: self.price_table.as_ptr(),
             touches: self.touches.as_mut_ptr(),
+            search: std::ptr::with_exposed_provenance(self.search.unwrap_or(0)),
             helpers: &HELPERS,
         }
     }

@@ -12,9 +12,13 @@ use super::summaries::Pair;
 /// A price within this share of a level might tie with it. Twice the tie band would do.
 const MARGIN: f64 = 1e-11;
 
-/// A level that is `na` is reached by nothing.
+/// The highest price that may touch a level. Nothing is at or below the edge of `na`.
+fn edge(level: f64) -> f64 {
+    level + MARGIN * level.abs()
+}
+
 fn reaches(price: f64, level: f64) -> bool {
-    price <= level + MARGIN * level.abs()
+    price <= edge(level)
 }
 
 pub(super) fn search(table: &[Pair], first_bar: u64, touch: &Touch) -> usize {
@@ -39,11 +43,18 @@ pub(super) fn search(table: &[Pair], first_bar: u64, touch: &Touch) -> usize {
 
 fn fixed(bars: Range<usize>, stop: f64, worst: impl Fn(u32, usize) -> f64) -> usize {
     let top = bars.len().ilog2();
-    let start = match [bars.start, bars.end - (1 << top)].map(|bar| (bar, reaches(worst(top, bar), stop))) {
-        [(start, true), _] | [_, (start, true)] => start,
-        _ => return bars.end,
+    let (edge, second) = (edge(stop), bars.end - (1 << top));
+    let mut bar = if worst(top, bars.start) <= edge {
+        bars.start
+    } else if worst(top, second) <= edge {
+        second
+    } else {
+        return bars.end;
     };
-    (0..top).rev().fold(start, |bar, level| bar + (usize::from(!reaches(worst(level, bar), stop)) << level))
+    for level in (0..top).rev() {
+        bar += usize::from(worst(level, bar) > edge) << level;
+    }
+    bar
 }
 
 /// Passes blocks that grow while they are quiet and shrink when they may not be.
