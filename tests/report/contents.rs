@@ -33,6 +33,23 @@ fn a_run_has_its_series_and_trades() {
 }
 
 #[test]
+fn a_walk_has_the_stitched_equity_and_the_series_of_each_folds_choice() {
+    let folder = Folder::new();
+    let data = data(&page(&folder, "walk cross.strat --data bars.csv --train 20d --test 10d --equity equity.csv"));
+    let timeline = &data["account"]["timeline"];
+    assert_near(&numbers(&timeline["equity"]["last"]), &parsed(column(&folder.text("equity.csv"), "equity")), 1e-7);
+    let (drawn, folds) = (numbers(&timeline["lets"][0]["line"]["last"]), data["walk"]["folds"].as_array().unwrap());
+    assert!(folds.iter().any(|fold| fold["params"]["fast"] != folds[0]["params"]["fast"]));
+    for fold in folds {
+        let fast = &fold["params"]["fast"];
+        let series =
+            folder.ok(&format!("run cross.strat --data bars.csv --set fast={fast} --from 2024-01-21 --series quick"));
+        let [start, end] = [0, 1].map(|end| fold["test"]["span"][end].as_u64().unwrap() as usize);
+        assert_near(&drawn[start..end], &parsed(column(&series, "quick"))[start..end], 1e-6);
+    }
+}
+
+#[test]
 fn lets_on_the_prices_scale_lie_over_it_and_like_ones_share_a_pane() {
     let folder = Folder::new();
     let lets = "let band = bb_upper(close, 20, 2)\nlet strength = rsi(close, 14)\nlet range = atr(14)
@@ -81,13 +98,15 @@ fn the_command_makes_the_same_page_without_the_study_file() {
     let folder = Folder::new();
     folder.write("it's.strat", CROSS);
     let study = "strategy: it's.strat\ndata: bars.csv\nparams:\n  slow: 9..12\nrank: -trades\nwhere: trades > 3
-to: 2024-03-01\nseries_out: series.csv\nreport: report.html\n";
+to: 2024-03-01\nseries_out: series.csv\nreport: report.html\ntrain: 20d\ntest: 10d\n";
     let bin = std::path::Path::new(env!("CARGO_BIN_EXE_stratc")).parent().unwrap();
-    for subcommand in ["run", "sweep"] {
+    for subcommand in ["run", "sweep", "walk", "audit"] {
         folder.write("study.yaml", study);
         folder.ok(&format!("{subcommand} study.yaml --set fast=3"));
         let first = data(&folder.text("report.html"));
-        ["study.yaml", "report.html"].map(|name| std::fs::remove_file(folder.path(name)).unwrap());
+        for name in ["study.yaml", "report.html"] {
+            std::fs::remove_file(folder.path(name)).unwrap();
+        }
         let mut shell = std::process::Command::new("/bin/sh");
         shell.args(["-c", first["origin"]["command"].as_str().unwrap()]).env("PATH", bin).current_dir(folder.path(""));
         assert!(shell.output().unwrap().status.success(), "{}", first["origin"]["command"]);

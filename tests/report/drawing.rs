@@ -27,7 +27,7 @@ fn text(seen: &Value) -> &str {
 fn a_file_draws_itself() {
     let Some(browser) = Browser::find() else { return };
     let document = browser.open(&page(&Folder::new(), "run cross.strat --data bars.csv"));
-    assert_has(&document, &["<title>cross.strat: Backtest</title>", "<canvas", "<h2>Reproduce it</h2>"]);
+    assert_has(&document, &["<title>cross.strat: Backtest</title>", "<canvas", "Reproduce it</h2>"]);
 }
 
 #[test]
@@ -55,6 +55,31 @@ fn runs_and_sweeps_are_drawn_and_their_controls_work() {
     assert_eq!(cells.len(), 9);
     assert_eq!(flipped["cells"], cells.iter().map(|cell| json!([cell[1], cell[0], cell[2]])).collect::<Value>());
     assert_has(sweep["heatmap_tip"].as_str().unwrap(), &["slow=5", "Combinations", "The best of them"]);
+}
+
+#[test]
+fn walks_show_their_folds_and_audits_their_verdicts() {
+    let Some(browser) = Browser::find() else { return };
+    let folder = Folder::new();
+    let (walk, audit) =
+        ("walk cross.strat --data bars.csv --train 20d --test 10d", "audit cross.strat --data bars.csv");
+    let unmet = |line: &str| page(&folder, &format!("{line} --where 'trades > 1000'"));
+    let [walked, flat, audited, unknown] =
+        browser.probe([page(&folder, walk), unmet(walk), page(&folder, audit), unmet(audit)]);
+
+    assert_drawn(&walked, &["timeline", "folds", "trades", "metrics", "origin"], 4);
+    assert_has(text(&walked), &["6 folds over 9 combinations", "out of sample: 220 bars, 2024-01-21", "Test Sharpe"]);
+    let [from, to] = ["from", "to"].map(|end| walked["fold_view"][end].as_f64().unwrap());
+    assert!(from < 40.0 && to > 79.0 && to < 120.0, "{from} {to}");
+    assert_has(text(&flat), &["A fold stays flat when no combination meets where", "made no trade"]);
+
+    assert_drawn(&audited, &["audit", "timeline", "heatmap", "ranking", "trades", "metrics", "origin"], 3);
+    let json = folder.json(audit);
+    let findings = json["findings"].as_array().unwrap().iter().map(|finding| &finding["text"]);
+    for said in findings.chain([&json["conclusion"]]) {
+        assert_has(text(&audited), &[&said.as_str().unwrap().replace('`', "")]);
+    }
+    assert_drawn(&unknown, &["audit", "ranking", "origin"], 0);
 }
 
 #[test]

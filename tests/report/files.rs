@@ -3,7 +3,7 @@
 use super::{data, page};
 use crate::cli::folder::{CROSS, Folder, assert_has};
 
-const COMMANDS: [&str; 2] = ["run", "sweep"];
+const COMMANDS: [&str; 4] = ["run", "sweep", "audit", "walk --train 20d --test 10d"];
 
 #[test]
 fn a_bad_path_is_refused_before_the_bars_are_read() {

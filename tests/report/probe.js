@@ -3,8 +3,7 @@
 function probe({ document, echarts }) {
   const all = selector => [...document.querySelectorAll(selector)];
   const chartIn = id => all(`#${id} .chart`).map(node => echarts.getInstanceByDom(node))[0];
-  const paintedShare = node => {
-    const canvas = node.querySelector("canvas");
+  const paintedShare = canvas => {
     const pixels = new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
     return pixels.filter(Boolean).length / pixels.length;
   };
@@ -17,7 +16,7 @@ function probe({ document, echarts }) {
     text: document.querySelector("main").innerText,
     sections: all("section").map(node => node.id),
     source: document.querySelector(".source").textContent,
-    painted: all(".chart").map(paintedShare),
+    painted: all(".chart").map(node => Math.max(...[...node.querySelectorAll("canvas")].map(paintedShare))),
     overflows: document.documentElement.scrollWidth > document.documentElement.clientWidth,
   };
 
@@ -32,6 +31,8 @@ function probe({ document, echarts }) {
     seen.tip = tipAt(timeline, 600, 150);
     all("#trades tr.link")[2]?.click();
     seen.trade_view = view();
+    all("#folds tr.link")[1]?.click();
+    seen.fold_view = view();
     all("#timeline button").forEach(button => button.click());
     seen.last_view = view();
   }

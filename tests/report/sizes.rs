@@ -12,7 +12,7 @@ pub static LONG_RUN: LazyLock<(Folder, String)> = LazyLock::new(|| {
     let folder = Folder::new();
     let lets: String = (1..=14).map(|at| format!("let x{at} = close / {at}.1234567e30\n")).collect();
     let rules = "long when close > open\nshort when close < open\nsize 0.01 units\n";
-    folder.write("long.strat", format!("{lets}{rules}# {}\n", "<".repeat(2 << 20)));
+    folder.write("long.strat", format!("{lets}{rules}# {}\n", "<".repeat(1_000_000)));
     folder.write("bars.csv", random_walk(60_000, 3));
     let page =
         page(&folder, "run long.strat --data bars.csv --trades trades.csv --series equity --series-out equity.csv");

@@ -23,6 +23,7 @@ use crate::job::{Evaluated, Job};
 use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
 use crate::output::record;
+use crate::report::{self, ReportFile};
 use crate::study::{Study, SweepOptions};
 use crate::sweep::{Sweep, Tap, tapped_sweep};
 
@@ -78,6 +79,7 @@ pub struct DeflatedSharpe {
 
 pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
     let started = Instant::now();
+    let report_out = ReportFile::check(study, &[&study.sweep.out])?;
     // The checks need every row, whatever a study file says for its sweep.
     let top = study.sweep.top.map(|top| top.max(1));
     let study =
@@ -102,7 +104,10 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
     let winner = best.map(|winner| examine(Stress { job, engine, winner, observer }, trials)).transpose()?;
     let findings = winner.as_ref().map(|winner| findings::all(job, winner, overfitting)).unwrap_or_default();
     let (verdict, conclusion) = findings::conclude(winner.as_ref(), &findings);
-    Ok(Audit { sweep, winner, overfitting, findings, verdict, conclusion, seconds: started.elapsed().as_secs_f64() })
+    let seconds = started.elapsed().as_secs_f64();
+    let audit = Audit { sweep, winner, overfitting, findings, verdict, conclusion, seconds };
+    report_out.write(|| report::of_audit(&audit, study, observer))?;
+    Ok(audit)
 }
 
 /// Takes from each tile its daily Sharpe ratios, and its part in the cross-validation.

@@ -2,14 +2,14 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::{StudyFlags, borrowed};
+use super::flags::{Reported, StudyFlags, borrowed};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::audit::{Audit, audit};
 use crate::error::Result;
 use crate::source::counted;
 
-pub(super) type Args = StudyFlags<Flags>;
+pub(super) type Args = StudyFlags<Reported<Flags>>;
 
 const DEFAULT_TOP: usize = 5;
 const WIDTH: usize = 100;
@@ -22,7 +22,7 @@ pub(super) struct Flags {}
 pub(super) fn run(args: Args) -> Result<()> {
     let mut study = args.into_study()?;
     study.sweep.top.get_or_insert(DEFAULT_TOP);
-    let summary = Summary::beside(&[study.sweep.out.as_deref()], study.job.json)?;
+    let summary = Summary::beside(&[study.sweep.out.as_deref(), study.report.report.as_deref()], study.job.json)?;
     let audit = ManuallyDrop::new(audit(&study, &Terminal::default())?);
     if study.job.json { print_json(&audit.to_json()) } else { summary.print(&describe(&audit)) }
 }

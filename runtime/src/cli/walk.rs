@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::{StudyFlags, borrowed};
+use super::flags::{Reported, StudyFlags, borrowed};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::source::counted;
 use crate::study::{Study, WalkOptions};
 use crate::walk::{Fold, Length, Schedule, Walk, walk};
 
-pub(super) type Args = StudyFlags<Flags>;
+pub(super) type Args = StudyFlags<Reported<Flags>>;
 
 #[derive(clap::Args)]
 #[command(args = [
@@ -32,7 +32,7 @@ pub(super) struct Flags {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let study = args.into_study()?;
-    let outputs = [&study.sweep.out, &study.run.trades, &study.walk.equity].map(Option::as_deref);
+    let outputs = [&study.sweep.out, &study.run.trades, &study.walk.equity, &study.report.report].map(Option::as_deref);
     let summary = Summary::beside(&outputs, study.job.json)?;
     let walk = ManuallyDrop::new(walk(&study, &Terminal::default())?);
     if study.job.json { print_json(&walk.to_json()) } else { summary.print(&describe(&walk, &study)) }

@@ -10,12 +10,13 @@ const MAX_DRAWN: usize = 12;
 const SAMPLES: usize = 2000;
 
 /// Indexes into the program's `let`s, and how many more there is no room for. Constants are left out, and so is
-/// a `let` that no rule reads and that has no meaning under this combination or on these bars.
-pub(super) fn choose(job: &Job, combination: &[f64]) -> (Vec<usize>, usize) {
+/// a `let` that no rule reads and that has no meaning under one of the combinations or on these bars.
+pub(super) fn choose(job: &Job, combinations: &[&[f64]]) -> (Vec<usize>, usize) {
     let (strategy, program) = (&job.strategy, &job.strategy.program);
     let has_meaning = |index: &usize| {
         let mut screen = Screen::new(strategy, std::slice::from_ref(index));
-        screen.validate(combination).is_ok() && screen.into_timeframes().suit(strategy, &job.market).is_ok()
+        combinations.iter().all(|it| screen.validate(it).is_ok())
+            && screen.into_timeframes().suit(strategy, &job.market).is_ok()
     };
     let varies = |&index: &usize| program.node(program.lets[index].value).stage != Stage::Param;
     let mut candidates: Vec<_> = (0..program.lets.len()).filter(varies).collect();

@@ -2,6 +2,7 @@
 //!
 //! This side picks and thins the data. The scripts in `web/` draw it.
 
+mod account;
 mod heatmap;
 mod indicators;
 mod origin;
@@ -9,27 +10,28 @@ mod page;
 mod timeline;
 mod trades;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 pub use heatmap::Heatmap;
 use serde_json::{Value, json};
 
+use self::account::{replay, stitched};
 use self::origin::origin;
 use self::page::{clipped, html, table};
-use self::timeline::Timeline;
-use crate::backend::Needs;
-use crate::backend::interp::Interpreter;
+use crate::audit::{Audit, Finding};
 use crate::error::Result;
 use crate::job::Job;
-use crate::metrics::{Metric, buy_and_hold};
 use crate::observer::Observer;
-use crate::output::{Column, Destination, Kind, WholeFile, record};
+use crate::output::{Column, Destination, Kind, WholeFile};
 use crate::run::Run;
 use crate::study::Study;
 use crate::sweep::{Ranking, Sweep};
+use crate::walk::Walk;
 
-/// Bounds the cells of a table of combinations or folds.
+/// Bounds the cells of a table of combinations.
 const MAX_TABLE_CELLS: usize = 20_000;
+const MAX_FOLDS: usize = 1000;
 
 /// Where a study's report goes, if it asks for one.
 pub(crate) struct ReportFile(Option<Destination>);
@@ -61,14 +63,56 @@ pub fn of_run(run: &Run, study: &Study, observer: &dyn Observer) -> Result<Strin
 
 /// It has a heatmap if the study set `report` or `keep_rows`.
 pub fn of_sweep(sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<String> {
+    let mut data = swept("sweep", sweep, study, observer)?;
+    data["grid"]["shard"] = study.sweep.shard.map(|shard| shard.to_string()).into();
+    Ok(html(&data))
+}
+
+/// The sweep's page, under the verdicts.
+pub fn of_audit(audit: &Audit, study: &Study, observer: &dyn Observer) -> Result<String> {
+    let mut data = swept("audit", &audit.sweep, study, observer)?;
+    let finding = |it: &Finding| json!({ "title": it.title, "grade": it.grade.name(), "text": clipped(&it.text) });
+    data["audit"] = json!({
+        "verdict": audit.verdict.name(),
+        "conclusion": audit.conclusion,
+        "findings": audit.findings.iter().map(finding).collect::<Value>(),
+    });
+    Ok(html(&data))
+}
+
+pub fn of_walk(walk: &Walk, study: &Study, observer: &dyn Observer) -> Result<String> {
+    let mut data = heading("walk", &walk.job.strategy.settings(), &walk.job, walk.backend, study);
+    let mut all = walk.to_json();
+    let folds = all["folds"].as_array().into_iter().flatten().zip(&walk.folds);
+    let folds = folds.step_by(walk.folds.len().div_ceil(MAX_FOLDS)).map(|(json, fold)| {
+        let mut json = json.clone();
+        // Counted from the first tested bar, as the timeline's are.
+        let span = |bars: &Range<usize>| json!([bars.start, bars.end].map(|bar| bar as i64 - walk.tested.start as i64));
+        (json["train"]["span"], json["test"]["span"]) = (span(&fold.train), span(&fold.test));
+        json
+    });
+    data["walk"] = json!({
+        "count": walk.folds.len(),
+        "folds": folds.collect::<Value>(),
+        "rank": clipped(&walk.rank),
+        "where": walk.filter.as_deref().map(clipped),
+        "tested": all["out_of_sample"]["bars"],
+    });
+    for key in ["combinations", "train", "test", "gap", "anchored", "lowest_first"] {
+        data["walk"][key] = all[key].take();
+    }
+    data["account"] = stitched(walk, observer)?;
+    Ok(html(&data))
+}
+
+fn swept(subcommand: &str, sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<Value> {
     let (job, ranking) = (&sweep.job, &sweep.ranking);
-    let mut data = heading("sweep", &job.strategy.settings(), job, sweep.backend, study);
+    let mut data = heading(subcommand, &job.strategy.settings(), job, sweep.backend, study);
     let winner = ranking.rows.first().map(|row| &row[..ranking.params]);
     data["grid"] = grid(ranking, sweep.heatmap.as_ref(), sweep.done, job);
     data["grid"]["partial"] = sweep.partial.into();
-    data["grid"]["shard"] = study.sweep.shard.map(|shard| shard.to_string()).into();
     data["account"] = winner.map(|winner| replay(job, winner, observer)).transpose()?.into();
-    Ok(html(&data))
+    Ok(data)
 }
 
 fn heading(subcommand: &str, sets: &[String], job: &Job, backend: &str, study: &Study) -> Value {
@@ -79,28 +123,6 @@ fn heading(subcommand: &str, sets: &[String], job: &Job, backend: &str, study: &
         "bars": job.extent().to_json(),
         "origin": origin(subcommand, sets, job, study),
     })
-}
-
-/// One combination over the job's period.
-fn replay(job: &Job, combination: &[f64], observer: &dyn Observer) -> Result<Value> {
-    let (program, range) = (&job.strategy.program, &job.period.bars);
-    let (watched, lets_left_out) = indicators::choose(job, combination);
-    let interpreter = Interpreter::new(program.clone(), Needs::ALL);
-    let trace =
-        job.workers.once(observer, |stop| interpreter.trace(&job.market, combination, &job.period, &watched, stop))?;
-    let lets = watched.iter().zip(&trace.series).map(|(&index, values)| (&program.lets[index], &values[..])).collect();
-    let (bars, tally) = (job.market.bars(), trace.outcome.tally);
-    let timeline =
-        Timeline { bars, range: range.clone(), cash: tally.cash, equity: &trace.equity, lets, lets_left_out };
-    let calendar = job.calendar(range.clone(), &Metric::ALL);
-    let metrics = |tally| record(&Metric::ALL.map(Metric::column), &Metric::ALL.map(|it| it.of(&tally, &calendar)));
-    Ok(json!({
-        "params": record(&job.strategy.param_columns(), combination),
-        "metrics": metrics(tally),
-        "buy_and_hold": buy_and_hold(&job.market, range.clone(), Needs::ALL).map(metrics),
-        "timeline": timeline.to_json(),
-        "trades": trades::to_json(&trace.outcome.trades, &bars.time, range.start),
-    }))
 }
 
 /// The best of so many `combinations`, and the lie of the land around them.

@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 use stratc_compiler::arithmetic::{NA, RUIN};
-use stratc_compiler::ir::Let;
 
 use super::indicators::panes;
 use super::page::rounded;
-use crate::bars::Bars;
+use crate::job::Job;
 
 const MAX_BYTES: usize = 3_500_000;
 /// Up to so many bars may fit one by one.
@@ -17,40 +16,42 @@ const CANDLES_WHEN_THINNED: usize = 16_000;
 
 /// Each series has a value for each of the `range` of bars.
 pub(super) struct Timeline<'a> {
-    pub bars: &'a Bars,
+    pub job: &'a Job,
     pub range: Range<usize>,
     pub cash: f64,
     pub equity: &'a [f64],
-    pub lets: Vec<(&'a Let, &'a [f64])>,
+    /// With their indexes into the program's.
+    pub lets: Vec<(usize, Vec<f64>)>,
     pub lets_left_out: usize,
 }
 
 impl Timeline<'_> {
     /// Runs of `span` bars become one candle. Each line keeps its lowest, highest and last value in the run.
     pub fn to_json(&self) -> Value {
-        let (length, closes) = (self.range.len(), &self.bars.close[self.range.clone()]);
+        let (bars, lets) = (self.job.market.bars(), &self.job.strategy.program.lets);
+        let (length, closes) = (self.range.len(), &bars.close[self.range.clone()]);
         let held = (closes[0] > RUIN && closes[length - 1] > RUIN)
             .then(|| closes.iter().map(|close| self.cash * close / closes[0]).collect::<Vec<_>>());
         let (falls, held_falls) = (drawdown(self.equity, self.cash), held.as_ref().map(|it| drawdown(it, self.cash)));
-        let panes = panes(self.lets.iter().map(|(named, values)| (*values, named.is_condition)), closes);
+        let panes = panes(self.lets.iter().map(|(index, values)| (&values[..], lets[*index].is_condition)), closes);
 
         let mut span = if length <= MAX_WHOLE { 1 } else { length.div_ceil(CANDLES_WHEN_THINNED) };
         loop {
             let price = |column: &[f64], pick| thinned(&column[self.range.clone()], span, pick, 9);
-            let indicator = |((named, values), pane): (&(&Let, &[f64]), &usize)| {
-                let line = line(values, span, 7);
+            let indicator = |((index, values), pane): (&(usize, Vec<f64>), &usize)| {
+                let (named, line) = (&lets[*index], line(values, span, 7));
                 json!({ "name": named.name, "is_condition": named.is_condition, "pane": pane, "line": line })
             };
             let json = json!({
                 "bars": length,
                 "span": span,
                 "cash": self.cash,
-                "time": self.bars.time[self.range.clone()].iter().step_by(span).collect::<Vec<_>>(),
-                "open": price(self.bars.open(), first),
-                "high": price(self.bars.high(), highest),
-                "low": price(self.bars.low(), lowest),
-                "close": price(&self.bars.close, last),
-                "has_candles": self.bars.open.is_some(),
+                "time": bars.time[self.range.clone()].iter().step_by(span).collect::<Vec<_>>(),
+                "open": price(bars.open(), first),
+                "high": price(bars.high(), highest),
+                "low": price(bars.low(), lowest),
+                "close": price(&bars.close, last),
+                "has_candles": bars.open.is_some(),
                 "equity": line(self.equity, span, 8),
                 "drawdown": line(&falls, span, 5),
                 "held": held.as_ref().map(|held| line(held, span, 8)),

@@ -26,6 +26,7 @@ use crate::metrics::{Metric, buy_and_hold};
 use crate::objective::Objective;
 use crate::observer::Observer;
 use crate::output::{Destination, Table};
+use crate::report::{self, ReportFile};
 use crate::run::{Run, fill, trade_rows};
 use crate::source::counted;
 use crate::strategy::Strategy;
@@ -38,6 +39,7 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let schedule = Schedule::new(&study.walk, &study.job.places)?;
     let objective = Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?;
     let outputs = Outputs::new(study)?;
+    let report_out = ReportFile::check(study, &[&study.sweep.out, &study.run.trades, &study.walk.equity])?;
 
     let workers = Workers::new(study.job.threads)?;
     let (mut job, (grid, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
@@ -88,6 +90,7 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
         job,
     };
     outputs.write(&walk, observer)?;
+    report_out.write(|| report::of_walk(&walk, study, observer))?;
     Ok(walk)
 }
 

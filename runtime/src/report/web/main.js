@@ -3,12 +3,17 @@
 const KINDS = { run: "Backtest", sweep: "Sweep", walk: "Walk-forward", audit: "Audit" };
 const TILES = ["return_pct", "max_drawdown_pct", "sharpe", "trades", "win_rate_pct", "profit_factor"];
 
-function drawHeader({ kind, title, bars, grid, account }) {
-  const [from, to] = [bars.from, bars.to].map(time => time.replace(/ 00:00:00$|:00$/, ""));
+function extent({ count, from, to }) {
+  [from, to] = [from, to].map(time => time.replace(/ 00:00:00$|:00$/, ""));
+  return `${counted(count, "bar")}, ${from} to ${to}`;
+}
+
+function drawHeader({ kind, title, bars, grid, walk, account }) {
   const facts = [
     grid?.shard && `shard ${grid.shard}`,
     grid && `${counted(grid.combinations, "combination")}${grid.partial ? " before it was interrupted" : ""}`,
-    `${counted(bars.count, "bar")}, ${from} to ${to}`,
+    walk && `${counted(walk.count, "fold")} over ${counted(walk.combinations, "combination")}`,
+    walk ? `out of sample: ${extent(walk.tested)}` : extent(bars),
   ];
   const params = settings(account?.params ?? {}).map(text => el("span.param", text));
   document.title = `${title}: ${KINDS[kind]}`;
@@ -52,11 +57,14 @@ function drawOrigin({ origin, backend }) {
 }
 
 function drawReport(report) {
-  const [main, { account, grid }] = [document.querySelector("main"), report];
+  const [main, { account, grid, walk, audit }] = [document.querySelector("main"), report];
   main.append(drawHeader(report));
   if (account) main.append(drawTiles(account));
+  if (audit) drawAudit(audit);
   const trades = account && readTrades(account.trades);
-  const showBars = account && drawTimeline(grid ? "The winner over time" : "Over time", account.timeline, trades);
+  const title = walk ? "Out of sample" : grid ? "The winner over time" : "Over time";
+  const showBars = account && drawTimeline(title, account.timeline, trades, walk?.folds.map(fold => fold.test.span));
+  if (walk) drawFolds(walk, showBars);
   if (grid) drawGrid(grid);
   if (account) {
     drawTrades(account.trades, trades, account.timeline.bars, showBars);

@@ -81,6 +81,7 @@ function drawTimeline(title, timeline, trades, bands = []) {
   const viewNote = card.appendChild(el("p.note"));
   card.append(el("p.note",
     "Drag to pan; zoom with the slider, or Ctrl and the wheel. ▲ long entry, ▼ short entry, ● exit (green for a win). Times are UTC.",
+    bands.length > 1 && " Every second fold is shaded.",
     span > 1 && ` Thinned: the file holds ${whole(bars)} bars as candles of ${whole(span)}, with every line's highs and lows kept; narrow --from and --to to see single bars.`,
     timeline.lets_left_out > 0 && ` Not drawn: ${whole(timeline.lets_left_out)} more of the strategy's lets.`));
   // The plain wheel is left to scroll the page.
