@@ -11,4 +11,6 @@ mod examples;
 mod indicators;
 mod report;
 mod runs;
+mod search;
 mod studies;
+mod symbols;

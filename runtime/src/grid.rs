@@ -257,7 +257,7 @@ fn too_large(strategy: &Strategy, grid: &Grid) -> Error {
     let params = strategy.program.params.iter().filter(|param| param.values.len() > 1);
     let sizes: Vec<_> = params.map(|param| format!("{} of `{}`", grouped(param.values.len()), param.name)).collect();
     Error::Input(format!(
-        "the grid of {} has {}{} combinations, and a full sweep takes {} at most\nhint: give fewer values than {}",
+        "the grid of {} has {}{} combinations, and a full sweep takes {} at most\nhint: give fewer values than {}, or add `--search tpe --budget 10000` to `sweep`",
         strategy.source.name,
         if grid.points() == u128::MAX { "over " } else { "" },
         grouped(grid.points()),

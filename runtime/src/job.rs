@@ -11,7 +11,7 @@ use crate::backend::{Backend, Outcome, Period, Tally, Tile};
 use crate::bars::{self, format_time, parse_time};
 use crate::error::{Error, Result};
 use crate::market::Market;
-use crate::metrics::{Calendar, Metric};
+use crate::metrics::{Calendar, Metric, buy_and_hold};
 use crate::observer::Observer;
 use crate::strategy::Strategy;
 use crate::study::JobOptions;
@@ -105,6 +105,13 @@ impl Job {
     pub fn all_metrics(&self, tally: &Tally, bars: Range<usize>) -> Vec<f64> {
         let calendar = self.calendar(bars, &Metric::ALL);
         Metric::ALL.map(|metric| metric.of(tally, &calendar)).to_vec()
+    }
+
+    /// These metrics for holding the symbol throughout.
+    pub fn buy_and_hold(&self, metrics: &[Metric]) -> Option<Vec<f64>> {
+        let held = buy_and_hold(&self.market, self.period.bars.clone(), Metric::needs(metrics))?;
+        let calendar = self.calendar(self.period.bars.clone(), metrics);
+        Some(metrics.iter().map(|metric| metric.of(&held, &calendar)).collect())
     }
 
     /// Runs some combinations over the job's period, on this thread.

@@ -26,6 +26,9 @@ pub struct Objective {
     pub metrics: Vec<Metric>,
     /// Those that the expressions read.
     pub read: Vec<Metric>,
+    /// Whether a row has its value in one more cell after the metrics, as a row over many symbols does.
+    pub holds_value: bool,
+    params: usize,
     score: Formula,
     condition: Option<Formula>,
 }
@@ -58,11 +61,22 @@ impl Objective {
         let (score, condition) = if metrics.len() > asked.len() { compile(&metrics)? } else { (score, condition) };
 
         let (lowest_first, filter) = (alone.is_some_and(Metric::lower_is_better), filter.map(|source| source.text));
-        Ok(Objective { rank: rank.text, filter, lowest_first, metrics, read, score, condition })
+        let (rank, params) = (rank.text, params.len());
+        Ok(Objective { rank, filter, lowest_first, metrics, read, holds_value: false, params, score, condition })
+    }
+
+    /// How many cells of a row it reads.
+    pub fn width(&self) -> usize {
+        self.params + self.metrics.len() + usize::from(self.holds_value)
     }
 
     /// The value of `--rank`. NaN where it is undefined.
     pub fn value(&self, row: &[f64]) -> f64 {
+        if self.holds_value { row[self.width() - 1] } else { self.evaluate(row) }
+    }
+
+    /// The same, always from the row's params and metrics.
+    pub fn evaluate(&self, row: &[f64]) -> f64 {
         self.score.evaluate(row)
     }
 
@@ -172,7 +186,7 @@ impl Leaders {
 }
 
 /// JSON has no NaN or infinity.
-mod as_bits {
+pub(crate) mod as_bits {
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(cells: &[f64], serializer: S) -> Result<S::Ok, S::Error> {

@@ -96,3 +96,22 @@ fn verify_counts_the_shifted_trades() {
     assert_eq!(shifted, [("interp", 0), ("wrong", 3)]);
     assert_has(verification.disagreement().unwrap(), &["fast=2, slow=5", "number 3"]);
 }
+
+#[test]
+fn every_symbol_is_checked() {
+    let folder = Folder::new();
+    // It is too short for a third trade, so only the other symbol can show the fault.
+    folder.write("short.csv", crate::cli::folder::random_walk(6, 1));
+    for (check, names) in [("1", ["short.csv", "bars.csv"]), ("all", ["bars.csv", "short.csv"])] {
+        let mut study = study(&folder, Engine::Custom(exits_late), "-fast", check);
+        (study.job.data, study.sweep.scope.symbols) = (Vec::new(), names.map(|name| folder.path(name)).to_vec());
+        assert_has(&sweep(&study, &Silent).err().unwrap().to_string(), &["number 3", "bars.csv"]);
+    }
+}
+
+#[test]
+fn bench_does_not_time_a_wrong_backend() {
+    let folder = Folder::new();
+    let benched = stratc_runtime::bench::bench(&study(&folder, Engine::Custom(exits_late), "fast", "0"), &Silent);
+    assert_eq!(exit_status(&benched.err().unwrap()), 3);
+}

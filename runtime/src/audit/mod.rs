@@ -82,8 +82,10 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
     let report_out = ReportFile::check(study, &[&study.sweep.out])?;
     // The checks need every row, whatever a study file says for its sweep.
     let top = study.sweep.top.map(|top| top.max(1));
-    let study =
-        &Study { sweep: SweepOptions { shard: None, resume: false, top, ..study.sweep.clone() }, ..study.clone() };
+    let study = &Study {
+        sweep: SweepOptions { shard: None, resume: false, scope: Default::default(), top, ..study.sweep.clone() },
+        ..study.clone()
+    };
     let (tap, mut trials, mut contest) = (DailyTap::default(), Trials::default(), None::<Contest>);
     let sweep = tapped_sweep(study, observer, &tap, |(ratios, later)| {
         ratios.into_iter().for_each(|sharpe| trials.add(sharpe));

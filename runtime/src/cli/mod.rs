@@ -1,6 +1,7 @@
 //! The command line: a thin layer on the library, and the only part that prints.
 
 mod audit;
+mod bench;
 mod check;
 mod completions;
 mod data;
@@ -56,6 +57,9 @@ enum Command {
     #[command(after_help = "Example:
   stratc verify strategies/hma_cross.strat --data strategies/data/ladder.csv --set n=6..12")]
     Verify(verify::Args),
+    /// Time a strategy on each backend, over growing batches
+    #[command(after_help = "Example:\n  stratc bench strategies/hma_cross.strat --data strategies/data/ladder.csv")]
+    Bench(bench::Args),
     /// Say how a strategy is compiled, or print its code
     #[command(after_help = "Example:\n  stratc explain strategies/hma_cross.strat --emit ir")]
     Explain(explain::Args),
@@ -106,6 +110,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Walk(args) => walk::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Data(args) => data::run(args),
         Command::Merge(args) => merge::run(args),

@@ -6,6 +6,7 @@ use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json, tell};
 use crate::error::{Error, Result};
+use crate::search::Search;
 use crate::source::{counted, grouped};
 use crate::study::{Study, SweepOptions};
 use crate::sweep::{Sweep, sweep};
@@ -25,12 +26,20 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 fn describe(sweep: &Sweep, study: &Study) -> String {
     let combinations = counted(sweep.combinations, "combination");
+    let search = sweep.search.map(|Search { method, seed, points, .. }| {
+        let over = if points == u128::MAX { "over " } else { "" };
+        format!(", {} search of {over}{} points with seed {seed}", method.name(), grouped(points))
+    });
+    let bars = sweep.symbols.iter().map(|symbol| symbol.extent.bars as u64).sum();
     format!(
         "{}{}: {} on {}\n{} in {} on {}\n\n{}",
         sweep.job.strategy.name(),
-        study.sweep.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default(),
+        study.sweep.shard.map(|shard| format!(", shard {shard}")).or(search).unwrap_or_default(),
         if sweep.partial { format!("PARTIAL, {} of {combinations}", grouped(sweep.done)) } else { combinations },
-        table::extent(sweep.job.extent()),
+        match sweep.symbols.len() as u64 {
+            0 => table::extent(sweep.job.extent()),
+            symbols => format!("{}, {} in all", counted(symbols, "symbol"), counted(bars, "bar")),
+        },
         counted(sweep.trades, "trade"),
         table::duration(sweep.seconds),
         sweep.backend,

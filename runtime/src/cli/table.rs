@@ -92,10 +92,28 @@ pub(super) fn ranking(ranking: &Ranking, buy_and_hold: Option<&[f64]>) -> String
         line("buy and hold".into(), &cell, None)
     });
     format!(
-        "Best {} of {}{filter}, by {rank}, {} first:\n{}",
+        "Best {} of {}{filter}, by {}{rank}, {} first:\n{}{}",
         grouped(rows.len()),
         grouped(ranking.ranked),
+        ranking.across.map(|across| format!("the symbols' {} ", across.name())).unwrap_or_default(),
         if ranking.lowest_first { "lowest" } else { "highest" },
         columns([header].into_iter().chain(ranked).chain(held), 0),
+        best_by_symbol(ranking),
     )
+}
+
+/// Nothing unless there is a set of symbols.
+fn best_by_symbol(ranking: &Ranking) -> String {
+    if ranking.symbols.is_empty() {
+        return String::new();
+    }
+    let metrics = ranking.symbol_columns();
+    let shown = || ranking.main_columns.iter().filter_map(|at| at.checked_sub(ranking.params));
+    let rows = ranking.by_symbol[0].chunks(metrics.len());
+    let scales: Vec<_> = (0..metrics.len()).map(|at| largest(rows.clone().map(|row| row[at]))).collect();
+    let header = ["symbol".into()].into_iter().chain(shown().map(|at| metrics[at].name.clone())).collect();
+    let lines = ranking.symbols.iter().zip(rows).map(|(name, row)| {
+        [name.clone()].into_iter().chain(shown().map(|at| figure_among(&metrics[at], row[at], scales[at]))).collect()
+    });
+    format!("\n\nThe best row on each symbol:\n{}", columns([header].into_iter().chain(lines), 1))
 }

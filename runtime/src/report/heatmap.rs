@@ -107,7 +107,8 @@ impl Heatmap {
 
     /// Any number of rows, one after another.
     pub(crate) fn add(&mut self, rows: &[f64], objective: &Objective) {
-        rows.chunks(self.params + self.metrics.len()).for_each(|row| self.count(row, objective.merit(row)));
+        let counted = self.params + self.metrics.len();
+        rows.chunks(objective.width()).for_each(|row| self.count(&row[..counted], objective.merit(row)));
     }
 
     fn count(&mut self, row: &[f64], merit: Option<f64>) {

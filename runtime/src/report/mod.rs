@@ -110,6 +110,11 @@ fn swept(subcommand: &str, sweep: &Sweep, study: &Study, observer: &dyn Observer
     let mut data = heading(subcommand, &job.strategy.settings(), job, sweep.backend, study);
     let winner = ranking.rows.first().map(|row| &row[..ranking.params]);
     data["grid"] = grid(ranking, sweep.heatmap.as_ref(), sweep.done, job);
+    if let (Some(first), Some(across)) = (sweep.symbols.first(), ranking.across) {
+        let (name, across, count) = (job.strategy.name(), across.name(), sweep.symbols.len());
+        data["title"] = clipped(&format!("{name}: the {across} of {count} symbols, charted on {}", first.name)).into();
+        data["origin"]["data_files"] = clipped(&first.file.to_string_lossy()).into();
+    }
     data["grid"]["partial"] = sweep.partial.into();
     data["account"] = winner.map(|winner| replay(job, winner, observer)).transpose()?.into();
     Ok(data)

@@ -22,7 +22,9 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::metrics::MetricChoice;
 use crate::observer::Observer;
+use crate::search::{self, Method};
 use crate::strategy::{Strategy, StrategySpec};
+use crate::symbols::Across;
 use crate::walk::Length;
 
 /// Each command reads the groups that concern it. [`Settings::into_study`] makes one from what a user wrote.
@@ -45,6 +47,8 @@ pub struct Study {
     #[command(flatten)]
     pub verify: VerifyOptions,
     #[command(flatten)]
+    pub bench: BenchOptions,
+    #[command(flatten)]
     pub report: ReportOptions,
     #[command(flatten)]
     pub walk: WalkOptions,
@@ -61,7 +65,8 @@ impl Study {
 
     /// Every file that is read.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        self.strategy.path().into_iter().chain(&self.files).chain(&self.job.data).cloned().collect()
+        let bars = self.job.data.iter().chain(&self.sweep.scope.symbols);
+        self.strategy.path().into_iter().chain(&self.files).chain(bars).cloned().collect()
     }
 }
 
@@ -137,6 +142,37 @@ pub struct SweepOptions {
     /// Also return every row, in [`crate::sweep::Sweep::rows`].
     #[arg(skip)]
     pub keep_rows: bool,
+    #[command(flatten)]
+    pub scope: ScopeOptions,
+}
+
+// What `sweep` alone runs in place of the whole grid on one symbol.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Searches and many symbols")]
+pub struct ScopeOptions {
+    /// Try only --budget combinations, chosen by random, sobol, tpe or descent
+    #[arg(long, value_name = "METHOD")]
+    pub search: Option<Method>,
+    /// How many combinations a search tries
+    #[arg(long, value_name = "N", value_parser = search::parse_budget)]
+    pub budget: Option<u64>,
+    /// A search with the same seed tries the same combinations [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// In place of --data: a file of bars for each symbol, each traded by an account of its own
+    #[arg(long, value_name = "BARS", num_args = 1..)]
+    pub symbols: Vec<PathBuf>,
+    /// Rank by the median or the worst of the symbols [default: median]
+    #[arg(long, value_name = "median|worst")]
+    pub across: Option<Across>,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Timing")]
+pub struct BenchOptions {
+    /// About how long to time each backend for [default: 3]
+    #[arg(long, value_name = "N", value_parser = values::parse_seconds)]
+    pub seconds: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]

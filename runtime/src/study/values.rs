@@ -77,6 +77,11 @@ pub(super) fn parse_days_per_year(text: &str) -> Result<f64, &'static str> {
     days.ok_or("write a number above 0 and up to 366, such as 252")
 }
 
+pub(super) fn parse_seconds(text: &str) -> Result<f64, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|&seconds| seconds > 0.0 && seconds <= 86_400.0);
+    seconds.ok_or("write a number of seconds above 0 and up to 86400, such as 10")
+}
+
 pub(super) fn parse_threads(text: &str) -> Result<NonZeroUsize, String> {
     let threads = text.trim().parse::<NonZeroUsize>().ok().filter(|threads| threads.get() <= MAX_THREADS);
     threads.ok_or_else(|| format!("write a whole number from 1 to {MAX_THREADS}"))

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::layout::Layout;
-use crate::job::Job;
 use crate::output::Column;
 use crate::study::{Shard, SweepOptions};
+use crate::symbols::{Across, Shelf, Symbol};
 
 /// Hashes of everything on which the rows depend. No backend or thread count changes a row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,19 +20,23 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub fn of(job: &Job, layout: &Layout) -> Identity {
+    pub fn of(Shelf { first: job, symbols, .. }: &Shelf, layout: &Layout) -> Identity {
         let hash = |text: String| format!("{:032x}", xxh3_128(text.as_bytes()));
         let lines = job.strategy.source.text.lines().map(str::trim).filter(|line| !line.is_empty());
         let axes = job.strategy.program.params.iter().flat_map(|param| {
             param.values.iter().map(|&value| param.label(value) + ",").chain([format!("{};", param.name)])
         });
-        let metrics = layout.written()[layout.params..].iter().map(|column| format!("{},", column.name));
+        let metrics = layout.written_metrics().iter().map(|column| format!("{},", column.name));
         let (bars, days_per_year) = (&job.period.bars, job.days_per_year.unwrap_or(0.0));
+        let data = symbols.iter().map(|it| format!("{},{},", it.name, it.fingerprint));
+        let extents =
+            symbols.iter().map(|Symbol { extent, .. }| format!(" {} {}", extent.first_time, extent.last_time));
+        let period = format!("{} {} {} {days_per_year}", bars.start, bars.end, job.market.bar_length());
         Identity {
             strategy: hash(lines.collect::<Vec<_>>().join("\n")),
             grid: hash(axes.collect()),
-            data: format!("{:032x}", job.market.bars().fingerprint()),
-            period: hash(format!("{} {} {} {days_per_year}", bars.start, bars.end, job.market.bar_length())),
+            data: hash(format!("{},{}", job.market.bars().fingerprint(), data.collect::<String>())),
+            period: hash([period].into_iter().chain(extents).collect()),
             metrics: hash(metrics.collect()),
         }
     }
@@ -62,16 +66,19 @@ pub(super) struct Manifest {
     pub metrics: Vec<String>,
     pub rank: Option<String>,
     pub filter: Option<String>,
+    pub symbols: Vec<String>,
+    pub across: Across,
 }
 
 impl Manifest {
     pub const VERSION: u64 = 1;
 
     pub fn new(shard: Shard, rows: u64, identity: Identity, layout: &Layout, options: &SweepOptions) -> Manifest {
-        let (params, metrics) = layout.written().split_at(layout.params);
+        let (params, metrics) = (&layout.columns[..layout.params], layout.written_metrics());
         let (params, metrics) = (params.to_vec(), metrics.iter().map(|column| column.name.clone()).collect());
         let (rank, filter) = (options.rank.clone(), options.filter.clone());
-        Manifest { version: Manifest::VERSION, shard, rows, identity, params, metrics, rank, filter }
+        let (symbols, across) = (layout.symbols.clone(), layout.across);
+        Manifest { version: Manifest::VERSION, shard, rows, identity, params, metrics, rank, filter, symbols, across }
     }
 }
 

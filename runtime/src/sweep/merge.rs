@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::output::{Destination, Table, TableReader};
 use crate::source::counted;
-use crate::study::{Places, SweepOptions};
+use crate::study::{Places, ScopeOptions, SweepOptions};
 
 /// How many missing shards a message lists.
 const MAX_LISTED: usize = 20;
@@ -37,21 +37,29 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
     let (first_path, first) = &shards[0];
     let metrics = first.metrics.join(",").parse().map_err(|cause: String| refuse(first_path, &cause))?;
     let (rank, filter) = (first.rank.clone(), first.filter.clone());
-    let options = SweepOptions { metrics: Some(metrics), rank, filter, top, ..SweepOptions::default() };
-    let layout = Layout::new(first.params.clone(), &options, &Places::default())?;
-    let can_rank = layout.written().len() == layout.columns.len();
+    let scope = ScopeOptions { across: Some(first.across), ..ScopeOptions::default() };
+    let options = SweepOptions { metrics: Some(metrics), rank, filter, top, scope, ..SweepOptions::default() };
+    let layout = Layout::new(first.params.clone(), first.symbols.clone(), &options, &Places::default())?;
+    let can_rank = layout.written_metrics().len() == layout.metrics().len();
     if !can_rank {
         observer.notice("no rows are ranked, since `--rank` or `--where` read a metric that `--metrics` left out");
     }
 
     let mut table = out.map(|out| Table::create(&out, layout.written().to_vec())).transpose()?;
     let (mut standing, mut index) = (layout.standing(), 0);
+    // A combination has a line for each symbol.
+    let (lines, mut figures, mut whole) = (layout.symbols.len().max(1) as u64, Vec::new(), Vec::new());
     for (path, manifest) in &shards {
         let mut each = |row: &[f64]| {
-            if can_rank {
-                standing.count(index, row, &layout);
-            }
+            figures.extend(&row[row.len() - layout.written_metrics().len()..]);
             index += 1;
+            if index % lines == 0 {
+                if can_rank {
+                    layout.fill(&mut whole, &row[..layout.params], &figures);
+                    standing.count(index / lines - 1, &whole, &layout);
+                }
+                figures.clear();
+            }
             if index % 4096 == 1 && observer.interrupted() {
                 return Err(Error::Interrupted);
             }
@@ -59,13 +67,18 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
         };
         open(path)?.read(layout.written(), &mut each).map_err(|cause| refuse(path, &cause))??;
         let rows = manifest.shard.rows(manifest.rows);
+        let rows = rows.start * lines..rows.end * lines;
         if index != rows.end {
             let (found, wanted) = (counted(index - rows.start, "row"), rows.end - rows.start);
             return Err(refuse(path, &format!("it has {found}, and was written with {wanted}")));
         }
     }
     table.map_or(Ok(()), |mut table| table.finish_unless(&|| observer.interrupted()))?;
-    Ok(Merged { shards: shards.len(), combinations: index, ranking: can_rank.then(|| layout.ranking(&mut standing)) })
+    Ok(Merged {
+        shards: shards.len(),
+        combinations: index / lines,
+        ranking: can_rank.then(|| layout.ranking(&mut standing)),
+    })
 }
 
 fn refuse(path: &Path, cause: &str) -> Error {

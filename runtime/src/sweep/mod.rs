@@ -1,10 +1,12 @@
-//! Every combination of a grid, with the rows streamed out in order and the best of them kept.
+//! Every combination of a grid, or those that a search picks, with the rows streamed out in order and the best of them kept.
 
 mod check;
 mod identity;
 mod layout;
 mod merge;
 mod recorder;
+mod runner;
+mod supply;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -15,26 +17,29 @@ use serde_json::{Value, json};
 
 use self::check::Checker;
 use self::layout::Layout;
-use self::recorder::{Recorder, Standing};
-use crate::backend::{Effort, Needs, Period};
+use self::recorder::Recorder;
+use self::runner::Runner;
+use self::supply::Supply;
+use crate::backend::{Effort, Needs};
 use crate::cluster;
 use crate::error::{Error, Result};
-use crate::grid::Rows;
-use crate::job::{Batch, Evaluated, Job};
-use crate::metrics::{Calendar, Metric, buy_and_hold};
+use crate::job::{Evaluated, Job};
+use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::output::{Column, Destination, Format, record};
 use crate::report::{self, Heatmap, ReportFile};
+use crate::search::Search;
 use crate::source::counted;
 use crate::strategy::Strategy;
-use crate::study::{Check, Study, SweepOptions};
+use crate::study::{Check, Study};
+use crate::symbols::{self, Shelf, Symbol};
 use crate::workers::Workers;
 
 pub struct Sweep {
-    /// The strategy and the bars. They are large, and a process about to end need not free them.
+    /// The strategy and the (first symbol's) bars. They are large, and a process about to end need not free them.
     pub job: Job,
     pub backend: &'static str,
-    /// How many combinations were to be run: the grid's, or the shard's.
+    /// How many combinations were to be run: the grid's, the shard's or the search's.
     pub combinations: u64,
     /// How many of them were, from the first.
     pub done: u64,
@@ -49,12 +54,15 @@ pub struct Sweep {
     pub buy_and_hold: Option<Vec<f64>>,
     /// How many rows the interpreter confirmed.
     pub checked: u64,
-    /// The params, and the metrics asked for: what `out` holds.
+    /// The params, `symbol` if there are symbols, and the metrics asked for: what `out` holds.
     pub columns: Vec<Column>,
     /// Under `keep_rows`, those cells of every row, one row after another.
     pub rows: Vec<f64>,
     /// Under `report` or `keep_rows`, if a param varies.
     pub heatmap: Option<Heatmap>,
+    pub search: Option<Search>,
+    /// Empty unless it ran on a set of them.
+    pub symbols: Vec<Symbol>,
     pub effort: Effort,
     pub seconds: f64,
 }
@@ -75,6 +83,13 @@ impl Sweep {
         self.ranking.add_to(&mut json);
         let metrics = &self.ranking.columns[self.ranking.params..];
         json["buy_and_hold"] = self.buy_and_hold.as_ref().map(|row| record(metrics, row)).into();
+        if let Some(search) = self.search {
+            json["search"] = search.to_json();
+        }
+        if !self.symbols.is_empty() {
+            let metrics = self.ranking.symbol_columns();
+            json["symbols"] = self.symbols.iter().map(|symbol| symbol.to_json(&metrics)).collect();
+        }
         json
     }
 }
@@ -88,7 +103,7 @@ pub(crate) trait Tap: Sync {
         of_the_sweep
     }
 
-    /// Called before the first tile. Gives the [`Period::snapshots`] that it wants.
+    /// Called before the first tile. Gives the [`crate::backend::Period::snapshots`] that it wants.
     fn start(&self, _job: &Job, _combinations: u64) -> Vec<usize> {
         Vec::new()
     }
@@ -123,68 +138,91 @@ pub(crate) fn tapped_sweep<T: Tap>(
     let (started, options) = (Instant::now(), &study.sweep);
     let engine = study.job.backend.unwrap_or_default();
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
-    let layout = Layout::new(strategy.param_columns(), options, &study.job.places)?;
+    let (files, search) = (&options.scope.symbols, search_of(study, &strategy)?);
+    let layout = layout_of(&strategy, study)?;
     let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
-    refuse_contradictions(options, out.as_ref())?;
+    refuse_contradictions(study, out.as_ref())?;
     let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
 
     let workers = Workers::new(study.job.threads)?;
-    let (job, (grid, rows, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
-        let grid = Rows::survey(&strategy, &workers, observer)?;
-        let rows = options.shard.map_or(0..grid.count(), |shard| shard.rows(grid.count()));
+    let first = files.first().map_or(study.job.clone(), |file| symbols::options_for(file, &study.job));
+    let mut is_ready = false;
+    let prepared = Job::prepare(&strategy, &first, &workers, observer, || {
+        let supply = match search {
+            Some(search) => Supply::of_search(&strategy, search, observer)?,
+            None => Supply::of_grid(&strategy, options.shard, &workers, observer)?,
+        };
         let backend = cluster::backend(&study.job, &strategy, tap.needs(Metric::needs(layout.metrics())))?;
-        if !rows.is_empty() {
-            backend.warm_up(&grid.combination(rows.start));
+        if !supply.in_hand.is_empty() {
+            backend.warm_up(&supply.combinations(supply.in_hand.start..supply.in_hand.start + 1)[0]);
         }
-        Ok((grid, rows, backend))
+        is_ready = true;
+        Ok((supply, backend))
+    });
+    let (job, (mut supply, backend)) = match (prepared, files.first()) {
+        (Err(error), Some(file)) if is_ready => return Err(symbols::naming(file, error)),
+        (prepared, _) => prepared?,
+    };
+    let named = layout.symbols.iter().cloned().zip(files.iter().cloned());
+    let shelf = Shelf::open(&job, &study.job, named, layout.metrics(), observer)?;
+    let shortest = (0..files.len()).min_by_key(|&index| shelf.symbols[index].extent.bars);
+    shelf.with(shortest.unwrap_or(0), |job| {
+        supply.timeframes().suit(&strategy, &job.market)?;
+        job.warn(&supply.extremes(), observer);
+        Ok(())
     })?;
-    grid.timeframes.suit(&strategy, &job.market)?;
-    job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
 
-    let calendar = job.calendar(job.period.bars.clone(), layout.metrics());
     let check = if engine.is_reference() { Check::Best(0) } else { options.check.unwrap_or(Check::Best(1)) };
-    let checker = Checker::new(&job, engine, layout.metrics(), &calendar, check)?;
+    let checker = Checker::new(&job, engine, &layout, check)?;
     let format = out.as_ref().map(|out| Format::of(out.path()));
-    let is_mapped = heatmap.is_some();
-    let digester = Digester { layout: &layout, calendar: &calendar, checker: &checker, format, options, is_mapped };
-    let mut recorder = Recorder::open(&job, &layout, options, out, grid.count(), observer)?;
-    let mut kept = Vec::new();
-
-    let batch = Batch {
+    let mut recorder = Recorder::open(&shelf, &layout, options, out, supply.whole_count(), observer)?;
+    let runner = Runner {
+        shelf: &shelf,
         backend: &*backend,
-        rows: rows.start + recorder.standing.done..rows.end,
-        combinations: &|rows| grid.combinations(rows),
-        periods: &[Period { snapshots: tap.start(&job, rows.end - rows.start), ..job.period.clone() }],
+        layout: &layout,
+        checker: &checker,
+        tap,
+        snapshots: tap.start(&job, supply.planned.end - supply.planned.start),
+        format,
+        keeps_cells: options.keep_rows,
+        keeps_whole_rows: heatmap.is_some(),
+        keeps_keys: search.is_some_and(|search| search.method.learns()),
+        first_row: supply.planned.start + recorder.standing.done,
     };
-    let take = |(tapped, digest): (T::Digest, Digest)| {
-        take_tapped(tapped);
-        kept.extend(digest.cells);
-        heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
-        recorder.add(digest.standing, &digest.encoded)
+    let mut kept = Vec::new();
+    let mut run = || loop {
+        runner.run(&supply, observer, |(tapped, digest)| {
+            take_tapped(tapped);
+            kept.extend(digest.cells);
+            heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
+            recorder.add(digest.standing, &digest.encoded)
+        })?;
+        if !supply.advance(&recorder.standing.keys, observer)? {
+            return checker.best_rows(&shelf, &mut recorder.standing, observer);
+        }
     };
-    let swept = job.evaluate(batch, observer, |tile| Ok((tap.digest(&tile), digester.digest(tile)?)), take);
-    let checked = swept.and_then(|()| checker.best_rows(&mut recorder.standing, observer));
+    let checked = run();
     let mut standing = recorder.standing.clone();
     let (checked, resumable) = recorder.close(checked, observer)?;
     if let (Some(checked), false) = (checked, options.check == Some(Check::Best(0))) {
         observer.notice(&check_notice(checked, standing.done, engine.is_reference(), backend.name()));
     }
 
-    let held = buy_and_hold(&job.market, job.period.bars.clone(), Metric::needs(layout.metrics()));
-    drop(checker);
     Ok(Sweep {
         backend: backend.name(),
-        combinations: rows.end - rows.start,
+        combinations: supply.planned.end - supply.planned.start,
         done: standing.done,
         partial: checked.is_none(),
         resumable,
         trades: standing.trades,
         ranking: layout.ranking(&mut standing),
-        buy_and_hold: held.map(|held| layout.metrics().iter().map(|metric| metric.of(&held, &calendar)).collect()),
+        buy_and_hold: shelf.buy_and_hold(layout.metrics(), layout.across),
         checked: checked.unwrap_or(0),
         columns: layout.written().to_vec(),
         rows: kept,
         heatmap,
+        search,
+        symbols: shelf.symbols,
         effort: backend.effort(),
         seconds: started.elapsed().as_secs_f64(),
         job,
@@ -193,14 +231,41 @@ pub(crate) fn tapped_sweep<T: Tap>(
 
 /// Finds the errors in `rank` and `where`, which needs no bars.
 pub fn check_objective(strategy: &Strategy, study: &Study) -> Result<()> {
-    Layout::new(strategy.param_columns(), &study.sweep, &study.job.places).map(drop)
+    layout_of(strategy, study).map(drop)
 }
 
-fn refuse_contradictions(options: &SweepOptions, out: Option<&Destination>) -> Result<()> {
+fn layout_of(strategy: &Strategy, Study { sweep, job, .. }: &Study) -> Result<Layout> {
+    let names = symbols::names(&sweep.scope.symbols, &job.places.of("symbols"))?;
+    Layout::new(strategy.param_columns(), names, sweep, &job.places)
+}
+
+fn search_of(study: &Study, strategy: &Strategy) -> Result<Option<Search>> {
+    let (scope, place) = (&study.sweep.scope, |flag| study.job.places.of(flag));
+    Err(Error::Input(match (scope.search, scope.budget) {
+        (None, None) => return Ok(None),
+        (Some(method), Some(budget)) => {
+            return Ok(Some(Search::new(method, budget, scope.seed.unwrap_or_default(), strategy)));
+        }
+        (Some(_), None) => format!("{}: a search needs a budget\nhint: add `--budget 1000`", place("search")),
+        (None, Some(_)) => format!("{}: a budget is for a search\nhint: add `--search tpe`", place("budget")),
+    }))
+}
+
+fn refuse_contradictions(Study { sweep: options, job, .. }: &Study, out: Option<&Destination>) -> Result<()> {
+    let has_symbols = !options.scope.symbols.is_empty();
+    // Typed, the symbols replace a study's data, as any flag replaces its key.
+    let is_replaced = job.places.is_in_a_file("data") && !job.places.is_in_a_file("symbols");
+    let has_data = job.bars.is_some() || !job.data.is_empty() && !is_replaced;
     let message = if options.resume && out.and_then(recorder::checkpoint_path).is_none() {
         "`--resume` needs the `--out` file of the unfinished run, since the checkpoint lies beside it"
     } else if options.resume && options.keep_rows {
         "a resumed sweep cannot return every row\nhint: read them from `out`"
+    } else if has_symbols && has_data {
+        "both `--data` and `--symbols` give bars\nhint: keep `--data` for the files of one symbol, or `--symbols` for one file each"
+    } else if !has_symbols && options.scope.across.is_some() {
+        "`--across` needs a set of symbols\nhint: give their files with `--symbols`"
+    } else if options.shard.is_some() && options.scope.search.is_some() {
+        "a search cannot be cut into shards, which are parts of the whole grid\nhint: give each machine a `--seed` of its own"
     } else if options.shard.is_some() && out.is_none() && !options.keep_rows {
         "`--shard` needs `--out`, for `stratc merge` to read\nhint: give each shard a file of its own, such as part-3.csv"
     } else {
@@ -218,49 +283,4 @@ fn check_notice(checked: u64, rows: u64, is_reference: bool, backend: &str) -> S
         _ => format!("the best {}", counted(checked, "row")),
     };
     format!("checked: the interpreter makes the same trades as {backend} on {which}")
-}
-
-/// What a worker makes of its tile.
-struct Digest {
-    standing: Standing,
-    encoded: Vec<u8>,
-    cells: Vec<f64>,
-    /// For the heatmap.
-    whole_rows: Vec<f64>,
-}
-
-struct Digester<'a> {
-    layout: &'a Layout,
-    calendar: &'a Calendar,
-    checker: &'a Checker<'a>,
-    format: Option<Format>,
-    options: &'a SweepOptions,
-    is_mapped: bool,
-}
-
-impl Digester<'_> {
-    fn digest(&self, tile: Evaluated) -> Result<Digest> {
-        let Digester { layout, calendar, .. } = self;
-        self.checker.whole_tile(&tile)?;
-        let written = layout.written();
-        let mut digest =
-            Digest { standing: layout.standing(), encoded: Vec::new(), cells: Vec::new(), whole_rows: Vec::new() };
-        let mut row = Vec::new();
-        for ((index, combination), outcome) in tile.rows.zip(tile.combinations).zip(&tile.outcomes) {
-            row.clone_from(combination);
-            row.extend(layout.metrics().iter().map(|metric| metric.of(&outcome.tally, calendar)));
-            digest.standing.count(index, &row, layout);
-            digest.standing.trades += outcome.tally.trades;
-            if let Some(format) = self.format {
-                format.encode(written, &row[..written.len()], &mut digest.encoded);
-            }
-            if self.is_mapped {
-                digest.whole_rows.extend_from_slice(&row);
-            }
-            if self.options.keep_rows {
-                digest.cells.extend_from_slice(&row[..written.len()]);
-            }
-        }
-        Ok(digest)
-    }
 }

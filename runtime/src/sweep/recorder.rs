@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::identity::{Identity, Manifest, from_versioned_json};
 use super::layout::Layout;
 use crate::error::{Error, Result};
-use crate::job::Job;
-use crate::objective::Leaders;
+use crate::objective::{Leaders, as_bits};
 use crate::observer::Observer;
 use crate::output::{Destination, Table, WholeFile};
+use crate::search::Method;
 use crate::source::counted;
 use crate::study::{Check, SweepOptions};
+use crate::symbols::Shelf;
 
 const VERSION: u64 = 1;
 /// A shorter run makes no checkpoint and never waits for the disk.
@@ -32,6 +33,9 @@ pub(super) struct Standing {
     pub ranked: u64,
     pub trades: u64,
     pub leaders: Leaders,
+    /// Every row's ranking key, if a search learns from them. A resumed search retraces its steps by these.
+    #[serde(with = "as_bits")]
+    pub keys: Vec<f64>,
 }
 
 impl Standing {
@@ -48,6 +52,7 @@ impl Standing {
         self.ranked += later.ranked;
         self.trades += later.trades;
         self.leaders.absorb(later.leaders);
+        self.keys.extend(later.keys);
     }
 }
 
@@ -69,7 +74,7 @@ pub(super) fn checkpoint_path(out: &Destination) -> Option<PathBuf> {
 
 pub(super) struct Recorder<'a> {
     pub standing: Standing,
-    job: &'a Job,
+    shelf: &'a Shelf<'a>,
     layout: &'a Layout,
     options: &'a SweepOptions,
     identity: OnceCell<Identity>,
@@ -84,7 +89,7 @@ pub(super) struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn open(
-        job: &'a Job,
+        shelf: &'a Shelf<'a>,
         layout: &'a Layout,
         options: &'a SweepOptions,
         out: Option<Destination>,
@@ -94,7 +99,7 @@ impl<'a> Recorder<'a> {
         let started = Instant::now();
         let mut recorder = Recorder {
             standing: layout.standing(),
-            job,
+            shelf,
             layout,
             options,
             identity: OnceCell::new(),
@@ -163,7 +168,7 @@ impl<'a> Recorder<'a> {
             read => read.map_err(|error| error.to_string())?,
         };
         let found: Checkpoint = from_versioned_json(&json, VERSION)?;
-        let other_options = "another `--rank`, `--where`, `--top`, `--check` or `--shard`";
+        let other_options = "another `--rank`, `--where`, `--top`, `--check`, `--shard`, `--across` or search";
         match found.identity.difference(self.identity()).or((found.options != self.options()).then_some(other_options))
         {
             Some(what) => Err(format!("it was made with {what}")),
@@ -172,13 +177,14 @@ impl<'a> Recorder<'a> {
     }
 
     fn identity(&self) -> &Identity {
-        self.identity.get_or_init(|| Identity::of(self.job, self.layout))
+        self.identity.get_or_init(|| Identity::of(self.shelf, self.layout))
     }
 
     fn options(&self) -> String {
         let (objective, checks_all) = (&self.layout.objective, self.options.check == Some(Check::All));
-        serde_json::json!([objective.rank, objective.filter, self.layout.keep, checks_all, self.options.shard])
-            .to_string()
+        let (Layout { keep, across, .. }, SweepOptions { shard, scope, .. }) = (self.layout, self.options);
+        let search = (scope.search.map(Method::name), scope.budget, scope.seed.unwrap_or_default());
+        serde_json::json!([objective.rank, objective.filter, keep, checks_all, shard, across, search]).to_string()
     }
 
     /// The next rows.

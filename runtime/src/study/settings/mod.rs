@@ -33,6 +33,10 @@ pub struct Settings {
 pub struct Places(BTreeMap<String, String>);
 
 impl Places {
+    pub(crate) fn is_in_a_file(&self, flag: &str) -> bool {
+        self.0.contains_key(flag)
+    }
+
     /// `--rank`, or `study.yaml:4: rank`.
     pub fn of(&self, flag: &str) -> String {
         self.0.get(flag).cloned().unwrap_or_else(|| format!("--{flag}"))

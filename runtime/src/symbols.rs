@@ -1,0 +1,213 @@
+//! A set of files, each traded by an account of its own, and one figure from theirs.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+use stratc_compiler::arithmetic::NA;
+
+use crate::error::{Error, Result};
+use crate::job::{Extent, Job};
+use crate::metrics::Metric;
+use crate::observer::{Observer, Silent};
+use crate::output::{Column, record};
+use crate::study::JobOptions;
+
+/// Besides the first symbol's. The files past these are read again whenever their turn comes.
+const MAX_BARS_HELD: usize = 10_000_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Across {
+    #[default]
+    Median,
+    Worst,
+}
+
+impl Across {
+    pub fn name(self) -> &'static str {
+        match self {
+            Across::Median => "median",
+            Across::Worst => "worst",
+        }
+    }
+
+    /// An undefined value counts as the worst, as it does in a ranking.
+    pub(crate) fn of(self, values: impl Iterator<Item = f64>, lower_is_better: bool) -> f64 {
+        let sign = if lower_is_better { -1.0 } else { 1.0 };
+        let mut merits: Vec<_> = values.map(|it| if it.is_nan() { f64::NEG_INFINITY } else { sign * it }).collect();
+        merits.sort_unstable_by(f64::total_cmp);
+        let merit = match self {
+            Across::Median => merits[(merits.len() - 1) / 2].midpoint(merits[merits.len() / 2]),
+            Across::Worst => merits[0],
+        };
+        if merit.is_finite() { sign * merit } else { NA }
+    }
+
+    /// Appends a figure for each metric. `by_symbol` has them all for one symbol after another.
+    pub(crate) fn extend(self, row: &mut Vec<f64>, metrics: &[Metric], by_symbol: &[f64]) {
+        row.extend(metrics.iter().enumerate().map(|(index, &metric)| {
+            let figure = self.of(by_symbol.chunks(metrics.len()).map(|it| it[index]), metric.lower_is_better());
+            if metric == Metric::Ruined { figure.ceil() } else { figure }
+        }));
+    }
+}
+
+impl FromStr for Across {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> std::result::Result<Across, &'static str> {
+        let named = [Across::Median, Across::Worst].into_iter().find(|it| name.trim().eq_ignore_ascii_case(it.name()));
+        named.ok_or("write median or worst")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub file: PathBuf,
+    pub extent: Extent,
+    /// The sweep's metrics for holding it throughout.
+    pub buy_and_hold: Option<Vec<f64>>,
+    pub(crate) fingerprint: u128,
+}
+
+impl Symbol {
+    pub(crate) fn to_json(&self, metrics: &[Column]) -> Value {
+        json!({
+            "symbol": self.name,
+            "file": self.file.to_string_lossy(),
+            "bars": self.extent.to_json(),
+            "buy_and_hold": self.buy_and_hold.as_ref().map(|row| record(metrics, row)),
+        })
+    }
+}
+
+/// The files' names less their extensions, or their paths if two of those are the same. No name needs quotes in CSV.
+pub(crate) fn names(files: &[PathBuf], place: &str) -> Result<Vec<String>> {
+    let mut seen = FxHashSet::default();
+    for file in files {
+        let cause = match file.display() {
+            _ if file == Path::new("-") => "standard input cannot be one of the symbols".into(),
+            name if !seen.insert(file.canonicalize().unwrap_or(file.clone())) => format!("{name} is there twice"),
+            _ => continue,
+        };
+        return Err(Error::Input(format!("{place}: {cause}\nhint: give one file for each symbol")));
+    }
+    let plain =
+        |name: &OsStr| name.to_string_lossy().replace(|it: char| it.is_control() || it == ',' || it == '"', "_");
+    let stem = |file: &PathBuf| {
+        let is_packed = file.extension().is_some_and(|it| ["gz", "zip"].iter().any(|end| it.eq_ignore_ascii_case(end)));
+        let unpacked = if is_packed { file.with_extension("") } else { file.clone() };
+        plain(unpacked.file_stem().unwrap_or_default())
+    };
+    let stems: Vec<_> = files.iter().map(stem).collect();
+    let are_distinct = stems.iter().collect::<FxHashSet<_>>().len() == stems.len();
+    Ok(if are_distinct { stems } else { files.iter().map(|file| plain(file.as_os_str())).collect() })
+}
+
+/// The options that trade on one symbol's file.
+pub(crate) fn options_for(file: &Path, options: &JobOptions) -> JobOptions {
+    JobOptions { data: vec![file.to_path_buf()], ..options.clone() }
+}
+
+/// Says which symbol an error is about, if it does not.
+pub(crate) fn naming(file: &Path, error: Error) -> Error {
+    let file = file.display().to_string();
+    let named = |message: String| if message.contains(&file) { message } else { format!("{message}\nsymbol: {file}") };
+    match error {
+        Error::Input(message) => Error::Input(named(message)),
+        Error::Disagreement(message) => Error::Disagreement(named(message)),
+        Error::Interrupted | Error::Failure(_) => error,
+    }
+}
+
+/// The jobs of a sweep: one for each symbol, or just the first if it has no set of symbols.
+pub(crate) struct Shelf<'a> {
+    pub first: &'a Job,
+    options: &'a JobOptions,
+    pub symbols: Vec<Symbol>,
+    /// For the symbols after the first.
+    held: Vec<Option<Job>>,
+}
+
+impl<'a> Shelf<'a> {
+    /// Reads every file, so that a bad one stops the sweep before it starts. `first` is already read.
+    pub fn open(
+        first: &'a Job,
+        options: &'a JobOptions,
+        files: impl Iterator<Item = (String, PathBuf)>,
+        metrics: &[Metric],
+        observer: &dyn Observer,
+    ) -> Result<Shelf<'a>> {
+        let mut shelf = Shelf { first, options, symbols: Vec::new(), held: Vec::new() };
+        let mut bars = 0;
+        for (name, file) in files {
+            let later = (!shelf.symbols.is_empty()).then(|| shelf.read(&file, observer)).transpose()?;
+            let job = later.as_ref().unwrap_or(first);
+            let (extent, fingerprint) = (job.extent(), job.market.bars().fingerprint());
+            shelf.symbols.push(Symbol { name, file, extent, buy_and_hold: job.buy_and_hold(metrics), fingerprint });
+            if let Some(job) = later {
+                bars += job.market.bars().len();
+                shelf.held.push((bars <= MAX_BARS_HELD).then_some(job));
+            }
+        }
+        Ok(shelf)
+    }
+
+    pub fn count(&self) -> usize {
+        1 + self.held.len()
+    }
+
+    /// `None` if a symbol has none.
+    pub fn buy_and_hold(&self, metrics: &[Metric], across: Across) -> Option<Vec<f64>> {
+        if self.symbols.is_empty() {
+            return self.first.buy_and_hold(metrics);
+        }
+        let each: Option<Vec<_>> = self.symbols.iter().map(|symbol| symbol.buy_and_hold.as_deref()).collect();
+        let mut row = Vec::new();
+        across.extend(&mut row, metrics, &each?.concat());
+        Some(row)
+    }
+
+    pub fn with<T>(&self, index: usize, work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
+        let Some(Symbol { file, fingerprint, .. }) = self.symbols.get(index) else { return work(self.first) };
+        let done = match index.checked_sub(1).map_or(Some(self.first), |later| self.held[later].as_ref()) {
+            Some(job) => work(job),
+            None => match self.read(file, &Silent)? {
+                job if job.market.bars().fingerprint() == *fingerprint => work(&job),
+                _ => Err(Error::Input(format!("{} has changed since the sweep began", file.display()))),
+            },
+        };
+        done.map_err(|error| naming(file, error))
+    }
+
+    fn read(&self, file: &Path, observer: &dyn Observer) -> Result<Job> {
+        let Job { strategy, workers, .. } = self.first;
+        let prepared = Job::prepare(strategy, &options_for(file, self.options), workers, observer, || Ok(()));
+        prepared.map(|(job, ())| job).map_err(|error| naming(file, error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn undefined_is_the_worst_in_either_direction() {
+        let of = |across: Across, values: &[f64], lowest| across.of(values.iter().copied(), lowest);
+        assert_eq!([false, true].map(|lowest| of(Across::Worst, &[3.0, 1.0, 8.0], lowest)), [1.0, 8.0]);
+        assert_eq!([false, true].map(|lowest| of(Across::Median, &[3.0, 1.0, 8.0, 4.0], lowest)), [3.5, 3.5]);
+        assert_eq!([false, true].map(|lowest| of(Across::Median, &[3.0, NA, 8.0], lowest)), [3.0, 8.0]);
+        assert!(of(Across::Worst, &[3.0, NA, 8.0], false).is_nan() && of(Across::Median, &[NA, 8.0], true).is_nan());
+    }
+
+    #[test]
+    fn half_ruined_is_ruined() {
+        let mut row = Vec::new();
+        Across::Median.extend(&mut row, &[Metric::Trades, Metric::Ruined], &[3.0, 0.0, 4.0, 1.0]);
+        assert_eq!(row, [3.5, 1.0]);
+    }
+}
