@@ -17,6 +17,15 @@ const SHARED_FROM: u32 = 3;
 impl TileGraph {
     /// `offload` says whether another device takes the sign of a pair of series.
     pub fn plan(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Plan {
+        self.schedule(offload, None)
+    }
+
+    /// A plan with no trades, whose `Sign` steps are for these pairs of the tile, in order.
+    pub fn plan_signs(self, pairs: &[[SeriesId; 2]]) -> Plan {
+        self.schedule(&mut |_, sides| !pairs.contains(&sides), Some(pairs))
+    }
+
+    fn schedule(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool, only: Option<&[[SeriesId; 2]]>) -> Plan {
         let TileGraph { graph, signals, runs, bindings, slots, timeframes, .. } = self;
         let (signs, signals) = (signals.signs.items, signals.signals.items);
         let numbers =
@@ -68,8 +77,12 @@ impl TileGraph {
                 signs[sign].into_iter().min_by_key(|side| uses[side.index()])
             });
         }
-        for run in order {
-            scheduler.trade(run, bindings_of(run));
+        match only {
+            None => order.into_iter().for_each(|run| scheduler.trade(run, bindings_of(run))),
+            Some(pairs) => pairs
+                .iter()
+                .filter_map(|pair| signs.iter().position(|sides| sides == pair))
+                .for_each(|sign| scheduler.sign(sign)),
         }
         let plan = scheduler.finish();
         Plan { graph, runs, bindings, slots, timeframes, ..plan }

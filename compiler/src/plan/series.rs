@@ -217,6 +217,17 @@ impl Graph {
         matches!(self.get(id), Series::Smooth { .. } | Series::Member { .. })
     }
 
+    /// For each series, whether it is stateful or reads one that is.
+    pub fn depend_on_state(&self) -> Vec<bool> {
+        let mut depends = Vec::new();
+        for id in self.ids() {
+            let mut any = self.is_stateful(id);
+            self.for_each_operand(id, |operand, _| any |= depends[operand.index()]);
+            depends.push(any);
+        }
+        depends
+    }
+
     /// Calls `f` with each operand, and how much further back than the series' own first value it is read.
     pub fn for_each_operand(&self, id: SeriesId, mut f: impl FnMut(SeriesId, u32)) {
         match self.get(id) {

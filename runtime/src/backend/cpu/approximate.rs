@@ -28,7 +28,13 @@ impl Store<'_> {
 
     /// Sets a series' error or, if there is no bound on it, replaces its values with the reference's.
     pub fn certify(&mut self, id: SeriesId, error: f64) {
-        if error.is_finite() { self.set_error(id, error) } else { self.redo(id, vec![self.range(id)]) }
+        if error.is_finite() {
+            self.set_error(id, error)
+        } else {
+            self.redo(id, vec![self.range(id)])
+        }
+        #[cfg(test)]
+        super::tests::audit(self, id);
     }
 
     fn redo(&mut self, id: SeriesId, stretches: Vec<Range<usize>>) {

@@ -1,6 +1,7 @@
 //! Runs a plan's steps on one chunk of time after another.
 
-use std::sync::atomic::Ordering;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use stratc_compiler::plan::{Plan, Step};
@@ -8,7 +9,7 @@ use stratc_compiler::plan::{Plan, Step};
 use super::accounts::Accounts;
 use super::convolution::Convolver;
 use super::masks::Masks;
-use super::signs::{SignSource, Tester};
+use super::signs::{SignSource, Signs, Tester};
 use super::stateful::States;
 use super::store::Store;
 use super::{Cpu, Planned};
@@ -29,6 +30,7 @@ struct Executor<'a, 'b> {
     states: States<'a>,
     masks: Masks,
     accounts: Accounts<'a>,
+    interrupted: &'a AtomicBool,
 }
 
 pub(super) fn execute(
@@ -38,14 +40,7 @@ pub(super) fn execute(
     cpu: &Cpu,
 ) -> Result<(Vec<Outcome>, Effort)> {
     let (plan, started) = (&planned.plan, Instant::now());
-    let mut executor = Executor {
-        store: Store::new(plan, tile.market, cpu.level)?,
-        convolver: Convolver::new(plan),
-        tester: Tester::new(plan, source),
-        states: States::new(planned),
-        masks: Masks::new(plan),
-        accounts: Accounts::new(tile, planned),
-    };
+    let mut executor = Executor::new(tile, planned, source, cpu)?;
     let (end, length) =
         (tile.periods.iter().map(|period| period.bars.end).max().unwrap_or(0), chunk_length(plan, cpu.longest_chunk));
     let (mut sampled, mut trading) = (Duration::ZERO, Duration::ZERO);
@@ -54,9 +49,6 @@ pub(super) fn execute(
         executor.store.start_chunk(start..end.min(start + length));
         executor.accounts.start_chunk(&executor.store);
         for &step in &plan.steps {
-            if tile.interrupted.load(Ordering::Relaxed) {
-                return Err(Error::Interrupted);
-            }
             let trade_started = (chunk_started.is_some() && matches!(step, Step::Trade(_))).then(Instant::now);
             executor.step(step)?;
             trading += trade_started.map_or(Duration::ZERO, |start| start.elapsed());
@@ -86,8 +78,50 @@ fn chunk_length(plan: &Plan, longest: usize) -> usize {
     (1 << (WORKING_SET / most).max(SHORTEST_CHUNK).ilog2()).min(longest)
 }
 
-impl Executor<'_, '_> {
+/// Runs a plan of signs that depend on no state, on any bars, and counts the bars redone. For each chunk, `take`
+/// gets each pair's number, its signs, and how many words they fill.
+pub(super) fn find_signs(
+    tile: &Tile,
+    planned: &Planned,
+    cpu: &Cpu,
+    bars: Range<usize>,
+    mut take: impl FnMut(usize, &Signs, usize),
+) -> Result<u64> {
+    let tile = Tile { periods: &[], ..*tile };
+    let (mut executor, length) =
+        (Executor::new(&tile, planned, None, cpu)?, chunk_length(&planned.plan, cpu.longest_chunk));
+    for start in bars.clone().step_by(length) {
+        let (chunk, mut pair) = (start..bars.end.min(start + length), 0);
+        executor.store.start_chunk(chunk.clone());
+        for &step in &planned.plan.steps {
+            executor.step(step)?;
+            if let Step::Sign { .. } = step {
+                take(pair, &executor.tester.signs, chunk.len().div_ceil(64));
+                pair += 1;
+            }
+        }
+    }
+    Ok(executor.tester.effort.redone)
+}
+
+impl<'a, 'b> Executor<'a, 'b> {
+    fn new(tile: &'a Tile, planned: &'a Planned, source: Option<&'b mut dyn SignSource>, cpu: &Cpu) -> Result<Self> {
+        let plan = &planned.plan;
+        Ok(Executor {
+            store: Store::new(plan, tile.market, cpu.level)?,
+            convolver: Convolver::new(plan),
+            tester: Tester::new(plan, source),
+            states: States::new(planned),
+            masks: Masks::new(plan),
+            accounts: Accounts::new(tile, planned),
+            interrupted: tile.interrupted,
+        })
+    }
+
     fn step(&mut self, step: Step) -> Result<()> {
+        if self.interrupted.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
         let store = &mut self.store;
         match step {
             Step::Compute(id) if store.plan.graph.is_stateful(id) => self.states.smooth(store, id),

@@ -11,10 +11,13 @@ mod formula;
 mod kernels;
 mod masks;
 mod native;
+mod other_cores;
 mod signs;
 mod stateful;
 mod store;
 mod summaries;
+#[cfg(test)]
+mod tests;
 mod touch;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -49,7 +52,10 @@ type VariantKey = (Vec<Option<bool>>, bool);
 const KEPT_VARIANTS: usize = 512;
 
 /// Enough combinations that the series they share cost little, and few enough that their plan stays small.
-const LARGEST_TILE: usize = 2560;
+const LARGEST_TILE: u64 = 2560;
+
+/// Progress and checkpoints advance by tiles, so a tile should take seconds at most.
+const BARS_PER_TILE: u64 = 4_000_000_000;
 
 /// A tile's plan, with the code that it calls.
 pub struct Planned {
@@ -94,6 +100,11 @@ impl Cpu {
 
     /// `offload` says whether a [`SignSource`] will give the sign of a pair of series.
     pub fn plan(&self, tile: &Tile, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Result<Planned> {
+        let (graph, code) = self.lower(tile)?;
+        Ok(Planned { plan: graph.plan(offload), code })
+    }
+
+    fn lower(&self, tile: &Tile) -> Result<(TileGraph, Vec<Arc<Compiled>>)> {
         let closes_out = tile.periods.iter().any(|period| period.close_out);
         let (mut graph, mut scalars) = (TileGraph::new(tile.market.bars().len()), Scalars::default());
         let (mut code, mut numbers) = (Vec::<Arc<Compiled>>::new(), FxHashMap::<VariantKey, usize>::default());
@@ -107,7 +118,7 @@ impl Cpu {
             let number = numbers[&key];
             graph.add(number, &code[number].blueprint, &scalars);
         }
-        Ok(Planned { plan: graph.plan(offload), code })
+        Ok((graph, code))
     }
 
     /// `source` is needed if the plan offloads any sign.
@@ -129,11 +140,14 @@ impl Backend for Cpu {
         let _ = self.compile(&scalars, (scalars.variant_key(&self.program), false));
     }
 
-    fn largest_tile(&self, _bars: usize) -> usize {
-        LARGEST_TILE
+    fn largest_tile(&self, bars: usize) -> usize {
+        (BARS_PER_TILE / bars.max(1) as u64).clamp(64, LARGEST_TILE) as usize
     }
 
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        if other_cores::are_of_use(tile) {
+            return other_cores::run(self, tile);
+        }
         self.execute(tile, &self.plan(tile, &mut |_, _| false)?, None)
     }
 

@@ -40,7 +40,8 @@ const SCALE_STEPS: f64 = 65_000.0;
 pub(super) struct Tester<'a> {
     pub effort: Effort,
     source: Option<&'a mut dyn SignSource>,
-    signs: Box<Signs>,
+    /// Of the last test.
+    pub signs: Box<Signs>,
     piece: Vec<f64>,
     /// For each scale, its step in this chunk; 0 if it is of no use.
     steps: Vec<f64>,
