@@ -44,9 +44,9 @@ const formats = new Map();
 function fixed(value, least, most = least) {
   const key = `${least} ${most}`;
   if (!formats.has(key)) {
-    formats.set(key, new Intl.NumberFormat("en-US", { minimumFractionDigits: least, maximumFractionDigits: most }));
+    formats.set(key, new Intl.NumberFormat("en-US", { minimumFractionDigits: least, maximumFractionDigits: most, signDisplay: "negative" }));
   }
-  return formats.get(key).format(value + 0);
+  return formats.get(key).format(value);
 }
 
 const whole = value => fixed(value, 0);
@@ -68,6 +68,9 @@ function precise(value) {
   if (isExtreme(value)) return value.toExponential(2);
   return fixed(value, 0, decimalsOf(value));
 }
+
+/** Short enough for an axis. */
+const tick = value => (precise(value).length > 10 ? Number(value.toPrecision(4)).toExponential() : precise(value));
 
 /** Shows a column of such numbers with the same decimals, and no more than it needs. */
 function aligned(values) {

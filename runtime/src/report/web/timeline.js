@@ -38,7 +38,8 @@ function mergedCandle({ open, high, low, close, span }, at, group) {
   };
 }
 
-function tradeMarks(trades) {
+/** Only what lies between these bars, since the price's axis fits whatever it is given. */
+function tradeMarks(trades, from, to) {
   const edge = { borderColor: theme.card, borderWidth: 1, opacity: 1 };
   const closed = trades.filter(trade => trade.exitBar != null);
   const entry = ({ entryBar, entryPrice, side }) => ({
@@ -46,8 +47,10 @@ function tradeMarks(trades) {
     itemStyle: { color: side === "long" ? theme.accent : theme.text, ...edge },
   });
   const exit = it => ({ value: [it.exitBar, it.exitPrice], itemStyle: { color: it.pnl > 0 ? theme.gain : theme.loss, ...edge } });
+  const isInView = ({ value: [x] }) => x >= from && x <= to;
   const path = it => [[it.entryBar, it.entryPrice], [it.exitBar, it.exitPrice], [it.exitBar, null]];
-  return { entries: trades.map(entry), exits: closed.map(exit), paths: closed.flatMap(path) };
+  const paths = closed.filter(it => it.entryBar >= from && it.exitBar <= to).flatMap(path);
+  return { entries: trades.map(entry).filter(isInView), exits: closed.map(exit).filter(isInView), paths };
 }
 
 /** `bands` are spans of bars to shade in turn. Gives a function that brings a span of bars into view. */
@@ -131,13 +134,13 @@ function drawTimeline(title, timeline, trades, bands = []) {
     const yAxis = (pane, gridIndex) => {
       const margin = ({ min, max }) => (max - min || Math.abs(max) || 1) * 0.04;
       const scale = isLog && pane.log
-        ? { type: "log", logBase: 2, min: ({ min }) => min * 0.99, max: ({ max }) => max * 1.01 }
+        ? { type: "log", min: ({ min }) => min * 0.99, max: ({ max }) => max * 1.01 }
         : { type: "value", min: range => range.min - margin(range), max: range => range.max + margin(range) };
       const range = pane.isCondition ? { min: 0, max: 1, show: false } : pane.range;
       const hasEnds = scale.type === "log";
       return axis(
         { gridIndex, position: "right", splitNumber: pane.height > 100 ? 5 : 3, ...scale, ...range },
-        { formatter: value => precise(value) + (pane.suffix ?? ""), showMinLabel: hasEnds, showMaxLabel: hasEnds || range?.max === 0 });
+        { formatter: value => tick(hasEnds ? +value.toPrecision(4) : value) + (pane.suffix ?? ""), showMinLabel: hasEnds, showMaxLabel: hasEnds || range?.max === 0 });
     };
     const zoomed = { xAxisIndex: panes.map((_, at) => at), filterMode: "none", startValue: from, endValue: to, minValueSpan: leastView, throttle: 30 };
     chart.getDom().style.height = `${top + MARGIN.bottom}px`;
@@ -180,12 +183,11 @@ function drawTimeline(title, timeline, trades, bands = []) {
     const inView = isMarked ? trades.filter(it => it.entryBar <= to && (it.exitBar ?? bars) >= from) : [];
     const size = trade => Math.abs(trade.returnPct ?? Number.MAX_VALUE);
     const marked = inView.length > MAX_MARKED ? [...inView].sort((a, b) => size(b) - size(a)).slice(0, MAX_MARKED) : inView;
-    const isInView = ({ value: [x] }) => x >= from && x <= to;
-    const { entries, exits, paths } = tradeMarks(marked);
+    const { entries, exits, paths } = tradeMarks(marked, from, to);
     const marks = [
       { type: "line", z: 5, data: paths, symbol: "none", lineStyle: { color: theme.quiet, width: 1, type: "dotted" } },
-      { type: "scatter", z: 6, data: exits.filter(isInView), symbolSize: 8 },
-      { type: "scatter", z: 7, data: entries.filter(isInView), symbol: "triangle", symbolSize: 11 },
+      { type: "scatter", z: 6, data: exits, symbolSize: 8 },
+      { type: "scatter", z: 7, data: entries, symbol: "triangle", symbolSize: 11 },
     ];
     viewNote.textContent = [
       timeline.has_candles && candleGroup * span > 1 && `Each candle in this view is ${whole(candleGroup * span)} bars.`,
