@@ -8,6 +8,7 @@ mod docs;
 mod editor;
 mod errors;
 mod examples;
+mod gpu;
 mod indicators;
 mod report;
 mod runs;

@@ -9,6 +9,7 @@ pub mod ir;
 pub mod plan;
 pub mod rewrite;
 pub mod settle;
+pub mod shader;
 pub mod tally;
 
 /// Runs one level of a recursion over a graph, on a new stack if this one is nearly full. A file's chain of `let`s

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use stratc_compiler::ir::Program;
 
 use crate::backend::cpu::Cpu;
+use crate::backend::gpu::{Auto, Device, Gpu};
 use crate::backend::interp::Interpreter;
 use crate::backend::{Backend, Needs};
 use crate::error::Result;
@@ -16,6 +17,8 @@ pub enum Engine {
     Auto,
     Interp,
     Jit,
+    /// On the adapter with this number; 0 is the best.
+    Gpu(usize),
     /// A backend of the caller's own.
     Custom(fn(Arc<Program>, Needs) -> Box<dyn Backend>),
 }
@@ -23,13 +26,20 @@ pub enum Engine {
 impl Engine {
     /// What `verify` compares with the interpreter when it is not told.
     pub fn compiled() -> Vec<Engine> {
-        vec![Engine::Jit]
+        [Engine::Jit].into_iter().chain(Device::shared(0).is_ok().then_some(Engine::Gpu(0))).collect()
+    }
+
+    /// Naming a device settles what `auto` would have decided.
+    pub(crate) fn on_device(self, device: usize) -> Engine {
+        if matches!(self, Engine::Auto | Engine::Gpu(_)) { Engine::Gpu(device) } else { self }
     }
 
     pub fn build(self, program: &Arc<Program>, needs: Needs) -> Result<Box<dyn Backend>> {
         let program = program.clone();
         Ok(match self {
-            Engine::Auto | Engine::Jit => Box::new(Cpu::new(program, needs)),
+            Engine::Auto => Box::new(Auto::new(program, needs)),
+            Engine::Jit => Box::new(Cpu::new(program, needs)),
+            Engine::Gpu(device) => Box::new(Gpu::new(program, needs, Device::shared(device)?)),
             Engine::Interp => Box::new(Interpreter::new(program, needs)),
             Engine::Custom(build) => build(program, needs),
         })
@@ -49,7 +59,8 @@ impl FromStr for Engine {
             "auto" => Ok(Engine::Auto),
             "interp" => Ok(Engine::Interp),
             "jit" => Ok(Engine::Jit),
-            _ => Err("the backends are auto, interp and jit"),
+            "gpu" => Ok(Engine::Gpu(0)),
+            _ => Err("the backends are auto, interp, jit and gpu"),
         }
     }
 }

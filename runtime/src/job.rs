@@ -136,13 +136,18 @@ impl Job {
     ) -> Result<()> {
         let Batch { backend, rows, combinations, periods } = batch;
         let most = MAX_TILE.min(MAX_ACCOUNTS / periods.len());
+        backend.foresee(
+            (rows.end - rows.start).saturating_mul(self.market.bars().len() as u64) / self.workers.threads() as u64,
+        );
         let tiles = self.workers.split(rows, backend.largest_tile(self.market.bars().len()).min(most));
         let work = |rows: Range<u64>, stop: &AtomicBool| {
             let combinations = &combinations(rows.clone());
             let outcomes = backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })?;
             digest(Evaluated { rows, combinations, outcomes, stop })
         };
-        self.workers.in_order(&tiles, (observer, "sweeping"), work, take)
+        self.workers.in_order(&tiles, (observer, "sweeping"), work, take)?;
+        backend.take_notices().iter().for_each(|notice| observer.notice(notice));
+        Ok(())
     }
 }
 

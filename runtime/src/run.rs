@@ -74,6 +74,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
         let (outcomes, trace) = rayon::join(|| job.run_tile(&*backend, &combinations, stop), || trace(stop));
         Ok((outcomes?.remove(0), trace.transpose()?.unwrap_or_default()))
     })?;
+    backend.take_notices().iter().for_each(|notice| observer.notice(notice));
     let (mut lets, mut equity) = (trace.series.into_iter(), Some(trace.equity));
     let series = wanted.iter().filter_map(|wanted| match wanted.map(|index| &program.lets[index]) {
         Some(it) => {

@@ -8,6 +8,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::agreement::{Judge, difference, tile_with_trades, trades_shifted};
+use crate::backend::gpu::PlainF32;
 use crate::backend::{Backend, Effort, Needs, Outcome};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -24,6 +25,8 @@ pub struct Verification {
     pub combinations: u64,
     /// The interpreter's comes first.
     pub records: Vec<Record>,
+    /// Plain f32, if it was asked for. It is not expected to agree.
+    pub uncertified: Option<Record>,
 }
 
 /// How one backend did over the grid.
@@ -77,6 +80,7 @@ impl Verification {
             "combinations": self.combinations,
             "agree": self.disagreement().is_none(),
             "backends": self.records.iter().map(record).collect::<Value>(),
+            "uncertified": self.uncertified.as_ref().map(record),
         })
     }
 }
@@ -90,6 +94,12 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
     }
     engines.retain(|engine| !engine.is_reference());
     engines.insert(0, Engine::Interp);
+    if let Some(device) = study.job.device {
+        engines.iter_mut().for_each(|engine| *engine = engine.on_device(device));
+    }
+    if study.verify.uncertified {
+        engines.push(Engine::Custom(|program, needs| Box::new(PlainF32::new(program, needs))));
+    }
 
     let workers = Workers::new(study.job.threads)?;
     let (job, (grid, backends)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
@@ -116,14 +126,17 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
         records.iter_mut().zip(later).for_each(|(record, later)| record.absorb(later));
         Ok(())
     };
-    let limits = backends[1..].iter().map(|backend| backend.largest_tile(job.market.bars().len()));
+    let certified = backends.len() - usize::from(study.verify.uncertified);
+    let limits = backends[1..certified].iter().map(|backend| backend.largest_tile(job.market.bars().len()));
     let tiles = workers.split(0..grid.count(), limits.fold(tile_with_trades(&job), usize::min));
     workers.in_order(&tiles, (observer, "verifying"), work, take)?;
 
     for (record, backend) in records.iter_mut().zip(&backends) {
         (record.backend, record.effort) = (backend.name(), backend.effort());
+        backend.take_notices().iter().for_each(|notice| observer.notice(notice));
     }
-    Ok(Verification { combinations: grid.count(), records, job })
+    let uncertified = records.drain(certified..).next();
+    Ok(Verification { combinations: grid.count(), records, uncertified, job })
 }
 
 struct Contestant<'a> {

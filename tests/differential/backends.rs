@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use stratc_compiler::ir::Program;
 use stratc_runtime::backend::cpu::Cpu;
+use stratc_runtime::backend::gpu::Gpu;
 use stratc_runtime::backend::interp::Interpreter;
 use stratc_runtime::backend::{Backend, Needs};
 
@@ -14,6 +15,7 @@ pub fn all(program: &Arc<Program>, needs: Needs) -> Vec<Named> {
     let mut all = Vec::new();
     add(&mut all, [(String::new(), Interpreter::new(program.clone(), needs))]);
     add(&mut all, Cpu::variations(program.clone(), needs));
+    add(&mut all, crate::gpu::device().map(|device| (String::new(), Gpu::new(program.clone(), needs, device))));
     if let Ok(wanted) = std::env::var("STRATC_BACKENDS") {
         all.retain(|(name, _)| wanted.split(',').any(|start| name.starts_with(start)));
         assert!(!all.is_empty(), "STRATC_BACKENDS={wanted} names no backend");

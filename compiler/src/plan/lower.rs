@@ -28,7 +28,7 @@ pub struct TileGraph {
     pub(super) timeframes: Vec<i64>,
     /// No window or lag needs to be longer: past the number of bars, all give `na`.
     longest: usize,
-    resolved: FxHashMap<(NodeId, Source), SeriesId>,
+    pub(crate) resolved: FxHashMap<(NodeId, Source), SeriesId>,
 }
 
 /// One combination's trade loop.

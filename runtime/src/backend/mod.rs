@@ -1,6 +1,7 @@
 //! The ways to run a strategy. All of them make the interpreter's trades.
 
 pub mod cpu;
+pub mod gpu;
 pub mod interp;
 mod outcome;
 
@@ -20,6 +21,9 @@ pub trait Backend: Send + Sync {
     /// Does ahead of time what `combination` will need, so that compiling can overlap with reading the bars.
     fn warm_up(&self, _combination: &[f64]) {}
 
+    /// Tells of a batch to come, as its combinations times its bars for each thread.
+    fn foresee(&self, _work: u64) {}
+
     /// How many combinations one call of [`Backend::run`] should get at most. No result depends on it.
     fn largest_tile(&self, bars: usize) -> usize;
 
@@ -30,6 +34,11 @@ pub trait Backend: Send + Sync {
     /// What the runs so far have done.
     fn effort(&self) -> Effort {
         Effort::default()
+    }
+
+    /// What the user should know of the runs so far, and has not been told.
+    fn take_notices(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 

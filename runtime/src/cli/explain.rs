@@ -1,9 +1,10 @@
 //! `stratc explain`.
 
-use stratc_compiler::explain;
+use stratc_compiler::{explain, shader};
 
 use super::flags::StrategyFlags;
 use super::terminal::{print, print_json};
+use crate::backend::gpu::Placement;
 use crate::error::Result;
 use crate::grid::{Grid, Screen};
 use crate::strategy::Strategy;
@@ -24,6 +25,7 @@ pub(super) struct Args {
 enum Form {
     Ir,
     Clif,
+    Wgsl,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
@@ -36,6 +38,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         match form {
             Form::Ir => explain::ir(program, &combination),
             Form::Clif => explain::clif(program, &combination),
+            Form::Wgsl => shader::wgsl(program, &combination),
         }
     } else {
         // The summary reads only the start of a large grid, so only that is screened.
@@ -45,7 +48,12 @@ pub(super) fn run(args: Args) -> Result<()> {
             fault.is_ok()
         });
         let text = explain::summary(program, valid);
-        fault.map(|()| text)?
+        fault?;
+        let placement = Placement::foreseen(program, grid.iter());
+        format!(
+            "{text}\nUnder `--backend gpu`, in the first batch of combinations\n  {}",
+            placement.lines().join("\n  ")
+        )
     };
     if args.json || study.job.json {
         return print_json(&serde_json::json!({ "strategy": strategy.name(), "text": text }));

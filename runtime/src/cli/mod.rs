@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod completions;
 mod data;
+mod devices;
 mod explain;
 mod flags;
 mod functions;
@@ -66,6 +67,9 @@ enum Command {
     /// Show what is understood of a file of bars, or write it out clean
     #[command(after_help = "Example:\n  stratc data strategies/data/ladder.csv --out clean.parquet")]
     Data(data::Args),
+    /// List the GPU adapters
+    #[command(after_help = "Example:\n  stratc devices")]
+    Devices(devices::Args),
     /// Join the outputs of `sweep --shard`
     #[command(after_help = "Example:\n  stratc merge part-*.csv --out results.csv")]
     Merge(merge::Args),
@@ -113,6 +117,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Bench(args) => bench::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Data(args) => data::run(args),
+        Command::Devices(args) => devices::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Functions(args) => functions::run(args),
         Command::New(args) => new::run(args),

@@ -36,11 +36,15 @@ fn describe(verification: &Verification) -> String {
         None if verification.records.len() == 1 => "Only the interpreter ran, so nothing was compared.",
         None => "Every backend makes the interpreter's trades.",
     };
+    let uncertified = verification.uncertified.as_ref().map_or(String::new(), |record| {
+        format!("\nPlain f32, with no error bounds, would shift {}.", counted(record.shifted, "trade"))
+    });
+    let records = verification.records.iter().chain(&verification.uncertified);
     format!(
-        "{}: {} on {}\n\n{}\n\n{verdict}",
+        "{}: {} on {}\n\n{}\n\n{verdict}{uncertified}",
         verification.job.strategy.name(),
         counted(verification.combinations, "combination"),
         table::extent(verification.job.extent()),
-        table::columns([header.map(String::from).to_vec()].into_iter().chain(verification.records.iter().map(line)), 1),
+        table::columns([header.map(String::from).to_vec()].into_iter().chain(records.map(line)), 1),
     )
 }

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 
 /// Shared by all threads. Anything that only some strategies read is worked out on first use, once.
 pub struct Market {
-    bars: Arc<Bars>,
+    pub(crate) bars: Arc<Bars>,
     calendar: Calendar,
     /// Where each of the program's inputs is in [`Bars::extras`].
     inputs: Vec<usize>,

@@ -96,9 +96,12 @@ pub struct JobOptions {
     /// Trading days in a year, for sharpe and sortino [default: measured from the bars]
     #[arg(long, value_name = "DAYS", value_parser = values::parse_days_per_year)]
     pub days_per_year: Option<f64>,
-    /// What runs the strategy: auto, interp or jit [default: auto]
+    /// What runs the strategy: auto, interp, jit or gpu [default: auto]
     #[arg(long, value_name = "NAME")]
     pub backend: Option<Engine>,
+    /// Run on this GPU, by its number in `stratc devices` [default: 0, where a GPU is used]
+    #[arg(long, value_name = "N")]
+    pub device: Option<usize>,
     /// How many threads work [default: one for each core]
     #[arg(long, value_name = "N", value_parser = values::parse_threads)]
     pub threads: Option<NonZeroUsize>,
@@ -220,7 +223,10 @@ pub struct WalkOptions {
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Verifying")]
 pub struct VerifyOptions {
-    /// The backends to compare with the interpreter [default: all of them]
+    /// The backends to compare with the interpreter [default: jit, and gpu if there is an adapter]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub backends: Vec<Engine>,
+    /// Also show what plain f32, with no error bounds, would do to the trades
+    #[arg(long)]
+    pub uncertified: bool,
 }

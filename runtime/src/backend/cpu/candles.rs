@@ -11,7 +11,7 @@ use super::kernels::window::Window;
 use crate::market::{Candles, Market};
 
 /// For each bar, the candle that it reads plus the offset; under the offset, it reads none.
-pub(super) fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
+pub fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
     match pick {
         Pick::Finished => (&candles.finished, 1),
         Pick::Current => (&candles.of_bar, 0),
@@ -65,7 +65,7 @@ pub(super) fn spread(
 }
 
 /// A column of whole candles.
-pub(super) fn whole(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
+pub fn whole(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
     for (candle, out) in range.zip(out) {
         let bars = candles.first_bar[candle] as usize..candles.first_bar[candle + 1] as usize;
         *out = match fixed(market, candles, column, candle) {
@@ -79,7 +79,7 @@ pub(super) fn whole(market: &Market, candles: &Candles, column: Column, range: R
 }
 
 /// For each bar, a column of its candle as it stands.
-pub(super) fn forming(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
+pub fn forming(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
     for candle in candles.of_bar[range.start] as usize..=candles.of_bar[range.end - 1] as usize {
         let bars = candles.first_bar[candle] as usize..range.end.min(candles.first_bar[candle + 1] as usize);
         let out = &mut out[bars.start.saturating_sub(range.start)..bars.end - range.start];

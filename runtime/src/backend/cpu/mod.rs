@@ -4,11 +4,11 @@
 
 mod accounts;
 mod approximate;
-mod candles;
+pub(super) mod candles;
 mod convolution;
 mod executor;
 mod formula;
-mod kernels;
+pub(super) mod kernels;
 mod masks;
 mod native;
 mod other_cores;

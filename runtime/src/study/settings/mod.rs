@@ -112,6 +112,9 @@ impl Settings {
         }
         let mut study = parse(&mut command(), self.options.values().flatten().cloned()).map_err(Error::Input)?;
         study.words = self.options;
+        if let Some(device) = study.job.device {
+            study.job.backend = Some(study.job.backend.unwrap_or_default().on_device(device));
+        }
         (study.strategy, study.files, study.job.places) = (self.strategy, self.files, self.places);
         Ok(study)
     }

@@ -1,0 +1,132 @@
+//! One comparison, as the device works it out.
+
+use super::base::Base;
+use super::filter::Filter;
+use crate::plan::{Pick, SeriesId};
+
+/// The difference of two series. It is `na` wherever one of its [`Read`]s meets an `na`. The device sees no `na`,
+/// and leaves in doubt any bar where an operation could make one.
+#[derive(Debug)]
+pub struct Formula {
+    /// Each with the series that it is.
+    pub bases: Vec<(SeriesId, Base)>,
+    pub reads: Vec<Read>,
+    /// Operands come first, and the difference last.
+    pub(super) nodes: Vec<Node>,
+    /// For each node, the series that it stands for, if any.
+    pub(super) origins: Vec<Option<SeriesId>>,
+}
+
+/// A stretch of a base that each bar reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Read {
+    /// An index into [`Formula::bases`].
+    pub base: usize,
+    /// `None` for a base of bars.
+    pub view: Option<View>,
+    /// Lags, in the base's own domain.
+    pub newest: u32,
+    pub oldest: u32,
+}
+
+/// The candle that a bar read `bars_ago`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    pub timeframe: i64,
+    pub pick: Pick,
+    pub bars_ago: u32,
+}
+
+/// What is uploaded for a base, once it is rounded to integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Table {
+    Values,
+    /// Of the last `2^level` values.
+    Highest(u32),
+    Lowest(u32),
+    /// The running sum of this order. Those of all lower orders lie just before it.
+    Sums(u8),
+    /// The running sum of the squares.
+    Squares,
+}
+
+#[derive(Debug)]
+pub(super) enum Node {
+    Convolve(Read, Filter),
+    Highest(Read),
+    Lowest(Read),
+    Deviation(Read),
+    Sum(Sum),
+    Absolute(usize),
+    SquareRoot(usize),
+    Product(usize, usize),
+    Quotient(usize, usize),
+}
+
+/// `constant` plus multiples of nodes.
+#[derive(Debug)]
+pub(super) struct Sum {
+    pub terms: Vec<(usize, f64)>,
+    pub constant: f64,
+    pub drift: Drift,
+}
+
+/// How far the reference, which takes a linear stack step by step, can be from its value in exact arithmetic.
+/// `rounding` and `ties` are shares of the sum of the sizes of its terms.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Drift {
+    /// The sum of the sizes of the constants, before any cancelled.
+    pub constants: f64,
+    pub rounding: f64,
+    /// What the tie rule can take, unless every guard stays clear of 0.
+    pub ties: f64,
+    pub guards: Vec<Guard>,
+}
+
+/// The result of a sum that follows the tie rule. The default is never clear of 0.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Guard {
+    /// Each base, with the sum of one term's weights, which have one sign.
+    pub gains: Vec<(usize, f64)>,
+    pub constant: f64,
+    pub constants: f64,
+}
+
+impl Read {
+    pub(super) fn length(self) -> u32 {
+        self.oldest - self.newest + 1
+    }
+
+    /// How far back the tables are read. Taps on running sums lie a little before the oldest value.
+    pub fn reach(self) -> u32 {
+        self.oldest + 8
+    }
+}
+
+impl Formula {
+    /// Each with the index of its base.
+    pub fn tables(&self) -> Vec<(usize, Table)> {
+        let mut tables = Vec::new();
+        for node in &self.nodes {
+            match node {
+                Node::Convolve(read, filter) => {
+                    tables.push((read.base, Table::Values));
+                    tables.extend((1..=filter.order()).map(|order| (read.base, Table::Sums(order))));
+                }
+                Node::Highest(read) => tables.push((read.base, Table::Highest(read.length().ilog2()))),
+                Node::Lowest(read) => tables.push((read.base, Table::Lowest(read.length().ilog2()))),
+                Node::Deviation(read) => {
+                    tables.extend([Table::Values, Table::Sums(1), Table::Squares].map(|table| (read.base, table)));
+                }
+                Node::Sum(_) | Node::Absolute(_) | Node::SquareRoot(_) | Node::Product(..) | Node::Quotient(..) => {}
+            }
+        }
+        tables
+    }
+
+    /// A bound on the turns of all loops in one invocation, which also stands for its cost.
+    pub fn turns(&self) -> usize {
+        let of_node = |node: &Node| if let Node::Convolve(_, filter) = node { filter.turns() } else { super::RUN };
+        self.nodes.iter().map(of_node).sum()
+    }
+}

@@ -1,0 +1,211 @@
+//! Writes the table that the shader reads: each formula's weights, addresses and error terms for one segment of time.
+//!
+//! Levels and scales are dealt with here, in f64. A node's value is `offset + unit * v`, and the device sees only `v`,
+//! which is about 1 at most. So prices of 1e9 with tiny moves, or of 1e-14, cost no precision.
+
+use std::ops::RangeInclusive;
+
+use super::filter::Filter;
+use super::formula::{Formula, Guard, Node, Read, Sum, Table, View};
+use crate::arithmetic::TIE_BAND;
+
+/// The bars of one invocation.
+pub const RUN: usize = 64;
+
+/// The integer that stands for a base's [`Frame::middle`].
+pub const MIDDLE: u32 = 1 << 30;
+
+/// Within these sizes, no step of the reference overflows or underflows.
+const SAFE_SIZES: RangeInclusive<f64> = 1e-100..=1e100;
+
+/// As in the shader.
+const F32_ROUNDING: f64 = 1.21e-7;
+const HEADER: usize = 4;
+
+/// Where a position lies in a table of `RUN * rows` entries.
+pub fn slot(position: usize, rows: usize) -> usize {
+    position % RUN * rows + position / RUN
+}
+
+/// How a base is rounded to integers in one segment.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    middle: f64,
+    /// No value is further than this from the middle. It is `MIDDLE` steps.
+    radius: f64,
+}
+
+impl Frame {
+    /// `None` for values so large or small that no bound holds.
+    pub fn new(low: f64, high: f64) -> Option<Frame> {
+        let size = if (low, high) == (0.0, 0.0) { 1e-30 } else { low.abs().max(high.abs()) };
+        // The second term is more than the rounding of the middle.
+        let radius = 0.501 * (high - low) + f64::EPSILON * size;
+        SAFE_SIZES.contains(&size).then_some(Frame { middle: 0.5 * (low + high), radius })
+    }
+
+    /// Under `2 * MIDDLE`.
+    pub fn quantise(self, x: f64) -> u32 {
+        (((x - self.middle) * (f64::from(MIDDLE) / self.radius) + (f64::from(MIDDLE) + 0.5)) as u32).min(2 * MIDDLE - 1)
+    }
+
+    fn size(self) -> f64 {
+        self.middle.abs() + self.radius
+    }
+}
+
+/// The tables of a formula's bases over one segment.
+pub trait Segment {
+    fn frame(&self, base: usize) -> Option<Frame>;
+    fn rows(&self, base: usize) -> u32;
+    fn address(&self, base: usize, table: Table) -> u32;
+    /// Of the table of the position that each bar reads.
+    fn picks(&self, view: View) -> u32;
+}
+
+/// The shape of the tables over bars.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    /// Rows of earlier bars.
+    pub halo: usize,
+    /// Rows of the segment's own.
+    pub runs: usize,
+}
+
+/// The table of one dispatch.
+pub struct Records {
+    pub words: Vec<u32>,
+    /// How many formulas it holds.
+    pub count: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Scale {
+    offset: f64,
+    unit: f64,
+    /// What the reference's rounding of a sum is a share of. It is 0 where `offset` is, and the device's own share
+    /// of `v` covers that many times over.
+    size: f64,
+}
+
+fn bits(x: f64) -> u32 {
+    (x as f32).to_bits()
+}
+
+impl Records {
+    pub fn new(extent: Extent, capacity: usize) -> Records {
+        let mut words = [extent.runs, extent.halo + extent.runs, extent.halo * RUN, 0].map(|word| word as u32).to_vec();
+        words.resize(HEADER + capacity, 0);
+        Records { words, count: 0 }
+    }
+
+    /// The formula's row in the result; `None` if its values here are too large or too small to be bounded.
+    pub fn add(&mut self, formula: &Formula, segment: &dyn Segment) -> Option<usize> {
+        let frames: Vec<Frame> = (0..formula.bases.len()).map(|base| segment.frame(base)).collect::<Option<_>>()?;
+        let (start, mut scales) = (self.words.len(), Vec::with_capacity(formula.nodes.len()));
+        self.words.resize(start + formula.nodes.len(), 0);
+        for (index, node) in formula.nodes.iter().enumerate() {
+            self.words[start + index] = self.words.len() as u32;
+            let scale = self.node(node, segment, &frames, &scales);
+            if !(1e-130..=1e130).contains(&scale.unit) {
+                self.words.truncate(start);
+                return None;
+            }
+            scales.push(scale);
+        }
+        self.words[HEADER + self.count] = start as u32;
+        self.count += 1;
+        Some(self.count - 1)
+    }
+
+    fn node(&mut self, node: &Node, segment: &dyn Segment, frames: &[Frame], scales: &[Scale]) -> Scale {
+        let of_unit = |unit: f64| Scale { offset: 0.0, unit, size: 0.0 };
+        match *node {
+            Node::Convolve(read, ref filter) => {
+                self.convolution(read, filter, segment);
+                let frame = frames[read.base];
+                Scale {
+                    offset: filter.gain * frame.middle,
+                    unit: filter.total * frame.radius,
+                    size: filter.total * frame.size(),
+                }
+            }
+            Node::Highest(read) | Node::Lowest(read) => {
+                let (level, frame) = (read.length().ilog2(), frames[read.base]);
+                let table = if matches!(node, Node::Highest(_)) { Table::Highest(level) } else { Table::Lowest(level) };
+                self.source(read, table, segment);
+                self.words.extend([read.newest, read.oldest + 1 - (1 << level)]);
+                Scale { offset: frame.middle, unit: frame.radius, size: frame.size() }
+            }
+            Node::Deviation(read) => {
+                // The reference's mean, ties and sums move it by under `2 n + 8` roundings and a tie band.
+                let (frame, length) = (frames[read.base], read.length());
+                let drift = (1.01 * TIE_BAND + f64::from(length + 4) * 1.2 * f64::EPSILON) * frame.size();
+                let [sums, squares] = [Table::Sums(1), Table::Squares].map(|table| segment.address(read.base, table));
+                self.source(read, Table::Values, segment);
+                self.words.extend([sums, squares, read.newest, length, bits(drift / frame.radius)]);
+                of_unit(frame.radius)
+            }
+            Node::Sum(ref sum) => of_unit(self.sum(sum, frames, scales)),
+            Node::Absolute(x) => scales[x],
+            Node::SquareRoot(x) => of_unit(scales[x].unit.sqrt()),
+            Node::Product(a, b) => of_unit(scales[a].unit * scales[b].unit),
+            Node::Quotient(a, b) => of_unit(scales[a].unit / scales[b].unit),
+        }
+    }
+
+    fn source(&mut self, read: Read, table: Table, segment: &dyn Segment) {
+        self.words.extend(read.view.map_or([u32::MAX, 0], |view| [segment.picks(view), view.bars_ago]));
+        self.words.extend([segment.address(read.base, table), segment.rows(read.base)]);
+    }
+
+    fn convolution(&mut self, read: Read, filter: &Filter, segment: &dyn Segment) {
+        self.source(read, Table::Values, segment);
+        let (words, share) = (&mut self.words, |weight: f64| bits(weight / filter.total));
+        let sums = if filter.exact.is_empty() { 0 } else { segment.address(read.base, Table::Sums(1)) };
+        words.extend([sums, read.newest, filter.steps as u32, share(filter.gain)]);
+        // Where each order's taps start, where the stacks start, and where they end.
+        let starts = words.len();
+        words.resize(starts + filter.taps.len() + 2, 0);
+        for (order, taps) in filter.taps.iter().enumerate() {
+            words[starts + order] = words.len() as u32;
+            words.extend(taps.iter().flat_map(|&(lag, weight)| [lag, share(weight)]));
+        }
+        words[starts + filter.taps.len()] = words.len() as u32;
+        for exact in &filter.exact {
+            words.extend([(words.len() + 6 + 3 * exact.taps.len()) as u32, share(exact.factor)]);
+            words.extend([0, 32, 64, 96].map(|shift| (exact.gain >> shift) as u32));
+            words.extend(exact.taps.iter().flat_map(|&(order, lag, weight)| [order.into(), lag, weight as u32]));
+        }
+        words[starts + filter.taps.len() + 1] = words.len() as u32;
+    }
+
+    /// Gives the sum's unit. Its terms' offsets go into its constant, where they mostly cancel.
+    fn sum(&mut self, Sum { terms, constant, drift }: &Sum, frames: &[Frame], scales: &[Scale]) -> f64 {
+        let over_terms =
+            |f: fn(Scale, f64) -> f64| terms.iter().map(|&(node, weight)| f(scales[node], weight)).sum::<f64>();
+        let constant = constant + over_terms(|scale, weight| weight * scale.offset);
+        let size = drift.constants + over_terms(|scale, weight| weight.abs() * scale.size);
+        let ties = if drift.guards.iter().all(|guard| guard.is_clear(frames)) { 0.0 } else { drift.ties };
+        let error = 1.01 * size * (drift.rounding + ties + (terms.len() + 2) as f64 * f64::EPSILON);
+        let unit = constant.abs() + error + over_terms(|scale, weight| weight.abs() * scale.unit);
+        // A term is rounded as a weight, as a product and in each addition; one more rounding is the reference's.
+        let rounding = (terms.len() + 3) as f64 * F32_ROUNDING;
+        self.words.extend([constant / unit, (error + rounding * constant.abs()) / unit, rounding].map(bits));
+        self.words.extend(terms.iter().map(|&(node, weight)| bits(weight * scales[node].unit / unit)));
+        unit
+    }
+}
+
+impl Guard {
+    fn is_clear(&self, frames: &[Frame]) -> bool {
+        // More than the rounding of the longest windows, and than any tie.
+        const SLACK: f64 = 1e-6;
+        let (mut middle, mut radius) = (self.constant, SLACK * self.constants);
+        for &(base, gain) in &self.gains {
+            middle += gain * frames[base].middle;
+            radius += gain.abs() * (frames[base].radius + SLACK * frames[base].size());
+        }
+        middle.abs() > radius
+    }
+}
