@@ -33,7 +33,7 @@ def command(*arguments):
 
 
 def read(path, **options):
-    return pd.read_csv(path, float_precision="round_trip", **options)
+    return pd.read_csv(path, **options)
 
 
 def assert_same(got, expected, **options):

@@ -52,7 +52,8 @@ def test_each_form_gives_the_file_s_result(daily, form):
 
 
 def test_a_series_is_the_close(daily):
-    assert_same(stratc.sweep(CROSS, daily["close"].rename("ACME")).rows, stratc.sweep(CROSS, daily[["close"]]).rows)
+    strategy = "long when close > sma(close, 20)\nexit when close < sma(close, 20)\nfill close"
+    assert_same(stratc.run(strategy, daily["close"].rename("ACME")).trades, stratc.run(strategy, daily).trades)
 
 
 def test_times_come_back_in_the_frame_s_zone():
