@@ -1,6 +1,7 @@
 """Carries a job's tiles to a Dask cluster. Dask schedules them, and reruns those of a worker that dies."""
 
 import uuid
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +30,7 @@ class _Setup(WorkerPlugin):
             self.station.close()
 
 
-def _run_tile(plugin: str, tile: bytes) -> bytes:
+def _run_stratc_tile(plugin: str, tile: bytes) -> bytes:
     setup = get_worker().plugins[plugin]
     assert isinstance(setup, _Setup) and setup.station is not None
     return setup.station.run(tile)
@@ -43,7 +44,8 @@ class Transport:
             raise TypeError("`client` is a dask.distributed.Client that is not asynchronous")
         self._client: Any = client
         self._plugins: list[str] = []
-        self._futures: dict[str, Any] = {}
+        # Unlike Dask's own futures, its futures can be waited for with a short timeout.
+        self._executor = self._client.get_executor(pure=False)
 
     def tiles_under_way(self) -> int:
         """Two for each of the cluster's threads, so that none waits for the network."""
@@ -59,27 +61,18 @@ class Transport:
                 return
         self._client.register_plugin(_Setup(setup), name=self._plugins[-1])
 
-    def submit(self, setup: int, tile: bytes) -> str:
-        task = f"stratc-{uuid.uuid4().hex}"
-        self._futures[task] = self._client.submit(_run_tile, self._plugins[setup], tile, key=task)
+    def submit(self, setup: int, tile: bytes) -> Future[bytes]:
+        task: Future[bytes] = self._executor.submit(_run_stratc_tile, self._plugins[setup], tile)
         return task
 
-    def poll(self, task: str) -> bytes | None:
+    def poll(self, task: Future[bytes]) -> bytes | None:
         """The task's answer, or None if it takes longer."""
-        future = self._futures[task]
-        try:
-            answer: bytes = future.result(timeout=_POLL_SECONDS)
-        except TimeoutError:
-            if future.status == "error":
-                raise future.exception() from None
-            return None
-        del self._futures[task]
-        return answer
+        return task.result() if wait([task], _POLL_SECONDS).done else None
 
     def close(self) -> None:
         """Leaves nothing on the cluster. A failure here must not hide the job's result, or its error."""
         with suppress(Exception):
-            self._client.cancel(list(self._futures.values()))
+            self._executor.shutdown(wait=False)
         for plugin in self._plugins:
             with suppress(Exception):
                 self._client.unregister_worker_plugin(plugin)

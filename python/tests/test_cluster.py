@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import stratc
-from conftest import CROSS, ENDLESS, INTRADAY, LADDER, assert_same
+from conftest import CROSS, DAILY, ENDLESS, INTRADAY, LADDER, assert_same
 from stratc._dask import Transport
 
 
@@ -58,7 +58,7 @@ def test_a_worker_killed_midway_changes_no_bit(client, daily, monkeypatch, tmp_p
     killer.join()
     alone = stratc.sweep(CROSS, bars, grid, out=tmp_path / "alone.csv")
 
-    assert lost and set(lost) <= set(tiles) and len(tiles) > 12 and len(setups) == 1
+    assert lost and len(tiles) > 12 and len(setups) == 1
     assert_same(spread.rows, alone.rows)
     assert_same(spread.top, alone.top)
     assert (tmp_path / "spread.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
@@ -87,6 +87,14 @@ def test_walk_and_audit_are_the_same_on_a_cluster(client, daily):
     assert_same(spread.folds, alone.folds)
     spread, alone = (stratc.audit(CROSS, daily, client=it) for it in (client, None))
     assert {**spread.summary, "seconds": 0} == {**alone.summary, "seconds": 0}
+
+
+@pytest.mark.parametrize("options", [{}, {"search": "tpe", "budget": 8}])
+def test_many_symbols_and_searches_are_the_same_on_a_cluster(client, options):
+    options = {"symbols": [DAILY, INTRADAY], "check": 0, **options}
+    spread, alone = (stratc.sweep(CROSS, client=it, **options) for it in (client, None))
+    assert_same(spread.rows, alone.rows)
+    assert_same(spread.top, alone.top)
 
 
 def test_a_failure_on_a_worker_is_raised_here(client, daily, monkeypatch):

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import stratc
-from conftest import CROSS, DAILY, HMA_CROSS, LADDER, ROOT, assert_same, command, read
+from conftest import CROSS, DAILY, HMA_CROSS, INTRADAY, LADDER, ROOT, assert_same, command, read
 
 
 @pytest.fixture
@@ -120,6 +120,16 @@ def test_a_study_file_brings_its_bars_and_yields_to_arguments(cross, daily):
     assert stratc.sweep(str(study), daily[:500]).summary["bars"]["count"] == 500
 
 
+def test_searches_and_many_symbols_are_options_like_any_other(cross, tmp_path):
+    flags = ["--symbols", DAILY, INTRADAY, "--search", "sobol", "--budget", 4, "--out", tmp_path / "rows.csv"]
+    printed = json.loads(command("sweep", cross, *flags, "--json").stdout)
+    result = stratc.sweep(CROSS, symbols=[DAILY, INTRADAY], search="sobol", budget=4)
+    expected = read(tmp_path / "rows.csv")
+    assert_same(result.rows.astype(expected.dtypes), expected)
+    assert list(result.top["sharpe"]) == [row["metrics"]["sharpe"] for row in printed["top"]]
+    assert list(result.top["trades"]) == [row["metrics"]["trades"] for row in printed["top"]]
+
+
 def test_rows_can_go_to_a_file_alone(daily, tmp_path):
     result = stratc.sweep(CROSS, daily, out=tmp_path / "rows.csv", rows=False)
     assert_same(read(tmp_path / "rows.csv"), stratc.sweep(CROSS, daily).rows)
@@ -127,11 +137,20 @@ def test_rows_can_go_to_a_file_alone(daily, tmp_path):
         _ = result.rows
 
 
+def test_too_many_rows_for_memory_are_refused(daily):
+    constants = "".join(f"param p{number} = 1\n" for number in range(240))
+    strategy = f"{constants}param a = 1 in 1..1100\nparam b = 1 in 1..1000\nlong when a > b"
+    with pytest.raises(stratc.InputError, match="1,100,000 rows are too many to keep"):
+        stratc.sweep(strategy, daily)
+
+
 def test_a_report_displays_as_a_frame_of_its_own(daily, tmp_path):
     result = stratc.sweep(CROSS, daily, report=True)
     page = re.fullmatch(r'<iframe sandbox="allow-scripts" [^>]*srcdoc="([^"]*)"></iframe>', result._repr_html_())
     assert html.unescape(page[1]) == result.report.html
     assert "sma(close, fast)" in result.report.html
+    assert stratc.audit(CROSS, daily, report=True).report.html != result.report.html
+    assert "sma(close, fast)" in stratc.walk(CROSS, daily, train=1000, test=1000, report=True).report.html
     written = stratc.run(CROSS, daily, report=tmp_path / "run.html")
     assert written.report.html == (tmp_path / "run.html").read_text("utf-8")
 

@@ -35,6 +35,9 @@ use crate::study::{Check, Study};
 use crate::symbols::{self, Shelf, Symbol};
 use crate::workers::Workers;
 
+/// 2 GB, which a caller then copies.
+const MAX_KEPT_CELLS: u64 = 250_000_000;
+
 pub struct Sweep {
     /// The strategy and the (first symbol's) bars. They are large, and a process about to end need not free them.
     pub job: Job,
@@ -163,6 +166,11 @@ pub(crate) fn tapped_sweep<T: Tap>(
         (Err(error), Some(file)) if is_ready => return Err(symbols::naming(file, error)),
         (prepared, _) => prepared?,
     };
+    let rows = (supply.planned.end - supply.planned.start).saturating_mul(files.len().max(1) as u64);
+    if options.keep_rows && rows > MAX_KEPT_CELLS / layout.written().len() as u64 {
+        let hint = "send them to a file with `out`, and in Python also give `rows=False`";
+        return Err(Error::Input(format!("{} are too many to keep in memory\nhint: {hint}", counted(rows, "row"))));
+    }
     let named = layout.symbols.iter().cloned().zip(files.iter().cloned());
     let shelf = Shelf::open(&job, &study.job, named, layout.metrics(), observer)?;
     let shortest = (0..files.len()).min_by_key(|&index| shelf.symbols[index].extent.bars);
