@@ -2,9 +2,8 @@
 
 import numpy as np
 import talib
-from numba import njit, prange
-
 from bars import Bars, Floats, Ints
+from numba import njit, prange
 
 from . import FEE, TIE, shared
 
@@ -34,7 +33,7 @@ def sweep(close: Floats, crosses: np.ndarray, rows: Ints, grid: Floats) -> Float
             peak = max(peak, equity)
             if equity < trough * peak:
                 trough = equity / peak
-        metrics[k] = float(trades), 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
+        metrics[k, 0], metrics[k, 1], metrics[k, 2] = trades, 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
     return metrics
 
 

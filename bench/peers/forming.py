@@ -5,9 +5,8 @@ rising, and a bar costs one comparison with it.
 """
 
 import numpy as np
-from numba import njit, prange
-
 from bars import Bars, Floats, Ints
+from numba import njit, prange
 
 from . import TIE
 from .ladder import running_wma
@@ -48,7 +47,11 @@ def sweep(close: Floats, ends: Ints, lengths: Ints) -> Floats:
                 if equity < trough * peak:
                     trough = equity / peak
             start = ends[candle]
-        metrics[k] = float(trades), 100 * (cash + units * (close[-1] - entry) - 1), 100 * (1 - trough)
+        metrics[k, 0], metrics[k, 1], metrics[k, 2] = (
+            trades,
+            100 * (cash + units * (close[-1] - entry) - 1),
+            100 * (1 - trough),
+        )
     return metrics
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import talib
-from numba import njit, prange
-
 from bars import Floats
+from numba import njit, prange
 
 from . import Peer
 
