@@ -30,6 +30,7 @@ fn batches_grow_to_the_grid_and_the_figures_follow_from_them() {
     }
     let speeds: Vec<_> = timings.iter().map(|timing| number(&timing["bars_per_second"])).collect();
     assert_near(&bench["algorithm_gain"], speeds[1] / speeds[0]);
+    assert_eq!(bench["adapter"]["software"].is_boolean(), speeds.len() == 3);
     match speeds.get(2) {
         Some(gpu) => assert_near(&bench["hardware_gain"], gpu / speeds[1]),
         None => assert!(bench["hardware_gain"].is_null() && bench["gpu_overtakes_at"].is_null()),
@@ -53,6 +54,9 @@ fn with_no_time_each_backend_gets_one_batch_and_the_interpreter_fewer_bars() {
 fn timeframes_name_the_paths() {
     let folder = Folder::new();
     folder.write("daily.strat", "param n = 3 in 2..5\nlong when close > forming(1d, wma(close, n))\n");
-    let shown = folder.ok("bench daily.strat --data bars.csv --backend jit");
+    let shown = folder.ok("bench daily.strat --data bars.csv");
+    let kind = &folder.json("devices")["devices"][0]["kind"];
+    assert_eq!(shown.contains("collapsed on the GPU"), kind.is_string());
+    assert_eq!(shown.contains("says nothing about a GPU's speed"), kind == "software");
     assert_has(&shown, &["naive", "collapsed on the CPU", "combinations a second", "fit: per combination", "compile"]);
 }

@@ -12,6 +12,7 @@ use stratc_compiler::ir::Op;
 
 use self::trials::Trials;
 use crate::backend::Effort;
+use crate::backend::gpu::{Adapter, Device};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::grid::Rows;
@@ -35,6 +36,8 @@ pub struct Bench {
     pub checked: u64,
     /// The interpreter's comes first.
     pub timings: Vec<Timing>,
+    /// What `gpu` ran on.
+    pub adapter: Option<Adapter>,
 }
 
 /// One backend, on all the threads.
@@ -45,7 +48,7 @@ pub struct Timing {
     pub bars: usize,
     /// The size and the seconds of each. They grow, and there is at least one.
     pub batches: Vec<(u64, f64)>,
-    /// Making the backend, such as opening a device.
+    /// Opening its device, if it has one.
     pub start_seconds: f64,
     /// Of the largest batch, with the compiling and the transfers that are done only once.
     pub effort: Effort,
@@ -130,6 +133,7 @@ impl Bench {
             "threads": self.job.workers.threads(),
             "checked": self.checked,
             "backends": self.timings.iter().map(timing).collect::<Value>(),
+            "adapter": self.adapter.as_ref().map(|it| json!({ "name": it.name, "software": it.is_software() })),
             "algorithm_gain": self.algorithm_gain(),
             "hardware_gain": self.hardware_gain(),
             "gpu_overtakes_at": self.gpu_overtakes_at(),
@@ -150,16 +154,21 @@ pub fn bench(study: &Study, observer: &dyn Observer) -> Result<Bench> {
     grid.timeframes.suit(&strategy, &job.market)?;
     job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
 
+    let looking = Instant::now();
     let compiled = match study.job.backend.unwrap_or_default() {
         Engine::Auto => Engine::compiled(),
         Engine::Interp => Vec::new(),
         Engine::Jit => vec![Engine::Jit],
         other => vec![Engine::Jit, other],
     };
-    let mut backends = Vec::new();
+    let adapter = match compiled.last() {
+        Some(&Engine::Gpu(number)) => Some(Device::shared(number)?.adapter.clone()),
+        _ => None,
+    };
+    let (opening_seconds, mut backends) = (looking.elapsed().as_secs_f64(), Vec::new());
     for engine in [Engine::Interp].iter().chain(&compiled) {
-        let started = Instant::now();
-        backends.push((engine.build(&strategy.program, needs)?, started.elapsed().as_secs_f64()));
+        let start_seconds = if matches!(engine, Engine::Gpu(_)) { opening_seconds } else { 0.0 };
+        backends.push((engine.build(&strategy.program, needs)?, start_seconds));
     }
 
     let trials = Trials { grid: &grid, seconds: study.bench.seconds.unwrap_or(DEFAULT_SECONDS), observer };
@@ -171,5 +180,5 @@ pub fn bench(study: &Study, observer: &dyn Observer) -> Result<Bench> {
         timings.push(trials.time(&job, &**backend, *start_seconds)?);
         job.period = whole.clone();
     }
-    Ok(Bench { job, combinations: grid.count(), load_seconds, checked, timings })
+    Ok(Bench { job, combinations: grid.count(), load_seconds, checked, timings, adapter })
 }

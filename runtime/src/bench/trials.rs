@@ -97,10 +97,9 @@ impl Trials<'_> {
     pub fn time(&self, job: &Job, backend: &dyn Backend, start_seconds: f64) -> Result<Timing> {
         let largest = self.grid.count().min(LARGEST_BATCH);
         let mut size = largest.min(job.workers.threads() as u64);
-        let started = Instant::now();
         // The first run also compiles, and sends the bars to a device.
         let (_, first) = self.run(job, backend, &self.sample(1))?;
-        let mut batches = Vec::new();
+        let (started, mut batches) = (Instant::now(), Vec::new());
         loop {
             let (sample, began) = (self.sample(size), Instant::now());
             let (mut seconds, mut effort) = self.run(job, backend, &sample)?;

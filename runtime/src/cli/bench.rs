@@ -73,10 +73,14 @@ fn conclusions(bench: &Bench) -> Vec<String> {
     if let Some(gain) = bench.algorithm_gain() {
         lines.push(format!("Gain from the algorithm: {}x, jit over interp on the same threads.", rounded(gain)));
     }
-    match (bench.hardware_gain(), bench.timing("gpu")) {
-        (Some(gain), Some(gpu)) => {
+    match (bench.hardware_gain(), bench.timing("gpu"), &bench.adapter) {
+        (Some(gain), Some(gpu), Some(adapter)) => {
             lines.push(format!("Gain from the hardware: {}x, gpu over jit on those threads.", rounded(gain)));
             lines.push(overtaking(bench, gpu));
+            lines.push(match adapter.is_software() {
+                true => format!("{} is a software adapter, which says nothing about a GPU's speed.", adapter.name),
+                false => format!("The GPU is {}.", adapter.name),
+            });
         }
         _ if lines.is_empty() => {}
         _ => lines.push("Gain from the hardware: not measured, since no GPU ran.".into()),

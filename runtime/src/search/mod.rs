@@ -30,6 +30,8 @@ const BLIND_BATCH: u64 = 1 << 16;
 /// A method that learns spends its budget in about this many batches.
 const LEARNING_BATCHES: u64 = 32;
 const LEAST_BATCH: u64 = 4;
+/// It proposes so many in well under a second, during which Ctrl-C is not heard.
+const MOST_PROPOSED: u64 = 4096;
 /// It starts by spreading one part in this many of the budget over the grid.
 const PARTS_PER_START: u64 = 4;
 
@@ -139,7 +141,7 @@ impl<'a> Searcher<'a> {
         let size = match self.proposed {
             _ if self.learner.is_none() => BLIND_BATCH,
             0 => search.budget / PARTS_PER_START,
-            _ => search.budget / LEARNING_BATCHES,
+            _ => MOST_PROPOSED.min(search.budget / LEARNING_BATCHES),
         };
         let size = size.clamp(LEAST_BATCH, BLIND_BATCH).min(left) as usize;
         let mut batch = Vec::new();

@@ -161,6 +161,10 @@ struct Part<'a> {
 }
 
 impl Observer for Part<'_> {
+    fn notice(&self, text: &str) {
+        self.whole.notice(text);
+    }
+
     fn progress(&self, progress: Progress) {
         self.whole.progress(Progress { done: self.before + progress.done, total: self.total, ..progress });
     }
