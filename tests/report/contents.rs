@@ -6,7 +6,7 @@ use stratc_runtime::study::Settings;
 use stratc_runtime::{report, run, sweep};
 
 use super::{MARKUP, assert_near, data, numbers, page, parsed};
-use crate::cli::folder::{CROSS, Folder, column};
+use crate::cli::folder::{CROSS, Folder, column, random_walk};
 
 #[test]
 fn a_run_has_its_series_and_trades() {
@@ -89,7 +89,38 @@ fn each_cell_of_a_heatmap_sums_up_the_ranked_rows_in_it() {
             }
         }
     }
-    assert_eq!(data["account"]["params"], folder.json(line)["top"][0]["params"]);
+    let winner = &folder.json(line)["top"][0]["params"];
+    assert_eq!(&data["account"]["params"], winner);
+    assert_eq!(&super::data(&page(&folder, &format!("{line} --top 0")))["account"]["params"], winner);
+}
+
+#[test]
+fn a_search_maps_what_it_tried_on_coarser_cells() {
+    let line = "sweep cross.strat --data bars.csv --set fast=1..100 --set slow=2..200 --search tpe --budget 150";
+    let grid = &data(&page(&Folder::new(), line))["grid"];
+    let cells = grid["heatmap"]["maps"][2]["cells"].as_array().unwrap();
+    assert_eq!((cells.len(), cells.iter().filter_map(|cell| cell[0].as_u64()).sum::<u64>()), (144, 150));
+}
+
+#[test]
+fn many_symbols_are_listed_and_mapped_as_they_are_ranked() {
+    let folder = Folder::new();
+    folder.write("other.csv", random_walk(200, 2));
+    folder.write("study.yaml", "strategy: cross.strat\ndata: unused.csv\n");
+    let line = "sweep study.yaml --symbols bars.csv other.csv --across worst --rank 'return_pct - max_drawdown_pct'";
+    let (data, best) = (data(&page(&folder, line)), &folder.json(line)["top"][0]);
+    let rows = data["symbols"]["rows"].as_array().unwrap();
+    let listed: Value = rows.iter().map(|row| (row["name"].as_str().unwrap(), row["metrics"].clone())).collect();
+    assert_eq!([&listed, &data["symbols"]["overall"]], [&best["symbols"], &best["metrics"]]);
+    assert!(
+        rows[0]["fingerprint"] == data["origin"]["fingerprint"] && rows[1]["fingerprint"] != rows[0]["fingerprint"]
+    );
+    assert_eq!(data["account"]["metrics"]["trades"], best["symbols"]["bars"]["trades"]);
+    assert!(!data["origin"]["command"].as_str().unwrap().contains("unused.csv"));
+
+    let map = &data["grid"]["heatmap"]["maps"][2];
+    let [across, up] = ["across", "up"].map(|side| map[side]["winner"].as_u64().unwrap() as usize);
+    assert_near(&numbers(&map["cells"][up * 4 + across])[2..3], &[best["score"].as_f64().unwrap()], 1e-4);
 }
 
 #[cfg(unix)]
@@ -124,7 +155,7 @@ fn the_library_gives_the_page_as_text() {
     assert!(!page.contains("<img src=x") && page.contains("Apache License"));
 
     assert!(sweep::sweep(&study, &Silent).unwrap().heatmap.is_none());
-    study.sweep.keep_rows = true;
+    study.report.keep_heatmap = true;
     let page = report::of_sweep(&sweep::sweep(&study, &Silent).unwrap(), &study, &Silent).unwrap();
     assert_eq!(data(&page)["grid"]["heatmap"]["rows"], 9);
     assert_eq!(folder.names(), ["bars.csv", "cross.strat"]);

@@ -90,7 +90,13 @@ fn users_text_stays_text() {
     folder.write(&format!("{name}.strat"), &source);
     folder.write(&format!("{name}.csv"), folder.text("bars.csv"));
     let rank = "sharpe # <img src=x id=injected>";
-    let [seen] = browser.probe([page(&folder, &format!("sweep '{name}.strat' --data '{name}.csv' --rank '{rank}'"))]);
+    let [seen, symbols] = browser.probe([
+        page(&folder, &format!("sweep '{name}.strat' --data '{name}.csv' --rank '{rank}'")),
+        page(&folder, &format!("sweep cross.strat --symbols '{name}.csv' bars.csv --search random --budget 5")),
+    ]);
+    assert_drawn(&symbols, &["symbols", "timeline", "heatmap", "ranking", "trades", "metrics", "origin"], 3);
+    let first = format!("The winner on {}", name.replace('"', "_"));
+    assert_has(text(&symbols), &[&first, "random search of 12 points", "Best by the median symbol's sharpe"]);
     assert_eq!([&seen["source"], &seen["injected"]], [&json!(source), &json!(0)]);
     assert_eq!(seen["title"], format!("{name}.strat: Sweep"));
     assert_has(text(&seen), &[&format!("{name}.csv (300 bars)"), &format!("Best by {rank}")]);

@@ -33,7 +33,7 @@ function probe({ document, echarts }) {
     seen.trade_view = view();
     all("#folds tr.link")[1]?.click();
     seen.fold_view = view();
-    all("#timeline button").forEach(button => button.click());
+    all("#timeline button").slice(-7).forEach(button => button.click());
     seen.last_view = view();
   }
 

@@ -13,6 +13,7 @@ const MAX_AXES: usize = 12;
 /// Bounds the numbers in all the cells together. A param's value is written in full, and counts as two.
 const MAX_NUMBERS: usize = 200_000;
 const MAX_SIDE: usize = 128;
+const LEAST_SIDE: usize = 12;
 /// For a param on its own.
 const MAX_BARS: usize = 500;
 
@@ -65,10 +66,9 @@ struct Cell {
 }
 
 impl Heatmap {
-    /// For rows that hold the params and then the objective's metrics. `None` if no param varies, or if no report can
-    /// follow: a caller that keeps the rows may ask for one later.
+    /// For rows that hold the params and then the objective's metrics. `None` if no param varies, or if the study wants none.
     pub(crate) fn for_study(study: &Study, program: &Program, objective: &Objective) -> Option<Heatmap> {
-        if study.report.report.is_none() && !study.sweep.keep_rows {
+        if study.report.report.is_none() && !study.report.keep_heatmap {
             return None;
         }
         let axis = |(param, it): (usize, &Param)| {
@@ -90,7 +90,10 @@ impl Heatmap {
         };
         let size = |(across, up): (Side, Option<Side>)| across.bins * up.map_or(1, |up| up.bins);
         let room = MAX_NUMBERS / (2 * axes.len() + objective.metrics.len() + 3);
-        let most = (2..=MAX_SIDE).rfind(|&most| shapes(most).map(size).sum::<usize>() <= room).unwrap_or(2);
+        // With more cells than a search has rows, its map would be mostly gaps.
+        let finest =
+            study.sweep.scope.budget.map_or(MAX_SIDE, |rows| (rows.isqrt() as usize).clamp(LEAST_SIDE, MAX_SIDE));
+        let most = (2..=finest).rfind(|&most| shapes(most).map(size).sum::<usize>() <= room).unwrap_or(2);
         let map = |(across, up)| Map { across, up, cells: vec![Cell::default(); size((across, up))] };
         let maps: Vec<_> = shapes(most).map(map).collect();
         (!maps.is_empty()).then(|| Heatmap {
@@ -107,8 +110,7 @@ impl Heatmap {
 
     /// Any number of rows, one after another.
     pub(crate) fn add(&mut self, rows: &[f64], objective: &Objective) {
-        let counted = self.params + self.metrics.len();
-        rows.chunks(objective.width()).for_each(|row| self.count(&row[..counted], objective.merit(row)));
+        rows.chunks(objective.width()).for_each(|row| self.count(row, objective.merit(row)));
     }
 
     fn count(&mut self, row: &[f64], merit: Option<f64>) {
@@ -123,7 +125,7 @@ impl Heatmap {
                 cell.best_merit = merit;
                 cell.best.clear();
                 cell.best.extend(self.axes.iter().map(|axis| row[axis.param]));
-                cell.best.extend_from_slice(&row[self.params..]);
+                cell.best.extend_from_slice(&row[self.params..][..self.metrics.len()]);
             }
             cell.ranked += 1;
             if !merit.is_nan() {

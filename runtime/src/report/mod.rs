@@ -3,6 +3,7 @@
 //! This side picks and thins the data. The scripts in `web/` draw it.
 
 mod account;
+mod grid;
 mod heatmap;
 mod indicators;
 mod origin;
@@ -17,20 +18,19 @@ pub use heatmap::Heatmap;
 use serde_json::{Value, json};
 
 use self::account::{replay, stitched};
+use self::grid::{grid, symbols};
 use self::origin::origin;
-use self::page::{clipped, html, table};
+use self::page::{clipped, html};
 use crate::audit::{Audit, Finding};
 use crate::error::Result;
 use crate::job::Job;
 use crate::observer::Observer;
-use crate::output::{Column, Destination, Kind, WholeFile};
+use crate::output::{Destination, WholeFile};
 use crate::run::Run;
 use crate::study::Study;
-use crate::sweep::{Ranking, Sweep};
+use crate::sweep::Sweep;
 use crate::walk::Walk;
 
-/// Bounds the cells of a table of combinations.
-const MAX_TABLE_CELLS: usize = 20_000;
 const MAX_FOLDS: usize = 1000;
 
 /// Where a study's report goes, if it asks for one.
@@ -61,7 +61,7 @@ pub fn of_run(run: &Run, study: &Study, observer: &dyn Observer) -> Result<Strin
     Ok(html(&data))
 }
 
-/// It has a heatmap if the study set `report` or `keep_rows`.
+/// It has a heatmap if the study set `report` or `keep_heatmap`.
 pub fn of_sweep(sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<String> {
     let mut data = swept("sweep", sweep, study, observer)?;
     data["grid"]["shard"] = study.sweep.shard.map(|shard| shard.to_string()).into();
@@ -108,14 +108,9 @@ pub fn of_walk(walk: &Walk, study: &Study, observer: &dyn Observer) -> Result<St
 fn swept(subcommand: &str, sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<Value> {
     let (job, ranking) = (&sweep.job, &sweep.ranking);
     let mut data = heading(subcommand, &job.strategy.settings(), job, sweep.backend, study);
-    let winner = ranking.rows.first().map(|row| &row[..ranking.params]);
-    data["grid"] = grid(ranking, sweep.heatmap.as_ref(), sweep.done, job);
-    if let (Some(first), Some(across)) = (sweep.symbols.first(), ranking.across) {
-        let (name, across, count) = (job.strategy.name(), across.name(), sweep.symbols.len());
-        data["title"] = clipped(&format!("{name}: the {across} of {count} symbols, charted on {}", first.name)).into();
-        data["origin"]["data_files"] = clipped(&first.file.to_string_lossy()).into();
-    }
-    data["grid"]["partial"] = sweep.partial.into();
+    let winner = ranking.winner.as_ref().map(|row| &row[..ranking.params]);
+    data["grid"] = grid(sweep);
+    data["symbols"] = symbols(sweep).into();
     data["account"] = winner.map(|winner| replay(job, winner, observer)).transpose()?.into();
     Ok(data)
 }
@@ -127,27 +122,5 @@ fn heading(subcommand: &str, sets: &[String], job: &Job, backend: &str, study: &
         "backend": backend,
         "bars": job.extent().to_json(),
         "origin": origin(subcommand, sets, job, study),
-    })
-}
-
-/// The best of so many `combinations`, and the lie of the land around them.
-fn grid(ranking: &Ranking, heatmap: Option<&Heatmap>, combinations: u64, job: &Job) -> Value {
-    let mut columns: Vec<_> = ranking.main_columns.iter().map(|&at| ranking.columns[at].clone()).collect();
-    if columns.iter().all(|column| column.name != ranking.rank) {
-        columns.push(Column::new("score", Kind::Number));
-    }
-    let row = |(row, &score): (&Vec<f64>, &f64)| {
-        ranking.main_columns.iter().map(|&at| row[at]).chain([score]).collect::<Vec<_>>()
-    };
-    let rows = ranking.rows.iter().zip(&ranking.scores).map(row).take(MAX_TABLE_CELLS / columns.len());
-    let winner = ranking.rows.first().map(Vec::as_slice);
-    json!({
-        "combinations": combinations,
-        "ranked": ranking.ranked,
-        "rank": clipped(&ranking.rank),
-        "lowest_first": ranking.lowest_first,
-        "where": ranking.filter.as_deref().map(clipped),
-        "top": table(&columns, ranking.params, rows),
-        "heatmap": heatmap.map(|heatmap| heatmap.to_json(&job.strategy.program, winner)),
     })
 }

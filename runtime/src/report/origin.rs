@@ -34,8 +34,10 @@ fn command(subcommand: &str, file: &str, sets: &[String], study: &Study) -> Stri
         words.extend(["--data", "bars.csv"].map(String::from));
     }
     words.extend(sets.iter().flat_map(|set| ["--set".into(), set.clone()]));
-    // A finished sweep has left nothing to resume.
-    for flag in crate::cli::flags_of(subcommand).iter().filter(|&flag| flag != "resume") {
+    // A finished sweep has left nothing to resume, and its symbols may have replaced a study's data.
+    let has_symbols = subcommand == "sweep" && !study.sweep.scope.symbols.is_empty();
+    let is_spent = |flag: &str| flag == "resume" || flag == "data" && (has_symbols || study.job.bars.is_some());
+    for flag in crate::cli::flags_of(subcommand).iter().filter(|flag| !is_spent(flag)) {
         for word in study.words.get(flag).into_iter().flatten().map(|word| word.to_string_lossy()) {
             match word.split_once('=') {
                 Some((flag, value)) if !value.starts_with('-') => words.extend([flag, value].map(String::from)),

@@ -198,6 +198,9 @@ pub struct ReportOptions {
     /// Write a page of charts, which works offline, to this .html file
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    /// Gather [`crate::sweep::Sweep::heatmap`] even with no `report`, for a page that is asked for as text.
+    #[arg(skip)]
+    pub keep_heatmap: bool,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]

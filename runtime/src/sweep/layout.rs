@@ -58,6 +58,8 @@ pub struct Ranking {
     pub symbols: Vec<String>,
     /// For each row, the metrics of one symbol after another.
     pub by_symbol: Vec<Vec<f64>>,
+    /// The best row even if `top` is 0, and at its end the metrics of each symbol.
+    pub(crate) winner: Option<Vec<f64>>,
 }
 
 impl Layout {
@@ -146,6 +148,7 @@ impl Layout {
 
     pub fn ranking(&self, standing: &mut Standing) -> Ranking {
         let Objective { rank, lowest_first, filter, metrics, .. } = &self.objective;
+        let winner = standing.leaders.best().first().map(|leader| leader.row().to_vec());
         let rows: Vec<_> = standing.leaders.best().iter().take(self.top).map(Leader::row).collect();
         let any_ruined = |column: usize| rows.iter().any(|row| row[column] == 1.0);
         let is_main = |&column: &usize| {
@@ -153,6 +156,7 @@ impl Layout {
             metric.is_none_or(|it| self.shown.contains(&it) || it == Metric::Ruined && any_ruined(column))
         };
         Ranking {
+            winner,
             rank: rank.clone(),
             lowest_first: *lowest_first,
             filter: filter.clone(),

@@ -61,7 +61,7 @@ pub struct Sweep {
     pub columns: Vec<Column>,
     /// Under `keep_rows`, those cells of every row, one row after another.
     pub rows: Vec<f64>,
-    /// Under `report` or `keep_rows`, if a param varies.
+    /// Under `report` or `keep_heatmap`, if a param varies.
     pub heatmap: Option<Heatmap>,
     pub search: Option<Search>,
     /// Empty unless it ran on a set of them.

@@ -1,8 +1,10 @@
-// The grid: a heatmap over any two params, bars over one, and the best rows.
+// The grid: a heatmap over any two params, bars over one, the best rows, and the winner on each symbol.
 
 const [COUNT, MEAN, BEST, BEST_ROW] = [0, 1, 2, 3];
 const LOWER_IS_BETTER = ["max_drawdown_pct", "fees_paid", "ruined"];
 const MAX_LABELLED_CELLS = 300;
+
+const rankOf = ({ rank, across }) => (across ? `the ${across} symbol's ${rank}` : rank);
 
 /** Red and green meet at 0 where a figure has a sign. The ends pass over the most extreme cells of a large map. */
 function colourScale(values, { name, lowestFirst }) {
@@ -99,8 +101,10 @@ function drawHeatmap(grid) {
     }, { notMerge: true });
     note.textContent = [
       winner && "The winner is outlined. A broad area of good results is more believable than a lone peak.",
-      points.some(it => it.cell[COUNT] > 1) && (shown.at === MEAN ? "Each cell averages the combinations in it." : `Each cell shows its best combination by ${grid.rank}.`),
+      points.some(it => it.cell[COUNT] > 1) && (shown.at === MEAN ? "Each cell averages the combinations in it." : `Each cell shows its best combination by ${rankOf(grid)}.`),
       points.length < map.cells.length && "A gap has no figure: nothing there was run and ranked, or it is undefined.",
+      grid.across && `Every figure is the ${grid.across} over the symbols.`,
+      grid.search && "Only what the search tried is here, so a cell's best may have been missed.",
       ...sides.map(side => side.span > 1 && `Thinned: ${whole(side.span)} values of ${axes[side.axis]} share a cell.`),
       rows < grid.combinations && `The sweep was resumed, and this covers only the last ${whole(rows)} of its ${whole(grid.combinations)} combinations.`,
       axes_left_out > 0 && `Not offered: the last ${counted(axes_left_out, "param")}.`,
@@ -114,6 +118,20 @@ function drawGrid(grid) {
   const [shown, filter] = [grid.top.rows.length, grid.where ? ` where ${grid.where}` : ""];
   const caption = shown === 0
     ? `${counted(grid.ranked, "combination")} ranked${filter}, and none to show.`
-    : `The best ${whole(shown)} of ${whole(grid.ranked)}${filter}, by ${grid.rank}, ${grid.lowest_first ? "lowest" : "highest"} first.`;
+    : `The best ${whole(shown)} of ${whole(grid.ranked)}${filter}, by ${rankOf(grid)}, ${grid.lowest_first ? "lowest" : "highest"} first.`;
   section("ranking", "Best combinations").append(el("p.note", caption), shown > 0 ? numberedTable(grid.top, { pageRows: 20 }) : "");
+}
+
+function drawSymbols({ rows, count, overall }, { across }) {
+  const names = Object.keys(overall);
+  const columns = [
+    { name: "Symbol", value: row => row.name },
+    ...names.map(name => ({ name: labelOf(name), value: row => row.metrics[name], show: value => metric(name, value) })),
+    ...(names.includes("return_pct") ? [{ name: "Buy and hold", value: row => row.held_return, show: value => metric("return_pct", value) }] : []),
+  ];
+  const total = el("tr", columns.map(({ value, show = String }) => el("td", show(value({ name: across, metrics: overall })))));
+  const list = table(columns, rows);
+  list.querySelector("table").append(el("tfoot", total));
+  section("symbols", "The winner on each symbol").append(list,
+    el("p.note", rows.length < count && `Thinned: only the first ${whole(rows.length)} of the ${whole(count)} symbols are listed.`));
 }

@@ -8,19 +8,20 @@ function extent({ count, from, to }) {
   return `${counted(count, "bar")}, ${from} to ${to}`;
 }
 
-function drawHeader({ kind, title, bars, grid, walk, account }) {
+function drawHeader({ kind, title, bars, grid, walk, symbols, account }) {
   const facts = [
     grid?.shard && `shard ${grid.shard}`,
     grid && `${counted(grid.combinations, "combination")}${grid.partial ? " before it was interrupted" : ""}`,
     walk && `${counted(walk.count, "fold")} over ${counted(walk.combinations, "combination")}`,
-    walk ? `out of sample: ${extent(walk.tested)}` : extent(bars),
+    grid?.search && `${grid.search.method} search of ${tick(grid.search.points)} points, with seed ${grid.search.seed}`,
+    walk ? `out of sample: ${extent(walk.tested)}` : symbols ? counted(symbols.count, "symbol") : extent(bars),
   ];
   const params = settings(account?.params ?? {}).map(text => el("span.param", text));
   document.title = `${title}: ${KINDS[kind]}`;
   return el("header",
     el("div.row", el("h1", title), el("span.kind", KINDS[kind])),
     el("p.quiet", facts.filter(Boolean).join(" · ")),
-    params.length > 0 && el("div.row", grid && el("span.quiet", `Best by ${grid.rank}:`), params));
+    params.length > 0 && el("div.row", grid && el("span.quiet", `Best by ${rankOf(grid)}:`), params));
 }
 
 function drawTiles({ metrics, buy_and_hold }) {
@@ -42,10 +43,14 @@ function drawMetrics({ metrics, buy_and_hold }) {
   section("metrics", "Metrics").append(el("div.halves", halves.map(half => table(columns, half, { sorts: false }))));
 }
 
-function drawOrigin({ origin, backend }) {
+function drawOrigin({ origin, backend, symbols }) {
+  const prints = [["Symbol", "name"], ["Bars traded", "bars", whole], ["Fingerprint", "fingerprint", it => el("code", it)]]
+    .map(([name, key, show]) => ({ name, show, value: symbol => symbol[key] }));
   const facts = [
-    ["Data", `${origin.data_files ?? "given in memory"} (${counted(origin.data_bars, "bar")})`],
-    ["Fingerprint", el("code", origin.fingerprint)],
+    ...(symbols ? [["Data", table(prints, symbols.rows, { sorts: false })]] : [
+      ["Data", `${origin.data_files ?? "given in memory"} (${counted(origin.data_bars, "bar")})`],
+      ["Fingerprint", el("code", origin.fingerprint)],
+    ]),
     ["Version", `stratc ${origin.version}, on ${backend}`],
   ];
   const unsaved = [origin.strategy_file == null && "the strategy below as strategy.strat", origin.data_files == null && "the bars as bars.csv"].filter(Boolean);
@@ -57,8 +62,13 @@ function drawOrigin({ origin, backend }) {
 }
 
 function drawReport(report) {
-  const [main, { account, grid, walk, audit }] = [document.querySelector("main"), report];
+  const [main, { account, grid, walk, audit, symbols }] = [document.querySelector("main"), report];
   main.append(drawHeader(report));
+  if (symbols && account) {
+    drawSymbols(symbols, grid);
+    main.append(el("div", el("h2", `The winner on ${symbols.rows[0].name}`),
+      el("p.note", `The chart, the trades and the metrics are the first symbol's: ${extent(report.bars)}. To see another, give it to stratc run.`)));
+  }
   if (account) main.append(drawTiles(account));
   if (audit) drawAudit(audit);
   const trades = account && readTrades(account.trades);
