@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+
 from bars import MINUTE, ROOT, SMOOTH, Floats, generated, load
 from peers import Peer, bollinger, cross, every_bar, forming, ladder
 

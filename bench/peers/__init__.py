@@ -6,6 +6,7 @@ A peer takes bars and a grid, which has a row of params for each combination. It
 from collections.abc import Callable
 
 import numpy as np
+
 from bars import Bars, Floats, Ints
 
 Peer = Callable[[Bars, Floats], Floats]

@@ -2,8 +2,9 @@
 
 import numpy as np
 import talib
-from bars import Bars, Floats, Ints
 from numba import njit, prange
+
+from bars import Bars, Floats, Ints
 
 from . import FEE, TIE, shared
 

@@ -5,8 +5,9 @@ rising, and a bar costs one comparison with it.
 """
 
 import numpy as np
-from bars import Bars, Floats, Ints
 from numba import njit, prange
+
+from bars import Bars, Floats, Ints
 
 from . import TIE
 from .ladder import running_wma

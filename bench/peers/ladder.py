@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 import talib
-from bars import Floats
 from numba import njit, prange
+
+from bars import Floats
 
 from . import Peer
 
