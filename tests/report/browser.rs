@@ -31,6 +31,13 @@ impl Browser {
 
     /// The document once it has loaded. Fails if anything reached the console.
     pub fn open(&self, page: &str) -> String {
+        let (document, console) = self.load(page);
+        assert!(console.is_empty(), "{console:#?}");
+        document
+    }
+
+    /// The document, and the console's lines.
+    pub fn load(&self, page: &str) -> (String, Vec<String>) {
         let folder = Folder::new();
         folder.write("page.html", page);
         let mut command = Command::new(&self.0);
@@ -43,9 +50,7 @@ impl Browser {
         let output = command.arg(format!("file://{}", folder.path("page.html").display())).output().unwrap();
         let (document, log) = texts(&output);
         assert!(output.status.success(), "{log}");
-        let console: Vec<_> = log.lines().filter(|line| line.contains(":CONSOLE")).collect();
-        assert!(console.is_empty(), "{console:#?}");
-        document
+        (document, log.lines().filter(|line| line.contains(":CONSOLE")).map(String::from).collect())
     }
 
     /// Shows each page in an iframe's `srcdoc`, as a notebook does, and gives what `probe.js` finds in it.

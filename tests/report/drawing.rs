@@ -24,6 +24,13 @@ fn text(seen: &Value) -> &str {
 }
 
 #[test]
+fn a_script_error_would_be_noticed() {
+    let Some(browser) = Browser::find() else { return };
+    let (_, console) = browser.load(r#"<iframe srcdoc="<script>no_such_function()</script>"></iframe>"#);
+    assert_has(&console.concat(), &["no_such_function is not defined"]);
+}
+
+#[test]
 fn a_file_draws_itself() {
     let Some(browser) = Browser::find() else { return };
     let document = browser.open(&page(&Folder::new(), "run cross.strat --data bars.csv"));

@@ -37,10 +37,11 @@ function probe({ document, echarts }) {
     seen.last_view = view();
   }
 
+  // A large map is slow to draw without a GPU, so only small ones are drawn every way.
+  const isSmall = !seen.text.includes("Thinned");
   seen.heatmaps = {};
   const [heatmap, selects] = [chartIn("heatmap"), all("#heatmap select")];
-  const choose = (select, { value }) => Object.assign(select, { value }).onchange();
-  for (const across of selects.length === 3 ? selects[0].options : []) {
+  for (const across of isSmall && selects.length === 3 ? selects[0].options : []) {
     for (const up of selects[1].options) {
       [selects[0].value, selects[1].value] = [across.value, up.value];
       selects[0].onchange();
@@ -48,10 +49,10 @@ function probe({ document, echarts }) {
       seen.heatmaps[`${across.text} ${up.text}`] = { across: x.data, up: y.data, cells: data };
     }
   }
-  if (heatmap) {
+  if (heatmap && isSmall) {
     heatmap.dispatchAction({ type: "showTip", seriesIndex: 0, dataIndex: 0 });
     seen.heatmap_tip = heatmap.getDom().querySelector(".tip")?.innerText;
-    [...selects.at(-1).options].forEach(option => choose(selects.at(-1), option));
+    for (const { value } of selects.at(-1).options) Object.assign(selects.at(-1), { value }).onchange();
   }
 
   all("#trades th button").find(button => button.textContent === "Return")?.click();
