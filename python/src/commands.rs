@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use stratc_runtime::audit::audit;
+use stratc_runtime::cli::flags_of;
 use stratc_runtime::error::{Error, Result};
 use stratc_runtime::observer::Observer;
 use stratc_runtime::output::{Column, Kind};
@@ -20,6 +21,19 @@ pub struct Table {
 
 fn table(name: &'static str, columns: Vec<Column>, rows: impl Iterator<Item: IntoIterator<Item = f64>>) -> Table {
     Table { name, columns, cells: rows.flatten().collect() }
+}
+
+/// A study file serves every command, but a keyword that does nothing is a mistake.
+pub fn refuse_foreign_options(command: &str, options: &Value) -> Result<()> {
+    let flags = flags_of(command);
+    let is_foreign = |key: &&String| {
+        !["strategy", "source", "params"].contains(&key.as_str()) && !flags.contains(&key.replace('_', "-"))
+    };
+    options.as_object().into_iter().flat_map(|options| options.keys()).find(is_foreign).map_or(Ok(()), |key| {
+        Err(Error::Input(format!(
+            "`{command}` has no option `{key}`\nhint: `stratc {command} --help` lists its options"
+        )))
+    })
 }
 
 pub fn execute(command: &str, study: &Study, observer: &dyn Observer) -> Result<(Value, Vec<Table>)> {

@@ -76,6 +76,7 @@ fn execute<'py>(
     let answer = py.detach(|| {
         let caller = Caller::new(&watcher, &raised);
         let mut study = Settings::from_json(&options)?.into_study()?;
+        commands::refuse_foreign_options(command, &options)?;
         study.sweep.keep_rows = kept.rows && !study.sweep.resume;
         study.report.report = kept.report.or(study.report.report);
         study.job.cluster = transport.map(|transport| Transport::shared(transport, &raised));

@@ -76,7 +76,9 @@ def run(
 
     The other arguments are those of `sweep`.
     """
-    keys = study(strategy, None, {**options, "series": series, "set": settings(params or {})})
+    keys = study(strategy, None, {**options, "series": series})
+    if params is not None:
+        keys["set"] = settings(params, keys.get("set"))
     it = call("run", keys, data, progress, report=report)
     by_time = it.tables["series"].iloc[:, 1:].set_axis(pd.Index(it.tables["series"].iloc[:, 0]))
     return Run(it.summary, it.report, it.summary["metrics"], it.tables["trades"], by_time)

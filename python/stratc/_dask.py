@@ -3,7 +3,7 @@
 import uuid
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from distributed import Client, WorkerPlugin, get_worker
 
@@ -42,7 +42,7 @@ class Transport:
     def __init__(self, client: Client) -> None:
         if not isinstance(client, Client) or client.asynchronous:
             raise TypeError("`client` is a dask.distributed.Client that is not asynchronous")
-        self._client: Any = client
+        self._client = cast(Any, client)
         self._plugins: list[str] = []
         # Unlike Dask's own futures, its futures can be waited for with a short timeout.
         self._executor = self._client.get_executor(pure=False)

@@ -20,6 +20,11 @@ def study(
     strategy: Path, grid: Mapping[str, object] | Path | None, options: Mapping[str, object]
 ) -> dict[str, Written]:
     """The keys of a study, but for its bars. `from_` stands for `from`, which Python reserves."""
+    for name in ("out", "trades", "series_out", "equity"):
+        if not isinstance(options.get(name), str | os.PathLike | None):
+            raise TypeError(f"`{name}` is the path of a file to write; the result has the table in any case")
+    if isinstance(options.get("symbols"), Mapping):
+        raise TypeError("`symbols` is a list of paths, with a file of bars for each symbol")
     keys = {name.removesuffix("_"): written(value) for name, value in options.items() if value is not None}
     if not isinstance(strategy, str | os.PathLike):
         raise TypeError(f"a strategy is a path or a text, not {type(strategy).__name__}")
@@ -27,20 +32,18 @@ def study(
     if isinstance(grid, str | os.PathLike):
         keys["grid"] = os.fspath(grid)
     elif grid is not None:
-        if not hasattr(grid, "items"):
-            raise TypeError(f"params are a dict from names to values, not {type(grid).__name__}")
         if "params" in keys:
             raise InputError("the params are given twice\nhint: leave out `params`")
-        keys["params"] = {str(name): _values(values) for name, values in grid.items()}
+        keys["params"] = _params(grid)
     return keys
 
 
-def settings(params: Mapping[str, object]) -> list[str]:
+def settings(params: Mapping[str, object], earlier: Written) -> list[Written]:
     """As `--set` takes them. Unlike a grid's, a list among these is an error in a single run."""
-    texts = {name: _values(value) for name, value in params.items()}
-    return [
-        f"{name}=[{', '.join(map(str, it))}]" if isinstance(it, list) else f"{name}={it}" for name, it in texts.items()
-    ]
+    given: list[Written] = earlier if isinstance(earlier, list) else [earlier] if earlier else []
+    for name, values in _params(params).items():
+        given.append(f"{name}=[{', '.join(map(str, values))}]" if isinstance(values, list) else f"{name}={values}")
+    return given
 
 
 def written(value: object) -> Written:
@@ -75,6 +78,12 @@ def _is_text(strategy: Path) -> bool:
     return isinstance(strategy, str) and (
         "\n" in strategy or ("when" in strategy.split() and not os.path.isfile(strategy))
     )
+
+
+def _params(params: Mapping[str, object]) -> dict[str, Written]:
+    if not hasattr(params, "items"):
+        raise TypeError(f"params are a dict from names to values, not {type(params).__name__}")
+    return {str(name): _values(values) for name, values in params.items()}
 
 
 def _values(values: object) -> Written:

@@ -185,6 +185,7 @@ def test_an_error_carries_the_diagnostic_through_a_pickle(daily):
         (lambda bars: stratc.sweep(CROSS, bars, {"fast": [np.nan]}), "fast"),
         (lambda bars: stratc.sweep(CROSS, bars, {"fast": range(1, 10**12)}), "fast"),
         (lambda bars: stratc.sweep(CROSS, bars, threads=0), "`threads` cannot have this value"),
+        (lambda bars: stratc.run(CROSS, bars, out="rows.csv"), "`run` has no option `out`"),
         (lambda bars: stratc.sweep(CROSS), "there are no bars"),
         (lambda bars: stratc.run(CROSS, bars, {"fast": [3, 4]}), "takes one value of `fast`"),
         (lambda bars: stratc.walk(CROSS, bars), "train"),
@@ -193,6 +194,17 @@ def test_an_error_carries_the_diagnostic_through_a_pickle(daily):
 def test_bad_input_names_its_cause(daily, call, message):
     with pytest.raises(stratc.InputError, match=message):
         call(daily)
+
+
+@pytest.mark.parametrize("options", [{"trades": True}, {"symbols": {"ACME": [1.0]}}, {"params": [5]}])
+def test_a_value_of_the_wrong_type_is_refused(daily, options):
+    with pytest.raises(TypeError, match=next(iter(options))):
+        stratc.run(CROSS, daily, **options)
+
+
+def test_a_run_takes_params_from_a_row_and_from_set(daily):
+    params = stratc.run(CROSS, daily, pd.Series({"fast": 7.0}), set="slow=30").summary["params"]
+    assert params == {"fast": 7, "slow": 30, "stop": 0.02}
 
 
 def test_the_package_installs_the_command():

@@ -126,7 +126,7 @@ fn dispatch(command: Command) -> Result<()> {
 }
 
 /// A subcommand's long flags, without their dashes.
-pub(crate) fn flags_of(subcommand: &str) -> Vec<String> {
+pub fn flags_of(subcommand: &str) -> Vec<String> {
     let cli = Cli::command();
     let flags = cli.find_subcommand(subcommand).into_iter().flat_map(clap::Command::get_arguments);
     flags.filter_map(clap::Arg::get_long).map(String::from).collect()
