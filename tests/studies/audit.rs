@@ -177,3 +177,12 @@ fn the_command_answers_in_words_or_json_from_a_study() {
         ["Deflated Sharpe: fail", "Overfitting: ", "Neighbours: ", "One bar later: ", "Fees: ", "Overfitted: "];
     assert_has(&folder.ok("audit study.yaml"), &titles);
 }
+
+#[test]
+fn a_steady_order_among_losers_is_no_pass() {
+    let source = TREND.replace("2..10 step 2", "[1, 2, 14]").replace("15..50 step 5", "[3, 4, 15]") + "fee 1%";
+    let audit = audited(&source, &bars_of(&noise(400, 17), DAY), json!({"where": "fast == 1"}));
+    let overfitting = audit.overfitting.unwrap();
+    assert!(overfitting.probability < 0.25 && overfitting.loss_probability > 0.5, "{overfitting:?}");
+    assert_eq!(grades(&audit)[1], Grade::Fail);
+}

@@ -166,6 +166,8 @@ fn cross_validation(overfitting: Option<Overfitting>) -> (Grade, String) {
         return (Grade::Skipped, "Fewer than two combinations trade, so there is no choice to test.".into());
     };
     let (grade, meaning) = match probability {
+        // Fees can keep the order of the combinations steady while all of them lose.
+        _ if loss_probability > CHANCE => (Grade::Fail, "On days that it has not seen, the choice mostly loses."),
         _ if probability <= LOW_OVERFITTING => (Grade::Pass, "The choice carries over to other days."),
         _ if probability < CHANCE => (Grade::Caution, "The choice does only a little better than one at random."),
         _ if loss_probability <= RARE_LOSS => {
@@ -242,7 +244,13 @@ fn delay(job: &Job, winner: &Winner) -> (Grade, String) {
         return (Grade::Skipped, format!("{change}. {NO_GAIN}"));
     }
     let yardstick = Yardstick::of(winner);
-    let kept = yardstick.kept(&winner.delayed);
+    // A Sharpe ratio can stay above 0 while the compounded return does not.
+    let kept = if after > 0.0 { yardstick.kept(&winner.delayed) } else { 0.0 };
+    let left = if kept > 0.0 {
+        format!("{} of the {} is left", share(kept), yardstick.name())
+    } else {
+        "the edge is gone".into()
+    };
     let grade = Grade::of(kept, LITTLE_KEPT, MOST_KEPT);
     let inputs: Vec<_> = job.strategy.program.inputs.iter().map(|name| format!("`{name}`")).collect();
     let meaning = match &inputs[..] {
@@ -253,7 +261,7 @@ fn delay(job: &Job, winner: &Winner) -> (Grade, String) {
             inputs.join(" and "),
         ),
     };
-    (grade, format!("{change}, and {} of the {} is left.{meaning}", share(kept), yardstick.name()))
+    (grade, format!("{change}, and {left}.{meaning}"))
 }
 
 fn fees(Fees { fee, round_trip, break_even }: Fees) -> (Grade, String) {
