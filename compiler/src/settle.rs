@@ -138,6 +138,11 @@ impl Variant {
                     ("lag", bars, 1, "a `let` can read its own past only with a lag of 1 or more")
                 }
                 Op::Lag { bars, .. } => ("lag", bars, 0, "a negative lag would be look-ahead"),
+                Op::Resample { timeframe, .. } if scalars.get(timeframe).is_nan() => {
+                    let (cause, hint) =
+                        ("this timeframe is `na`".to_string(), "look for an `if` whose condition is unknown");
+                    return Err(InvalidCombination { span: node.span, cause, hint });
+                }
                 Op::Literal(_)
                 | Op::Param(_)
                 | Op::Column(_)

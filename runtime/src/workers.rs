@@ -15,6 +15,9 @@ const TICK: Duration = Duration::from_millis(50);
 /// How far the threads may run ahead of a slow piece. It bounds the results that wait in memory.
 const PIECES_AHEAD_PER_THREAD: u64 = 4;
 
+/// From this many rows, a piece's cost is near the average, and halving it would only repeat its series.
+const LARGE_PIECE: u64 = 1024;
+
 /// A pool of threads. Clones share it. Its methods wait for the pool, so its own threads must not call them.
 #[derive(Clone)]
 pub struct Workers(Arc<rayon::ThreadPool>);
@@ -55,10 +58,10 @@ impl Workers {
         (first.expect("a scope waits for its tasks"), second)
     }
 
-    /// Few pieces, since a tile shares its series; but a second for each thread evens out their costs.
+    /// Few pieces, since a tile shares its series; but if they are small, a second for each thread evens out their costs.
     pub fn split(&self, rows: Range<u64>, largest: usize) -> Pieces {
         let (length, threads) = (rows.end - rows.start, self.threads() as u64);
-        let least = if threads == 1 { 1 } else { 2 * threads };
+        let least = if threads == 1 || length / threads >= LARGE_PIECE { threads } else { 2 * threads };
         let count = length.div_ceil(largest.max(1) as u64).max(least).next_multiple_of(threads);
         Pieces { rows, count: count.min(length) }
     }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::Bars;
 use super::stamp::DAY;
 
@@ -32,12 +34,27 @@ pub struct Jump {
     pub old: u32,
 }
 
+/// The shorter, of equals. A single time has none.
+pub(crate) fn commonest_gap(times: &[i64]) -> Option<i64> {
+    let mut counts = FxHashMap::<i64, usize>::default();
+    let mut rest = times;
+    while let [first, second, ..] = rest {
+        let gap = second - first;
+        let run = rest.windows(2).take_while(|pair| pair[1] - pair[0] == gap).count();
+        let count = counts.entry(gap).or_default();
+        *count += run;
+        if *count > times.len() / 2 {
+            return Some(gap);
+        }
+        rest = &rest[run..];
+    }
+    counts.into_iter().max_by_key(|&(gap, count)| (count, -gap)).map(|(gap, _)| gap)
+}
+
 impl Survey {
     pub fn of(bars: &Bars) -> Survey {
         let step = |bar: usize| bars.time[bar] - bars.time[bar - 1];
-        let mut steps: Vec<_> = (1..bars.len()).map(step).collect();
-        steps.sort_unstable();
-        let bar_length = steps.chunk_by(i64::eq).min_by_key(|equal| Reverse(equal.len())).map(|equal| equal[0]);
+        let bar_length = commonest_gap(&bars.time);
 
         // Months, and days when the clocks change, are a little uneven.
         let length = bar_length.unwrap_or(0);

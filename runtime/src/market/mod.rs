@@ -17,6 +17,7 @@ use stratc_compiler::ir::{Clock, Column, Program, Session};
 use zone::{SECOND, Zone};
 
 use crate::bars::Bars;
+use crate::bars::survey::commonest_gap;
 use crate::error::{Error, Result};
 
 /// Shared by all threads. Anything that only some strategies read is worked out on first use, once.
@@ -101,7 +102,7 @@ impl Market {
     fn bar_length_before(&self, end: usize) -> i64 {
         let (times, last) = (self.all_times.as_ref().unwrap_or(&self.bars.time), self.bars.time[end - 1]);
         let count = if end == self.bars.len() { times.len() } else { times.partition_point(|&time| time <= last) };
-        self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]))
+        self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]).unwrap_or(SECOND))
     }
 
     /// When the trading day of this bar starts.
@@ -187,23 +188,6 @@ fn first_at(times: &[i64], from: usize, time: i64) -> usize {
         reach *= 2;
     }
     from + reach / 2 + rest[reach / 2..reach.min(rest.len())].partition_point(|&other| other < time)
-}
-
-/// The shorter, of equals.
-fn commonest_gap(times: &[i64]) -> i64 {
-    let mut counts = FxHashMap::<i64, usize>::default();
-    let mut rest = times;
-    while let [first, second, ..] = rest {
-        let gap = second - first;
-        let run = rest.windows(2).take_while(|pair| pair[1] - pair[0] == gap).count();
-        let count = counts.entry(gap).or_default();
-        *count += run;
-        if *count > times.len() / 2 {
-            return gap;
-        }
-        rest = &rest[run..];
-    }
-    counts.into_iter().max_by_key(|&(gap, count)| (count, -gap)).map_or(SECOND, |(gap, _)| gap)
 }
 
 fn find_input(bars: &Bars, name: &str) -> Result<usize> {

@@ -19,9 +19,9 @@ fn market(statements: &str, bars: Bars) -> Result<Market> {
 
 #[test]
 fn the_bar_length_is_the_commonest_gap_and_the_shorter_of_equals() {
-    assert_eq!(commonest_gap(&[0, 1, 6, 11, 12, 17]), 5);
-    assert_eq!(commonest_gap(&[0, 5, 10, 12, 14]), 2);
-    assert_eq!(commonest_gap(&[7]), SECOND);
+    assert_eq!(commonest_gap(&[0, 1, 6, 11, 12, 17]), Some(5));
+    assert_eq!(commonest_gap(&[0, 5, 10, 12, 14]), Some(2));
+    assert_eq!(commonest_gap(&[7]), None);
 }
 
 #[test]

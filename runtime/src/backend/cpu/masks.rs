@@ -1,10 +1,10 @@
 //! The bitmasks of the current chunk.
 
-use fearless_simd::dispatch;
 use rustc_hash::FxHashMap;
-use stratc_compiler::emit::abi::{Mask, WORDS};
-use stratc_compiler::plan::{Plan, Signal, SignalId};
+use stratc_compiler::emit::abi::Mask;
+use stratc_compiler::plan::{Plan, Rail, Signal, SignalId};
 
+use super::kernels::words;
 use super::signs::Signs;
 use super::store::Store;
 
@@ -30,12 +30,16 @@ impl Masks {
     }
 
     pub fn write_rails(&mut self, store: &Store, signs: &Signs, rails: [Option<SignalId>; 4]) {
-        dispatch!(store.level, _ => for (rail, id) in rails.into_iter().enumerate() {
+        for (rail, id) in Rail::ALL.into_iter().zip(rails) {
             let Some(id) = id else { continue };
             let out = &mut self.masks[store.plan.mask_of[id.index()] as usize].words;
-            let strict = if rail % 2 == 0 { &signs.above } else { &signs.below };
-            if rail < 2 { *out = *strict } else { zip(out, strict, &signs.tie, |a, b| a | b) }
-        });
+            match rail {
+                Rail::Above => *out = signs.above,
+                Rail::Below => *out = signs.below,
+                Rail::AtOrAbove => words::or(store.level, &signs.above, &signs.tie, out),
+                Rail::AtOrBelow => words::or(store.level, &signs.below, &signs.tie, out),
+            }
+        }
     }
 
     pub fn combine(&mut self, store: &Store, id: SignalId) {
@@ -45,15 +49,15 @@ impl Masks {
         let Some((Mask { words: out, .. }, after)) = rest.split_first_mut() else { return };
         let words = |x: SignalId| &before.get(index(x)).unwrap_or_else(|| &after[index(x) - before.len() - 1]).words;
         let used = store.chunk.len().div_ceil(64);
-        dispatch!(store.level, _ => match store.plan.signals[id.index()] {
+        match store.plan.signals[id.index()] {
             Signal::Constant(value) => out.fill(if value { u64::MAX } else { 0 }),
-            Signal::And(a, b) => zip(out, words(a), words(b), |a, b| a & b),
-            Signal::Or(a, b) => zip(out, words(a), words(b), |a, b| a | b),
-            Signal::Not(x) => zip(out, words(x), words(x), |a, _| !a),
+            Signal::And(a, b) => words::and(store.level, words(a), words(b), out),
+            Signal::Or(a, b) => words::or(store.level, words(a), words(b), out),
+            Signal::Not(x) => words::not(store.level, words(x), out),
             Signal::Delay { x, bars: bars @ ..64 } => {
                 let x = words(x);
                 out[0] = shifted(std::mem::replace(&mut self.last_words[id.index()], x[used - 1]), x[0], bars);
-                (1..WORDS).for_each(|word| out[word] = shifted(x[word - 1], x[word], bars));
+                words::shift_after_first(store.level, x, bars, out);
             }
             Signal::Delay { x, bars } => {
                 let past = self.long_delays.entry(id).or_insert_with(|| vec![0; bars as usize / 64 + 1]);
@@ -68,18 +72,13 @@ impl Masks {
                 bars.filter(|&bar| bar < store.chunk.len()).for_each(|bar| out[bar / 64] |= 1 << (bar % 64));
             }
             Signal::Sign(..) => unreachable!("a sign writes its own rails"),
-        });
+        }
     }
 
     pub fn mark_occupied(&mut self, store: &Store, id: SignalId) {
         let mask = &mut self.masks[store.plan.mask_of[id.index()] as usize];
-        mask.occupied = super::kernels::classify::occupied(store.level, &mask.words);
+        mask.occupied = words::occupied(store.level, &mask.words);
     }
-}
-
-#[inline(always)]
-fn zip(out: &mut [u64; WORDS], a: &[u64; WORDS], b: &[u64; WORDS], f: impl Fn(u64, u64) -> u64) {
-    (0..WORDS).for_each(|word| out[word] = f(a[word], b[word]));
 }
 
 /// A word, `bars` (under 64) later.

@@ -177,17 +177,3 @@ fn steps_apart<S: Simd>(simd: S, a: &[i16], b: &[i16]) -> i8x64<S> {
 fn is_close<S: Simd>(steps: i8x64<S>) -> mask8x64<S> {
     (steps + 126).simd_gt(124)
 }
-
-/// A bit for each word that is not 0.
-pub fn occupied(level: Level, words: &[u64; WORDS]) -> u64 {
-    dispatch!(level, simd => occupied_words(simd, words))
-}
-
-#[inline(always)]
-fn occupied_words<S: Simd>(simd: S, words: &[u64; WORDS]) -> u64 {
-    let mut empty = 0;
-    for (vector, words) in words.chunks_exact(S::u64s::LEN).enumerate() {
-        empty |= S::u64s::from_slice(simd, words).simd_eq(0).to_bitmask() << (vector * S::u64s::LEN);
-    }
-    !empty
-}

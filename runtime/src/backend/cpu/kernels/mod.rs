@@ -8,6 +8,7 @@ pub mod convolve;
 pub mod deviation;
 pub mod pointwise;
 pub mod window;
+pub mod words;
 
 use fearless_simd::Level;
 
