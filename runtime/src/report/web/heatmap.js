@@ -79,7 +79,7 @@ function drawHeatmap(grid) {
       yAxis: category(sides[1], 44),
       visualMap: {
         min, max, inRange: { color: stops }, seriesIndex: 0, right: 0, top: "middle", itemHeight: 220, itemWidth: 12, hoverLink: false,
-        text: [text(max), text(min)], textStyle: { color: theme.quiet, fontSize: 11 },
+        text: [(points.some(it => it.value > max) ? "≥ " : "") + text(max), (points.some(it => it.value < min) ? "≤ " : "") + text(min)], textStyle: { color: theme.quiet, fontSize: 11 },
       },
       series: [{
         type: "heatmap", progressive: 0, data: points.map(it => [...it.place, Math.max(min, Math.min(max, it.value))]),

@@ -191,7 +191,7 @@ function drawTimeline(title, timeline, trades, bands = []) {
     ];
     viewNote.textContent = [
       timeline.has_candles && candleGroup * span > 1 && `Each candle in this view is ${whole(candleGroup * span)} bars.`,
-      marked.length < inView.length && `Only the ${MAX_MARKED} largest wins and losses in view are marked: zoom in for the rest.`,
+      marked.length < inView.length && `Only the ${MAX_MARKED} largest wins and losses in view are marked: zoom in for more.`,
     ].filter(Boolean).join(" ");
 
     const shades = bands.filter((_, at) => at % 2 === 1).map(([start, end]) => [{ xAxis: start - 0.5 }, { xAxis: end - 0.5 }]);

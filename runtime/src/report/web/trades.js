@@ -27,7 +27,7 @@ function drawTrades(summary, trades, bars, showBars) {
     const shows = [["", String], ["Trades", whole], ["Win rate", percent], ["Average trade", it => toned(it, percent)], ["P&L", it => toned(it)]];
     const exits = summary.by_reason.map(([reason, ...figures]) => [`exit by ${reason}`, ...figures]);
     const totals = table(shows.map(([name, show], at) => ({ name, show, value: row => row[at] })), [...summary.by_side, ...exits], { sorts: false });
-    const spread = el("div", el("h3", "Closed trades by return"));
+    const spread = el("div", el("h3", "Closed trades by return", summary.histogram.has_tails && " (the end bars hold all beyond them)"));
     card.append(el("div.halves", spread, el("div", totals)));
     drawHistogram(spread, summary.histogram);
   }
@@ -40,8 +40,8 @@ function drawTrades(summary, trades, bars, showBars) {
   ].map(([name, field, show]) => ({ name, show, value: trade => trade[field] }));
   card.append(
     el("h3", "Click a trade to see it on the chart, or a heading to sort"),
-    table(columns, trades, { onclick: trade => showBars(trade.entryBar, trade.exitBar ?? bars - 1) }),
     el("p.note", trades.length < summary.count &&
       `Thinned: ${whole(trades.length)} of ${whole(summary.count)} trades are listed and marked, the best and the worst of each stretch. ` +
-      "The histogram and the totals count them all, and stratc run --trades writes them all."));
+      "The histogram and the totals count them all, and stratc run --trades writes them all."),
+    table(columns, trades, { onclick: trade => showBars(trade.entryBar, trade.exitBar ?? bars - 1) }));
 }
