@@ -24,7 +24,8 @@ impl Browser {
             assert!(!is_required, "STRATC_REQUIRE_BROWSER is set, and there is no Chromium on PATH");
             // Unlike `eprintln!`, this is not captured.
             let test = std::thread::current().name().unwrap_or_default().to_string();
-            writeln!(std::io::stderr(), "SKIPPED {test}: there is no Chromium on PATH").unwrap();
+            let notice = format!("SKIPPED {test}: there is no Chromium on PATH\n");
+            std::io::stderr().write_all(notice.as_bytes()).unwrap();
         }
         found.map(Browser)
     }
