@@ -90,7 +90,9 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let mut engines = study.verify.backends.clone();
     if engines.is_empty() {
-        engines = study.job.backend.filter(|it| !it.is_reference()).map_or_else(Engine::compiled, |it| vec![it]);
+        // A `--device` says where `gpu` runs, and not that it runs alone.
+        let named = study.job.backend.filter(|it| !it.is_reference() && study.job.device.is_none());
+        engines = named.map_or_else(Engine::compiled, |it| vec![it]);
     }
     engines.retain(|engine| !engine.is_reference());
     engines.insert(0, Engine::Interp);

@@ -1,6 +1,12 @@
 //! The GPU backend. With no adapter, each test that needs one says that it is skipped; under
 //! `STRATC_REQUIRE_GPU=1` it fails.
 
+mod commands;
+mod faults;
+mod shaders;
+mod signs;
+mod trial;
+
 use std::io::Write;
 use std::sync::Arc;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::Recipe;
-use super::formula::{Formula, Node};
+use super::formula::{Formula, MOST_TURNS, Node};
 use crate::explain::tile_graph;
 use crate::ir::{Column, Program};
 use crate::plan::{SeriesId, Source};
@@ -18,7 +18,7 @@ pub fn wgsl(program: &Program, combination: &[f64]) -> String {
     }
     let (mut text, mut shapes) = (String::new(), Vec::new());
     tile.plan(&mut |graph, sides| {
-        let Ok(formula) = Formula::new(graph, sides) else { return false };
+        let Some(formula) = Formula::new(graph, sides).ok().filter(|it| it.turns() <= MOST_TURNS) else { return false };
         if !shapes.contains(&formula.shape()) {
             shapes.push(formula.shape());
             let names = names(program, &formula, sides, &lets);

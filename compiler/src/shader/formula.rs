@@ -4,6 +4,9 @@ use super::base::Base;
 use super::filter::Filter;
 use crate::plan::{Pick, SeriesId};
 
+/// The most [`Formula::turns`] that any device can be trusted with. Mesa's software driver stops after 65,535.
+pub const MOST_TURNS: usize = 50_000;
+
 /// The difference of two series. It is `na` wherever one of its [`Read`]s meets an `na`. The device sees no `na`,
 /// and leaves in doubt any bar where an operation could make one.
 #[derive(Debug)]

@@ -45,8 +45,6 @@ const MOST_NODES: usize = 48;
 /// The length of `cursors` in the shader.
 const MOST_CONVOLUTIONS: usize = 12;
 const LONGEST_REACH: u32 = 1 << 22;
-/// Mesa's software driver cuts loops short after 65,535 turns.
-const MOST_TURNS: usize = 50_000;
 
 /// Where a series is read.
 #[derive(Clone, Copy, Default)]
@@ -142,7 +140,7 @@ impl Formula {
         let convolutions = formula.nodes.iter().filter(|node| matches!(node, Node::Convolve(..))).count();
         if formula.reads.iter().all(|read| read.length() == 1) {
             Err(Refusal::NoWindow)
-        } else if convolutions > MOST_CONVOLUTIONS || formula.nodes.len() > MOST_NODES || formula.turns() > MOST_TURNS {
+        } else if convolutions > MOST_CONVOLUTIONS || formula.nodes.len() > MOST_NODES {
             Err(Refusal::TooLarge)
         } else {
             Ok(formula)

@@ -15,6 +15,6 @@ mod record;
 pub use base::{Base, Recipe};
 pub use emit::{Shape, WORKGROUP};
 pub use explain::wgsl;
-pub use formula::{Formula, Read, Table, View};
+pub use formula::{Formula, MOST_TURNS, Read, Table, View};
 pub use lower::Refusal;
 pub use record::{Extent, Frame, MIDDLE, RUN, Records, Segment, slot};

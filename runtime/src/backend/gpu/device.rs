@@ -1,12 +1,12 @@
 //! Finding and opening adapters, and moving work to and from one. This is the only file that knows wgpu.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::shader::{RUN, Records, Shape, WORKGROUP};
+use stratc_compiler::shader::{MOST_TURNS, RUN, Records, Shape, WORKGROUP};
 use wgpu::{BufferUsages, DeviceType};
 
 use super::lock;
@@ -22,20 +22,22 @@ pub struct Adapter {
     pub driver: String,
 }
 
-/// What one device is asked for at most. The adapter's own limits may lower them. No result depends on them.
+/// What one device is asked for at most. The adapter's own limits may lower them. No trade depends on them.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// In one buffer.
     pub bytes: usize,
     /// Loop turns in one submission. The default takes about 100 ms on a slow integrated GPU.
     pub turns: usize,
-    /// The share of the device's memory past which an allocation fails, where the driver can tell.
-    pub memory_percent: u8,
+    /// Loop turns in one invocation. A comparison that needs more stays on the CPU.
+    pub invocation_turns: usize,
+    /// In all the buffers that are ever made. Past it, the device counts as out of memory, as a full one would.
+    pub memory: usize,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { bytes: 256 << 20, turns: 1 << 29, memory_percent: 97 }
+        Limits { bytes: 256 << 20, turns: 1 << 29, invocation_turns: MOST_TURNS, memory: usize::MAX }
     }
 }
 
@@ -46,6 +48,7 @@ pub struct Device {
     queue: wgpu::Queue,
     bindings: wgpu::BindGroupLayout,
     pipelines: Mutex<FxHashMap<Shape, wgpu::ComputePipeline>>,
+    allocated: AtomicUsize,
     /// The first thing that went wrong. Nothing is believed after it.
     fault: Arc<OnceLock<String>>,
 }
@@ -72,6 +75,8 @@ pub(super) const MOST_ROWS: usize = 65_535;
 /// Past this many shaders they are compiled afresh, so that memory stays flat.
 const KEPT_PIPELINES: usize = 256;
 
+const OUT_OF_MEMORY: &str = "it ran out of memory";
+
 const KINDS: [(DeviceType, &str); 5] = [
     (DeviceType::DiscreteGpu, "discrete"),
     (DeviceType::IntegratedGpu, "integrated"),
@@ -88,13 +93,12 @@ impl Adapter {
 
 /// The best first, and software last. With no driver installed there are none.
 pub fn adapters() -> Vec<Adapter> {
-    find(Limits::default()).into_iter().map(|(adapter, _)| adapter).collect()
+    find().into_iter().map(|(adapter, _)| adapter).collect()
 }
 
-fn find(limits: Limits) -> Vec<(Adapter, wgpu::Adapter)> {
+fn find() -> Vec<(Adapter, wgpu::Adapter)> {
     let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
     options.flags = wgpu::InstanceFlags::empty();
-    options.memory_budget_thresholds.for_resource_creation = Some(limits.memory_percent);
     let mut found = pollster::block_on(wgpu::Instance::new(options).enumerate_adapters(wgpu::Backends::PRIMARY));
     let rank = |adapter: &wgpu::Adapter| KINDS.iter().position(|&(kind, _)| kind == adapter.get_info().device_type);
     found.sort_by_key(rank);
@@ -121,7 +125,7 @@ impl Device {
     }
 
     pub fn open(number: usize, limits: Limits) -> Result<Arc<Device>> {
-        let mut found = find(limits);
+        let mut found = find();
         if found.is_empty() {
             return Err(Error::Failure(
                 "no GPU adapter was found\nhint: install your GPU's Vulkan driver, or use `--backend jit`".into(),
@@ -139,7 +143,7 @@ impl Device {
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error| {
             let is_memory = matches!(error, wgpu::Error::OutOfMemory { .. });
-            on_error.get_or_init(|| if is_memory { "it ran out of memory".into() } else { error.to_string() });
+            on_error.get_or_init(|| if is_memory { OUT_OF_MEMORY.into() } else { error.to_string() });
         }));
         device.set_device_lost_callback(move |_, _| drop(on_loss.set("the device was lost".into())));
 
@@ -157,7 +161,16 @@ impl Device {
             device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let bytes = (limits.bytes as u64).min(own.max_storage_buffer_binding_size).min(own.max_buffer_size) as usize;
         let (limits, pipelines) = (Limits { bytes, ..limits }, Mutex::default());
-        Ok(Arc::new(Device { adapter, limits, device, queue, bindings, pipelines, fault }))
+        Ok(Arc::new(Device {
+            adapter,
+            limits,
+            device,
+            queue,
+            bindings,
+            pipelines,
+            allocated: AtomicUsize::new(0),
+            fault,
+        }))
     }
 
     /// Gives the device up, as a reset of its driver would. Whatever uses it then fails.
@@ -200,6 +213,9 @@ impl Device {
 
     /// It holds zeros.
     fn buffer(&self, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
+        if self.allocated.fetch_add(bytes, Ordering::Relaxed) + bytes > self.limits.memory {
+            return Err(self.fail(OUT_OF_MEMORY));
+        }
         let size = bytes.max(16) as u64;
         let buffer =
             self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });

@@ -55,7 +55,8 @@ impl Layout {
             let picks = read.view.map(|view| (view.timeframe, view.pick));
             grown.picks.extend(picks.filter(|picks| !grown.picks.contains(picks)));
         }
-        (grown.bases.len() <= MOST_BASES && grown.largest_buffer() <= limits.bytes).then(|| {
+        let fits = grown.bases.len() <= MOST_BASES && grown.largest_buffer() <= limits.bytes;
+        (fits && formula.turns() <= limits.invocation_turns).then(|| {
             *self = grown;
             bases
         })

@@ -1,0 +1,120 @@
+//! A device that fails never gives a wrong row.
+
+use std::sync::Arc;
+
+use stratc_runtime::backend::Backend;
+use stratc_runtime::backend::gpu::{Auto, Device, Limits};
+use stratc_runtime::error::Error;
+
+use super::device;
+use super::trial::{NEEDS, Trial, bars, showing_signs, walk};
+use crate::cli::folder::assert_has;
+
+fn trial() -> Trial {
+    Trial::new(&showing_signs("param n = 9 in [9, 30]", "hma(close, n)", "sma(close, n)"), bars(walk(1000, 100.0, 0.1)))
+}
+
+/// Faults are not for the device that the other tests share.
+fn own_device(limits: Limits) -> Option<Arc<Device>> {
+    device().map(|_| Device::open(0, limits).unwrap())
+}
+
+/// It takes the device for a job of any size.
+fn eager(trial: &Trial, device: &Arc<Device>) -> Auto {
+    let device = device.clone();
+    Auto::with(trial.program.clone(), NEEDS, 0, move || Some(device.clone()))
+}
+
+#[track_caller]
+fn fails_clearly_or_finishes_on_the_cpu(trial: &Trial, gpu: &dyn Backend, auto: &Auto, cause: &str) {
+    let Err(Error::Failure(message)) = trial.run(gpu) else { panic!("`gpu` must fail") };
+    assert_has(&message, &[cause, "--backend jit"]);
+    trial.check(&trial.run(auto).unwrap());
+    assert_eq!(auto.name(), "jit");
+    assert_has(&auto.take_notices().concat(), &[cause, "went on with the CPU"]);
+    assert!(auto.take_notices().is_empty());
+}
+
+#[test]
+fn a_device_that_is_lost_between_tiles() {
+    let Some(device) = own_device(Limits::default()) else { return };
+    let trial = trial();
+    let (gpu, auto) = (trial.gpu(&device), eager(&trial, &device));
+    trial.check(&trial.run(&gpu).unwrap());
+    trial.check(&trial.run(&auto).unwrap());
+    assert_eq!(auto.name(), "gpu");
+    device.lose();
+    fails_clearly_or_finishes_on_the_cpu(&trial, &gpu, &auto, "the device was lost");
+}
+
+#[test]
+fn a_device_that_is_lost_in_the_middle_of_a_tile() {
+    let Some(device) = own_device(Limits { bytes: 1 << 20, ..Limits::default() }) else { return };
+    let trial = Trial::new(&showing_signs("", "hma(close, 50)", "close"), bars(walk(40_000, 1000.0, 0.1)));
+    let auto = eager(&trial, &device);
+    trial.run(&auto).unwrap();
+    let again = std::time::Instant::now();
+    trial.run(&auto).unwrap();
+    let delay = again.elapsed() / 3;
+    // Whenever the loss comes, the trades must be right.
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(delay);
+            device.lose();
+        });
+        trial.check(&trial.run(&auto).unwrap());
+    });
+}
+
+#[test]
+fn a_device_that_runs_out_of_memory() {
+    let Some(device) = own_device(Limits { memory: 100_000, ..Limits::default() }) else { return };
+    let trial = trial();
+    fails_clearly_or_finishes_on_the_cpu(&trial, &trial.gpu(&device), &eager(&trial, &device), "ran out of memory");
+}
+
+#[test]
+fn work_that_the_driver_drops_is_noticed() {
+    let Some(shared) = device() else { return };
+    let bells = ["close", "close * close", "abs(close)"].map(|x| format!("alma({x}, 500, 0.5, 3)"));
+    let source = showing_signs("", &format!("{} + {}", bells[0], bells[1]), &format!("101 * {}", bells[2]));
+    let trial = Trial::new(&source, bars(walk(900, 100.0, 0.1)));
+    let careful = trial.gpu(&shared);
+    trial.check(&trial.run(&careful).unwrap());
+    assert_eq!(careful.placement().on_device, 0);
+
+    let device = Device::open(0, Limits { invocation_turns: usize::MAX, ..Limits::default() }).unwrap();
+    if device.adapter.name.starts_with("llvmpipe") {
+        fails_clearly_or_finishes_on_the_cpu(&trial, &trial.gpu(&device), &eager(&trial, &device), "silently dropped");
+    } else {
+        trial.passes_on(&device);
+    }
+}
+
+#[test]
+fn auto_looks_for_a_device_only_when_a_job_can_gain() {
+    let looks = |source: &str, work: u64| {
+        let (trial, looked) = (Trial::new(source, bars(walk(300, 100.0, 0.1))), Arc::new(std::sync::OnceLock::new()));
+        let seen = looked.clone();
+        let auto = Auto::with(trial.program.clone(), NEEDS, 1000, move || seen.set(()).ok().and(None));
+        auto.foresee(work);
+        trial.check(&trial.run(&auto).unwrap());
+        assert!(auto.name() == "jit" && auto.take_notices().is_empty());
+        looked.get().is_some()
+    };
+    let cross = |a, b| format!("param f = 4 in 4..7\nparam s = 9 in 9..12\nlong when {a} > {b}\nshort when {a} < {b}");
+    assert!(looks(&cross("hma(close, f * s + 100 * f - 400)", "sma(close[f], s)"), 1000));
+    assert!(!looks(&cross("hma(close, f * s + 100 * f - 400)", "sma(close[f], s)"), 999));
+    assert!(!looks(&cross("ema(close, f)", "ema(close, s)"), u64::MAX), "nothing can run on a device");
+    assert!(!looks(&cross("sma(close, f)", "sma(close, s)"), u64::MAX), "the CPU shares these averages");
+}
+
+#[test]
+fn auto_never_takes_a_software_adapter() {
+    let Some(device) = device() else { return };
+    let trial = trial();
+    let auto = Auto::new(trial.program.clone(), NEEDS);
+    auto.foresee(u64::MAX);
+    trial.check(&trial.run(&auto).unwrap());
+    assert_eq!(auto.name(), if device.adapter.is_software() { "jit" } else { "gpu" });
+}
