@@ -175,7 +175,7 @@ fn the_command_answers_in_words_or_json_from_a_study() {
     assert_eq!(folder.text("rows.csv").lines().count(), 10);
     let titles =
         ["Deflated Sharpe: fail", "Overfitting: ", "Neighbours: ", "One bar later: ", "Fees: ", "Overfitted: "];
-    assert_has(&folder.ok("audit study.yaml"), &titles);
+    assert_has(&folder.ok("audit study.yaml --seed 7"), &titles);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::{Reported, StudyFlags, borrowed};
+use super::flags::{Reported, StudyFlags, borrowed, unused_seed};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::audit::{Audit, audit};
@@ -17,6 +17,7 @@ const WIDTH: usize = 100;
 #[derive(clap::Args)]
 #[command(args = ["rank", "where", "metrics", "out", "check"].map(borrowed))]
 #[command(arg = borrowed("top").help("How many ranked rows to show [default: 5]"))]
+#[command(arg = unused_seed())]
 pub(super) struct Flags {}
 
 pub(super) fn run(args: Args) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use clap::{Arg, ArgMatches, Command};
 
@@ -43,8 +44,9 @@ pub(super) struct Reported<Group: clap::Args> {
 
 /// One of [`Study`]'s flags, for a command that does not take the rest of its group.
 pub(super) fn borrowed(flag: &str) -> Arg {
-    let study = <Study as clap::Args>::augment_args(Command::new("study"));
-    study.get_arguments().find(|arg| arg.get_long() == Some(flag)).expect("a study has this flag").clone()
+    // Every command's flags are built at each start, so this is built only once.
+    static STUDY: LazyLock<Command> = LazyLock::new(|| <Study as clap::Args>::augment_args(Command::new("study")));
+    STUDY.get_arguments().find(|arg| arg.get_long() == Some(flag)).expect("a study has this flag").clone()
 }
 
 /// The flags of a command that trades: the strategy's, the job's, and one more of [`Study`]'s groups.
@@ -82,4 +84,9 @@ impl<Group: clap::Args> clap::FromArgMatches for StudyFlags<Group> {
         *self = Self::from_arg_matches(matches)?;
         Ok(())
     }
+}
+
+/// So that a script can give every study the same flags.
+pub(super) fn unused_seed() -> clap::Arg {
+    borrowed("seed").help("Changes nothing here: nothing is drawn at random, so every run repeats exactly")
 }

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::{Reported, StudyFlags, borrowed};
+use super::flags::{Reported, StudyFlags, borrowed, unused_seed};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::error::Result;
@@ -24,6 +24,7 @@ pub(super) type Args = StudyFlags<Reported<Flags>>;
     ),
     borrowed("out").help("Write a row for each fold to this .csv or .parquet file, or to - for standard output"),
     borrowed("trades").help("Write the out-of-sample trades to this .csv or .parquet file, or to -"),
+    unused_seed(),
 ].map(|flag| flag.help_heading("Choosing, checking and output")))]
 pub(super) struct Flags {
     #[command(flatten)]
