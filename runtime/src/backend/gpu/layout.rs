@@ -31,7 +31,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn new(limits: Limits) -> Layout {
-        let segment = 1 << (limits.bytes / 512).min(LONGEST_SEGMENT).max(CHUNK).ilog2();
+        let segment = 1 << (limits.bytes / 512).clamp(CHUNK, LONGEST_SEGMENT).ilog2();
         Layout {
             segment,
             bar_halo: LEAST_BAR_HALO,
