@@ -1,6 +1,7 @@
 //! Parquet and Feather.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Once;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
@@ -12,6 +13,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::reader::ChunkReader;
 
+use super::feather;
 use super::layout::{Layout, SAMPLE_ROWS, Sample};
 use super::options::Settings;
 use super::place::{Origin, Place};
@@ -31,10 +33,28 @@ struct Frame<'a> {
     columns: Option<Vec<usize>>,
 }
 
+thread_local! {
+    static IS_DECODING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
 pub fn read(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
-    // These decoders panic on some damaged files.
-    catch_unwind(AssertUnwindSafe(|| decode(source, kind, settings)))
-        .unwrap_or_else(|_| Err(damaged(&source.name, "its structure is not valid")))
+    if kind != Kind::Parquet && feather::unpacked_size(source, kind) > source.unpacked_limit() {
+        return Err(too_large(&source.name));
+    }
+    // These decoders panic on some damaged files. That is bad input, so it gets an error and no panic message.
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !IS_DECODING.get() {
+                report(panic)
+            }
+        }));
+    });
+    IS_DECODING.set(true);
+    let table = catch_unwind(AssertUnwindSafe(|| decode(source, kind, settings)));
+    IS_DECODING.set(false);
+    table.unwrap_or_else(|_| Err(damaged(&source.name, "its structure is not valid")))
 }
 
 fn decode(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {

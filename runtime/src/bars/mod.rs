@@ -3,6 +3,7 @@
 mod arrow;
 mod check;
 mod delimited;
+mod feather;
 mod headerless;
 mod join;
 mod json;

@@ -115,7 +115,7 @@ impl Source {
         Ok(SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)).map_or(Kind::Text, |&(_, kind)| kind))
     }
 
-    fn unpacked_limit(&self) -> u64 {
+    pub fn unpacked_limit(&self) -> u64 {
         self.len.saturating_mul(MAX_RATIO).clamp(SMALL, MAX_UNPACKED)
     }
 
