@@ -70,7 +70,7 @@ fn the_summary_and_the_report_name_the_symbols() {
     let folder = folder();
     let summary = folder.ok(&format!("{SWEEP} --report page.html"));
     assert_has(&summary, &["3 symbols, 840 bars in all", "by the symbols' median sharpe", "each symbol:", "\nBRK.B "]);
-    assert_has(&folder.text("page.html"), &["the median of 3 symbols, charted on aaa"]);
+    assert_has(&folder.text("page.html"), &[r#""symbols":{"count":3,"rows":[{"name":"aaa""#, r#""name":"BRK.B""#]);
 }
 
 #[test]

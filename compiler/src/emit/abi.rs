@@ -13,7 +13,7 @@ pub const TABLE_STRIDE: usize = CHUNK + 8;
 
 /// A bit for each bar of a chunk. Bits past the chunk's end mean nothing.
 #[derive(Clone, Copy)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub struct Mask {
     pub words: [u64; WORDS],
     /// Which words are not 0. It follows them, because the search for the next bit may read one word too many.

@@ -58,6 +58,7 @@ impl TileGraph {
             signal_use: vec![None; signals.len()],
             integrals_use: Vec::new(),
             integrals_of: FxHashMap::default(),
+            convolution_of: FxHashMap::default(),
             is_warm: vec![false; demands.len()],
             is_marked: vec![false; signals.len()],
             plan: Plan {
@@ -68,17 +69,8 @@ impl TileGraph {
                 ..Plan::default()
             },
         };
-        // Combinations that share their least shared series run together, so the fewest series pass through the cache.
-        let mut order: Vec<u32> = (0..runs.len() as u32).collect();
-        let bindings_of = |run: u32| &bindings[runs[run as usize].bindings.clone()];
-        if !scheduler.plan.scales.is_empty() {
-            order.sort_by_cached_key(|&run| {
-                let sign = bindings_of(run).iter().find_map(|&binding| first_sign(&scheduler.plan.signals, binding))?;
-                signs[sign].into_iter().min_by_key(|side| uses[side.index()])
-            });
-        }
         match only {
-            None => order.into_iter().for_each(|run| scheduler.trade(run, bindings_of(run))),
+            None => (0..).zip(&runs).for_each(|(number, run)| scheduler.trade(number, &bindings[run.bindings.clone()])),
             Some(pairs) => pairs
                 .iter()
                 .filter_map(|pair| signs.iter().position(|sides| sides == pair))
@@ -86,17 +78,6 @@ impl TileGraph {
         }
         let plan = scheduler.finish();
         Plan { graph, runs, bindings, slots, timeframes, ..plan }
-    }
-}
-
-fn first_sign(signals: &[Signal], binding: Binding) -> Option<usize> {
-    let (Binding::Mask(mut id) | Binding::Gate(mut id)) = binding else { return None };
-    loop {
-        id = match signals[id.index()] {
-            Signal::Sign(sign, _) => return Some(sign as usize),
-            Signal::Constant(_) | Signal::DayEnds => return None,
-            Signal::And(x, _) | Signal::Or(x, _) | Signal::Not(x) | Signal::Delay { x, .. } => x,
-        };
     }
 }
 
@@ -137,6 +118,7 @@ struct Scheduler<'a> {
     signal_use: Vec<Option<usize>>,
     integrals_use: Vec<usize>,
     integrals_of: FxHashMap<(SeriesId, usize), u32>,
+    convolution_of: FxHashMap<SeriesId, u32>,
     is_warm: Vec<bool>,
     is_marked: Vec<bool>,
     plan: Plan,
@@ -181,7 +163,7 @@ impl Scheduler<'_> {
         let operands: &[SignalId] = match self.plan.signals[id.index()] {
             Signal::Sign(sign, _) => return self.sign(sign as usize),
             Signal::Constant(_) | Signal::DayEnds => &[],
-            Signal::And(a, b) | Signal::Or(a, b) => &[a, b],
+            Signal::And(a, b) | Signal::Or(a, b) | Signal::After { now: a, before: b } => &[a, b],
             Signal::Not(x) | Signal::Delay { x, .. } => &[x],
         };
         operands.iter().for_each(|&operand| descend(|| self.signal(operand)));
@@ -221,13 +203,28 @@ impl Scheduler<'_> {
             return self.add_test(sides, Method::Fused { convolution, envelopes: Box::new(envelopes) });
         }
         if let Some(scale) = scale.filter(|&scale| !std::mem::replace(&mut self.is_quantised[scale as usize], true)) {
-            let members = self.plan.scales[scale as usize].clone();
-            members.iter().for_each(|&member| self.series(member));
-            self.push(Step::Quantise(scale), &members, &[]);
+            let mut members = self.plan.scales[scale as usize].clone();
+            members.sort_by_key(|&member| self.graph.constant(member).is_some());
+            for (index, series) in members.into_iter().enumerate() {
+                self.series(series);
+                self.push(Step::Quantise { series, sets_scale: index == 0 }, &[series], &[]);
+            }
         }
         sides.into_iter().for_each(|side| self.series(side));
-        sides.into_iter().for_each(|side| self.series_use[side.index()] = Some(self.plan.steps.len()));
-        self.add_test(sides, Method::Direct { scale })
+        let convolutions = sides.map(|side| scale.and(self.convolution_of.get(&side).copied()));
+        for (side, convolution) in sides.into_iter().zip(convolutions) {
+            match convolution {
+                Some(convolution) => self.keep_integrals(convolution),
+                None => self.series_use[side.index()] = Some(self.plan.steps.len()),
+            }
+        }
+        self.add_test(sides, Method::Direct { on_scale: scale.is_some(), convolutions })
+    }
+
+    /// Up to the step that comes next.
+    fn keep_integrals(&mut self, convolution: u32) {
+        let integrals = &self.plan.convolutions[convolution as usize].integrals;
+        integrals.iter().for_each(|&index| self.integrals_use[index as usize] = self.plan.steps.len());
     }
 
     fn add_test(&mut self, sides: [SeriesId; 2], method: Method) -> u32 {
@@ -247,6 +244,7 @@ impl Scheduler<'_> {
         if is_approximate && self.collapser.is_linear(id) {
             let form = self.collapser.series(id);
             let convolution = self.convolution(form, reach);
+            self.convolution_of.insert(id, convolution);
             return self.push(Step::Convolve { series: id, convolution }, &[id], &[]);
         }
         if let Series::Binary(Binary::Compare(_), a, b) = series
@@ -276,9 +274,10 @@ impl Scheduler<'_> {
         // The parts that share a spread are added up for each candle, before they are spread over the bars.
         form.parts.sort_by_key(|part| part.spread.map(|(timeframe, pick)| (timeframe, pick as u8)));
         let integrals: Vec<u32> = form.parts.iter().map(|part| self.integrals(part, reach)).collect();
-        integrals.iter().for_each(|&index| self.integrals_use[index as usize] = self.plan.steps.len());
+        let index = self.plan.convolutions.len() as u32;
         self.plan.convolutions.push(Convolution { form, integrals });
-        self.plan.convolutions.len() as u32 - 1
+        self.keep_integrals(index);
+        index
     }
 
     fn integrals(&mut self, part: &Part, reach: u32) -> u32 {

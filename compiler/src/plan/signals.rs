@@ -31,6 +31,11 @@ pub enum Signal {
         x: SignalId,
         bars: u32,
     },
+    /// `now`, and `before` as it was one bar ago: a cross, in one step.
+    After {
+        now: SignalId,
+        before: SignalId,
+    },
     DayEnds,
 }
 
@@ -65,6 +70,13 @@ impl Signals {
             a
         } else if is(a, both) || is(b, !both) {
             b
+        } else if both
+            && let Some(after) = [(a, b), (b, a)].into_iter().find_map(|(now, delayed)| {
+                let Signal::Delay { x: before, bars: 1 } = self.signals.items[delayed.index()] else { return None };
+                Some(Signal::After { now, before })
+            })
+        {
+            self.add(after)
         } else {
             self.add(if both { Signal::And(a.min(b), a.max(b)) } else { Signal::Or(a.min(b), a.max(b)) })
         }

@@ -49,7 +49,11 @@ pub enum Step {
     },
     Recur(u32),
     Integrate(u32),
-    Quantise(u32),
+    /// Rounds a series on one of the plan's scales. The first of a scale's series sets it.
+    Quantise {
+        series: SeriesId,
+        sets_scale: bool,
+    },
     /// Writes the masks of a test's rails, in the order of [`super::Rail::ALL`]; one that is not read has none.
     Sign {
         test: u32,
@@ -71,8 +75,9 @@ pub struct Test {
 
 #[derive(Clone, Debug)]
 pub enum Method {
-    /// From the values of both sides, which may be on one of the plan's scales.
-    Direct { scale: Option<u32> },
+    /// From the values of both sides. On a scale, few of them are read, so a side that is a convolution is not kept,
+    /// and is evaluated again where it is needed.
+    Direct { on_scale: bool, convolutions: [Option<u32>; 2] },
     /// From one convolution, which is their difference. Neither side is stored.
     Fused { convolution: u32, envelopes: Box<[Envelope; 2]> },
     /// By the device, as this entry of [`Plan::offloaded`].

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, TIE_BAND};
-use stratc_compiler::plan::{Convolution, Envelope, MAX_ORDER, Part, Plan, SeriesId};
+use stratc_compiler::plan::{Convolution, Envelope, MAX_ORDER, Part, Plan, SeriesId, Tap};
 
 use super::approximate::ROUNDING;
 use super::candles;
@@ -31,6 +31,11 @@ struct Sums {
 }
 
 impl Sums {
+    /// Where a tap reads, for a segment's first result.
+    fn offset(&self, tap: &Tap) -> usize {
+        usize::from(tap.order) * self.row_length() + self.lag - tap.lag as usize
+    }
+
     fn row_length(&self) -> usize {
         // Rows start on cache lines relative to one another, and off one another's cache sets.
         (self.lag + self.segment + SLACK).next_multiple_of(16) + 8
@@ -143,6 +148,20 @@ impl Convolver {
         }
     }
 
+    /// One value, which the caller knows is not `na`; `None` if the convolution reads candles.
+    pub fn value_at(&self, convolution: &Convolution, index: usize) -> Option<f64> {
+        let mut value = convolution.form.constant;
+        for (part, &sums) in convolution.form.parts.iter().zip(&convolution.integrals) {
+            let sums = part.spread.is_none().then(|| &self.sums[sums as usize])?;
+            let (segment, within) =
+                ((index - sums.range.start) / sums.segment, (index - sums.range.start) % sums.segment);
+            let rows = &sums.rows[segment * sums.orders * sums.row_length() + within..];
+            value +=
+                part.gain * sums.middle + part.taps.iter().map(|tap| tap.weight * rows[sums.offset(tap)]).sum::<f64>();
+        }
+        Some(value)
+    }
+
     /// A bound on the distance between the convolution, as evaluated, and the reference's value. With `u` for one
     /// rounding, `M` for the size of a base and `S[k]` for that of its sums of order `k`, a part adds:
     ///
@@ -208,9 +227,7 @@ fn add_part(
     if (part.span() as usize) < range.end {
         let row_length = sums.row_length();
         taps.clear();
-        taps.extend(
-            part.taps.iter().map(|tap| (usize::from(tap.order) * row_length + sums.lag - tap.lag as usize, tap.weight)),
-        );
+        taps.extend(part.taps.iter().map(|tap| (sums.offset(tap), tap.weight)));
         let (mut index, offset) = (range.start, range.start - sums.range.start);
         let (mut segment, mut within) = (offset / sums.segment, offset % sums.segment);
         while index < range.end {

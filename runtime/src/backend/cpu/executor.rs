@@ -63,7 +63,7 @@ pub(super) fn execute(
 
 /// The longest power of two at which the series that are held at once fit the working set.
 fn chunk_length(plan: &Plan, longest: usize) -> usize {
-    let (mut held, mut most) = (0usize, 1);
+    let (mut held, mut rounded, mut most) = (0usize, 0, 1);
     for step in &plan.steps {
         match *step {
             Step::Compute(_) | Step::Convolve { .. } | Step::Deviation(_) | Step::Compare { .. } => held += 1,
@@ -71,9 +71,10 @@ fn chunk_length(plan: &Plan, longest: usize) -> usize {
             Step::Integrate(index) => held += plan.integrals[index as usize].order + 1,
             Step::Release(_) => held -= 1,
             Step::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
-            Step::Quantise(_) | Step::Sign { .. } | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade(_) => {}
+            Step::Quantise { .. } => rounded += 1,
+            Step::Sign { .. } | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade(_) => {}
         }
-        most = most.max(held);
+        most = most.max(held + rounded / 4);
     }
     (1 << (WORKING_SET / most).max(SHORTEST_CHUNK).ilog2()).min(longest)
 }
@@ -136,7 +137,7 @@ impl<'a, 'b> Executor<'a, 'b> {
             Step::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
             Step::Recur(recurrence) => self.states.recur(store, recurrence),
             Step::Integrate(index) => self.convolver.integrate(store, index),
-            Step::Quantise(scale) => self.tester.quantise(store, scale),
+            Step::Quantise { series, sets_scale } => self.tester.quantise(store, series, sets_scale),
             Step::Sign { test, rails } => {
                 let signs = self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?;
                 self.masks.write_rails(store, signs, rails);

@@ -34,8 +34,8 @@ impl Masks {
             let Some(id) = id else { continue };
             let out = &mut self.masks[store.plan.mask_of[id.index()] as usize].words;
             match rail {
-                Rail::Above => *out = signs.above,
-                Rail::Below => *out = signs.below,
+                Rail::Above => words::copy(store.level, &signs.above, out),
+                Rail::Below => words::copy(store.level, &signs.below, out),
                 Rail::AtOrAbove => words::or(store.level, &signs.above, &signs.tie, out),
                 Rail::AtOrBelow => words::or(store.level, &signs.below, &signs.tie, out),
             }
@@ -58,6 +58,12 @@ impl Masks {
                 let x = words(x);
                 out[0] = shifted(std::mem::replace(&mut self.last_words[id.index()], x[used - 1]), x[0], bars);
                 words::shift_after_first(store.level, x, bars, out);
+            }
+            Signal::After { now, before } => {
+                let (now, before) = (words(now), words(before));
+                out[0] = now[0]
+                    & shifted(std::mem::replace(&mut self.last_words[id.index()], before[used - 1]), before[0], 1);
+                words::and_shifted_after_first(store.level, now, before, out);
             }
             Signal::Delay { x, bars } => {
                 let past = self.long_delays.entry(id).or_insert_with(|| vec![0; bars as usize / 64 + 1]);

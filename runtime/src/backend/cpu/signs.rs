@@ -6,16 +6,18 @@ use std::ops::Range;
 use stratc_compiler::arithmetic::{NA, TIE_BAND, subtract, truth};
 use stratc_compiler::emit::abi::{CHUNK, WORDS};
 use stratc_compiler::ir::{Binary, Comparison};
-use stratc_compiler::plan::{Method, Plan, Series, SeriesId};
+use stratc_compiler::plan::{Method, Plan, Series, SeriesId, Test};
 
 use super::convolution::{Convolver, sizes};
 use super::formula::{Memo, stretches};
-use super::kernels::classify::{self, Thresholds};
+use super::kernels::bounds::Bounds;
+use super::kernels::classify::{self, Rounded, Thresholds};
 use super::store::Store;
 use crate::backend::Effort;
 use crate::error::Result;
 
 /// The signs of a difference on up to [`CHUNK`] bars. At most one of a bar's bits is set; none, where it is `na`.
+#[repr(align(64))]
 pub struct Signs {
     pub above: [u64; WORDS],
     pub below: [u64; WORDS],
@@ -34,19 +36,21 @@ pub trait SignSource {
 /// A fused difference is made and read in pieces that stay in the first cache.
 const PIECE: usize = 1024;
 
-/// The steps of a scale that its series span, out of the 65,536 that there are.
-const SCALE_STEPS: f64 = 65_000.0;
+/// The steps of a scale that its first series spans, out of 65,536. The rest are room for the others.
+const SCALE_STEPS: f64 = 56_000.0;
+
+const FEW_WORDS: u32 = 12;
 
 pub(super) struct Tester<'a> {
     pub effort: Effort,
     source: Option<&'a mut dyn SignSource>,
     /// Of the last test.
     pub signs: Box<Signs>,
-    piece: Vec<f64>,
-    /// For each scale, its step in this chunk; 0 if it is of no use.
-    steps: Vec<f64>,
-    /// For each series on a scale, its values in this chunk.
-    quantised: Vec<Vec<i16>>,
+    pieces: [Vec<f64>; 2],
+    /// The middle and the step of the scale that is being filled.
+    scale: (f64, f64),
+    /// For each series on a scale, its values in this chunk, and their clearance in the series' own unit.
+    quantised: Vec<(Vec<Rounded>, f64)>,
 }
 
 impl<'a> Tester<'a> {
@@ -57,24 +61,24 @@ impl<'a> Tester<'a> {
             effort: Effort::default(),
             source,
             signs: Box::new(Signs { above: none, below: none, tie: none, doubt: none }),
-            piece: vec![0.0; PIECE],
-            steps: vec![0.0; plan.scales.len()],
-            quantised: vec![Vec::new(); on_scales],
+            pieces: [vec![0.0; CHUNK], vec![0.0; CHUNK]],
+            scale: (0.0, 0.0),
+
+            quantised: vec![Default::default(); on_scales],
         }
     }
 
-    /// Rounds a scale's series to 16 bits. Rounding and clamping keep the order, so values that land 2 or more apart
-    /// differ by at least a step.
-    pub fn quantise(&mut self, store: &Store, scale: u32) {
-        let members = &store.plan.scales[scale as usize];
-        let varying = members.iter().filter(|&&id| store.plan.graph.constant(id).is_none()).map(|&id| store.bounds(id));
-        let all = varying.reduce(|a, b| a.union(b)).unwrap_or_default();
-        let step = 2.0 * all.half_width() / SCALE_STEPS;
-        self.steps[scale as usize] = if (1e-200..1e200).contains(&step) { step } else { 0.0 };
-        for &id in members {
-            let values = store.get(id, store.chunk.clone());
-            classify::quantise(store.level, values, all.middle(), 1.0 / step, &mut self.quantised[id.index()]);
+    /// Rounds a series to 16 bits. Rounding and clamping keep the order, so between two values that land
+    /// apart there is a point at which rounding changes, and each is at least its clearance from that.
+    pub fn quantise(&mut self, store: &Store, id: SeriesId, sets_scale: bool) {
+        let bounds = store.bounds(id);
+        if sets_scale {
+            self.scale = (bounds.middle(), 2.0 * bounds.half_width() / SCALE_STEPS);
         }
+        let ((middle, step), (rounded, clearance)) = (self.scale, &mut self.quantised[id.index()]);
+        let steps = classify::quantise(store.level, store.get(id, store.chunk.clone()), middle, 1.0 / step, rounded);
+        // Three roundings of a number under 2^15 are under 1e-10.
+        *clearance = if (1e-200..1e200).contains(&step) { (steps - 1e-10) * step } else { 0.0 };
     }
 
     /// For up to [`CHUNK`] values. None is left in doubt.
@@ -87,14 +91,14 @@ impl<'a> Tester<'a> {
     ) -> Result<&Signs> {
         let test = &store.plan.tests[test as usize];
         let any_doubt = match &test.method {
-            Method::Direct { scale } => self.compare_stored(store, test.sides, *scale, range.clone()),
+            Method::Direct { .. } => self.compare_sides(store, convolver, test, range.clone()),
             Method::Fused { convolution, envelopes } => {
                 let convolution = &store.plan.convolutions[*convolution as usize];
                 let sides = envelopes.each_ref().map(|envelope| sizes(store, envelope));
                 match thresholds(convolver.error(store, convolution), sides) {
                     None => self.doubt_all(range.len()),
                     Some(limits) => range.clone().step_by(PIECE).fold(false, |any_doubt, start| {
-                        let piece = &mut self.piece[..PIECE.min(range.end - start)];
+                        let piece = &mut self.pieces[0][..PIECE.min(range.end - start)];
                         convolver.evaluate(store, convolution, start..start + piece.len(), piece);
                         classify::difference(store.level, piece, limits, &mut self.signs, (start - range.start) / 64)
                             | any_doubt
@@ -114,29 +118,64 @@ impl<'a> Tester<'a> {
         Ok(&self.signs)
     }
 
-    fn compare_stored(
-        &mut self,
-        store: &Store,
-        sides @ [a, b]: [SeriesId; 2],
-        scale: Option<u32>,
-        range: Range<usize>,
-    ) -> bool {
-        let bounds = sides.map(|id| store.bounds(id));
-        let sizes = [0, 1].map(|side| {
-            let error = store.error(sides[side]);
-            (bounds[side].least_size() - error).max(0.0)..bounds[side].size() + error
-        });
-        let Some(limits) = thresholds(store.error(a) + store.error(b), sizes) else {
-            return self.doubt_all(range.len());
-        };
-        let values = sides.map(|id| store.get(id, range.clone()));
-        if scale.is_some_and(|scale| self.steps[scale as usize] > 1.01 * limits.clear) {
-            let last_na =
-                bounds.map(|bounds| range.len().saturating_sub(bounds.known_tail)).into_iter().max().unwrap_or(0);
-            let rounded = sides.map(|id| self.quantised[id.index()].as_slice());
-            return classify::quantised(store.level, rounded, values, last_na, limits, &mut self.signs);
+    fn compare_sides(&mut self, store: &Store, convolver: &mut Convolver, test: &Test, range: Range<usize>) -> bool {
+        let (Method::Direct { on_scale, convolutions }, [a, b]) = (&test.method, test.sides) else { return false };
+        let (first, second) = (store.bounds(a), store.bounds(b));
+        let sizes = |bounds: Bounds, error: f64| (bounds.least_size() - error).max(0.0)..bounds.size() + error;
+        let errors = [store.error(a), store.error(b)];
+        // A convolution with no error was replaced by the reference's values, and cannot be evaluated again.
+        let is_lost = |side: usize| convolutions[side].is_some() && errors[side] == 0.0;
+        let limits = thresholds(errors[0] + errors[1], [sizes(first, errors[0]), sizes(second, errors[1])]);
+        let Some(limits) = limits.filter(|_| !is_lost(0) && !is_lost(1)) else { return self.doubt_all(range.len()) };
+
+        let mut open = u64::MAX;
+        if *on_scale
+            && let [(a, clear_a), (b, clear_b)] = [a, b].map(|id| &self.quantised[id.index()])
+            && clear_a + clear_b > 1.01 * limits.clear
+        {
+            let last_na = range.len().saturating_sub(first.known_tail.min(second.known_tail));
+            let doubtful = classify::quantised(store.level, [a, b], &mut self.signs);
+            open = classify::first_bits(last_na.div_ceil(64));
+            // Near a cross, one bar of a word often rounds alike, and its own values settle it.
+            for word in classify::bits(doubtful & !open) {
+                let bit = self.signs.doubt[word];
+                let bar = range.start + 64 * word + bit.trailing_zeros() as usize;
+                let value = |side: usize| match convolutions[side] {
+                    Some(convolution) => convolver.value_at(&store.plan.convolutions[convolution as usize], bar),
+                    None => Some(store.get(test.sides[side], bar..bar + 1)[0]),
+                };
+                let difference =
+                    (bit.is_power_of_two() && bar < range.end).then(|| Some(value(0)? - value(1)?)).flatten();
+                match difference.filter(|difference| difference.abs() > limits.clear) {
+                    Some(difference) => {
+                        let below = self.signs.below[word] | (bit * u64::from(difference < 0.0));
+                        (self.signs.above[word], self.signs.below[word], self.signs.doubt[word]) = (!below, below, 0);
+                    }
+                    None => open |= 1 << word,
+                }
+            }
         }
-        classify::pair(store.level, values, limits, &mut self.signs)
+        let mut any_doubt = false;
+        while open != 0 {
+            // Each stretch has a cost of its own, so many are taken as one.
+            let word = open.trailing_zeros() as usize;
+            let words = if open.count_ones() > FEW_WORDS { WORDS } else { (open >> word).trailing_ones() as usize };
+            let bars = range.start + 64 * word..range.end.min(range.start + 64 * (word + words));
+            open &= !classify::first_bits(word + words);
+            let mut values = [&[][..]; 2];
+            for (side, piece) in self.pieces.iter_mut().enumerate() {
+                values[side] = match convolutions[side] {
+                    Some(convolution) => {
+                        let piece = &mut piece[..bars.len()];
+                        convolver.evaluate(store, &store.plan.convolutions[convolution as usize], bars.clone(), piece);
+                        piece
+                    }
+                    None => store.get(test.sides[side], bars.clone()),
+                };
+            }
+            any_doubt |= classify::pair(store.level, values, limits, &mut self.signs, word);
+        }
+        any_doubt
     }
 
     fn doubt_all(&mut self, count: usize) -> bool {

@@ -110,7 +110,7 @@ fn series_on_a_shared_scale_compare_as_they_do_alone() {
     let source =
         "param a = 2\nparam b = 3\nlong when sma(close, a) > sma(close, b)\nexit when sma(close, a) <= sma(close, b)";
     let grid: Vec<_> = [2.0, 3.0, 9.0].iter().flat_map(|&a| [4.0, 6.0, 40.0].map(|b| vec![a, b])).collect();
-    assert!(agreed_trades(source, walk(1, 9000), &grid) > 1000);
+    assert!(agreed_trades(source, walk(1, 17_000), &grid) > 1000);
 }
 
 #[test]

@@ -35,15 +35,6 @@ impl Bounds {
     pub fn half_width(self) -> f64 {
         (self.high - self.middle()).max(self.middle() - self.low)
     }
-
-    /// A side with no values does not count.
-    pub fn union(self, other: Bounds) -> Bounds {
-        let is_empty = |bounds: Bounds| bounds.known_tail == 0 && bounds.size() == 0.0;
-        if is_empty(self) || is_empty(other) {
-            return if is_empty(self) { other } else { self };
-        }
-        Bounds { low: self.low.min(other.low), high: self.high.max(other.high), ..self }
-    }
 }
 
 pub fn measure(level: Level, values: &[f64]) -> Bounds {

@@ -1,10 +1,11 @@
 //! Turns differences into bits.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i8x64, i16x32, mask8x64};
+use fearless_simd::{Level, dispatch, f64x8, i8x64, i16x32, i64x8};
 use stratc_compiler::arithmetic::NA;
 use stratc_compiler::emit::abi::WORDS;
 
+use super::words::occupied_words;
 use crate::backend::cpu::Signs;
 
 /// A difference larger in size than `clear` has a certain sign. One no larger than `tie` is a certain tie.
@@ -40,10 +41,10 @@ pub fn difference(level: Level, values: &[f64], limits: Thresholds, signs: &mut 
     })
 }
 
-pub fn pair(level: Level, [a, b]: [&[f64]; 2], limits: Thresholds, signs: &mut Signs) -> bool {
+pub fn pair(level: Level, [a, b]: [&[f64]; 2], limits: Thresholds, signs: &mut Signs, first_word: usize) -> bool {
     dispatch!(level, simd => {
         let mut doubts = 0;
-        for (word, (a, b)) in a.chunks(64).zip(b.chunks(64)).enumerate() {
+        for (word, (a, b)) in (first_word..).zip(a.chunks(64).zip(b.chunks(64))) {
             doubts |= classify_word(simd, a, Some(b), limits, signs, word);
         }
         doubts != 0
@@ -99,81 +100,66 @@ fn load_difference<S: Simd>(simd: S, a: &[f64], b: Option<&[f64]>, vector: usize
     }
 }
 
-/// Rounds `(x - middle) * scale` to the nearest 16-bit integer, and pads the result to whole words.
-pub fn quantise(level: Level, values: &[f64], middle: f64, scale: f64, out: &mut Vec<i16>) {
+/// The rounded values of 64 bars. No load from it crosses a cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Rounded([i16; 64]);
+
+/// Rounds `(x - middle) * scale` to the nearest 16-bit integer, and pads the result to whole words. Gives the least
+/// distance, in steps, from any value to where it would round the other way.
+pub fn quantise(level: Level, values: &[f64], middle: f64, scale: f64, out: &mut Vec<Rounded>) -> f64 {
+    out.resize(values.len().div_ceil(64), Rounded([0; 64]));
+    dispatch!(level, simd => {
+        let (mut furthest, mut padded) = (f64x8::splat(simd, 0.0), [middle; 64]);
+        for (Rounded(out), values) in out.iter_mut().zip(values.chunks(64)) {
+            let values = values.first_chunk().unwrap_or_else(|| {
+                padded[..values.len()].copy_from_slice(values);
+                &padded
+            });
+            for (out, block) in out.chunks_exact_mut(16).zip(values.chunks_exact(16)) {
+                let first = round_to_steps(f64x8::from_slice(simd, &block[..8]), middle, scale, &mut furthest);
+                let second = round_to_steps(f64x8::from_slice(simd, &block[8..]), middle, scale, &mut furthest);
+                let (low, high) = first.narrow(second).split();
+                low.narrow(high).store_slice(out);
+            }
+        }
+        0.5 - furthest.reduce_max()
+    })
+}
+
+/// The results are in the lowest 16 bits. What `na` gives is never read.
+#[inline(always)]
+fn round_to_steps<S: Simd>(x: f64x8<S>, middle: f64, scale: f64, furthest: &mut f64x8<S>) -> i64x8<S> {
     // Adding this leaves a small number's nearest integer in the lowest bits.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
     const LIMIT: f64 = i16::MAX as f64;
-    out.resize(values.len().next_multiple_of(64), 0);
-    dispatch!(level, _ => for (out, &x) in out.iter_mut().zip(values) {
-        let steps = (x - middle) * scale;
-        let steps = if steps < LIMIT { steps } else { LIMIT };
-        *out = (if steps > -LIMIT { steps } else { -LIMIT } + ROUNDER).to_bits() as i16;
-    });
+    let steps = ((x - middle) * scale).min(LIMIT).max(-LIMIT);
+    let rounded = steps + ROUNDER;
+    let moved = (rounded - ROUNDER - steps).abs();
+    *furthest = moved.simd_gt(*furthest).select(moved, *furthest);
+    rounded.bitcast()
 }
 
-/// Like [`pair`], where `rounded` values that are 2 or more apart prove a sign. The first `na_before` may be `na`.
-pub fn quantised(
-    level: Level,
-    rounded: [&[i16]; 2],
-    values: [&[f64]; 2],
-    na_before: usize,
-    limits: Thresholds,
-    signs: &mut Signs,
-) -> bool {
-    dispatch!(level, simd => classify_quantised(simd, rounded, values, na_before, limits, signs))
-}
-
-#[inline(always)]
-fn classify_quantised<S: Simd>(
-    simd: S,
-    rounded: [&[i16]; 2],
-    [a, b]: [&[f64]; 2],
-    na_before: usize,
-    limits: Thresholds,
-    signs: &mut Signs,
-) -> bool {
-    let words = rounded[0].as_chunks::<64>().0.iter().zip(rounded[1].as_chunks::<64>().0);
-    let mut unsettled = 0;
-    for (word, (a, b)) in (0..WORDS).zip(words).rev() {
-        let steps = steps_apart(simd, a, b);
-        signs.below[word] = steps.simd_lt(0).to_bitmask();
-        unsettled = 2 * unsettled + u64::from(is_close(steps).any_true());
-    }
-    for word in 0..WORDS {
-        signs.above[word] = !signs.below[word];
-    }
-    (signs.tie, signs.doubt) = ([0; WORDS], [0; WORDS]);
-    let partial = if a.len().is_multiple_of(64) { 0 } else { 1 << (a.len() / 64) };
-    let (in_full, mut doubts) = (first_bits(na_before.div_ceil(64)) | partial, 0);
-    for word in bits(unsettled | in_full) {
-        let first = 64 * word;
-        let open = is_close(steps_apart(simd, &rounded[0][first..], &rounded[1][first..])).to_bitmask();
-        if in_full >> word & 1 == 0 && open.is_power_of_two() {
-            let bar = first + open.trailing_zeros() as usize;
-            let difference = a[bar] - b[bar];
-            if difference.abs() > limits.clear {
-                signs.below[word] = (signs.below[word] & !open) | (open * u64::from(difference < 0.0));
-                signs.above[word] = !signs.below[word];
-                continue;
-            }
+/// Sets the signs where `rounded` values differ, leaves the rest in doubt, and gives a bit for each word with any.
+/// Bits past the last bar are 0 on both sides, so they never differ.
+pub fn quantised(level: Level, [a, b]: [&[Rounded]; 2], signs: &mut Signs) -> u64 {
+    dispatch!(level, simd => {
+        for (word, (a, b)) in (0..WORDS).zip(a.iter().zip(b)) {
+            let steps = steps_apart(simd, a, b);
+            (signs.below[word], signs.doubt[word]) = (steps.simd_lt(0).to_bitmask(), steps.simd_eq(0).to_bitmask());
         }
-        let bars = first..a.len().min(first + 64);
-        doubts |= classify_word(simd, &a[bars.clone()], Some(&b[bars]), limits, signs, word);
-    }
-    doubts != 0
+        let open = occupied_words(simd, &signs.doubt) & first_bits(a.len());
+        for word in 0..WORDS {
+            (signs.above[word], signs.tie[word]) = (!signs.below[word], 0);
+        }
+        open
+    })
 }
 
-/// The first 64 of `a - b`, clamped to 8 bits.
+/// `a - b`, clamped to 8 bits.
 #[inline(always)]
-fn steps_apart<S: Simd>(simd: S, a: &[i16], b: &[i16]) -> i8x64<S> {
+fn steps_apart<S: Simd>(simd: S, Rounded(a): &Rounded, Rounded(b): &Rounded) -> i8x64<S> {
     let first = i16x32::from_slice(simd, &a[..32]).saturating_sub(i16x32::from_slice(simd, &b[..32]));
     let second = i16x32::from_slice(simd, &a[32..64]).saturating_sub(i16x32::from_slice(simd, &b[32..64]));
     first.saturating_narrow(second)
-}
-
-/// Whether each is -1, 0 or 1: the only values that adding 126 takes past 124.
-#[inline(always)]
-fn is_close<S: Simd>(steps: i8x64<S>) -> mask8x64<S> {
-    (steps + 126).simd_gt(124)
 }

@@ -15,6 +15,10 @@ pub fn or(level: Level, a: &Words, b: &Words, out: &mut Words) {
     dispatch!(level, simd => zip(simd, a, b, out, #[inline(always)] |a, b| a | b));
 }
 
+pub fn copy(level: Level, x: &Words, out: &mut Words) {
+    dispatch!(level, _ => *out = *x);
+}
+
 pub fn not(level: Level, x: &Words, out: &mut Words) {
     dispatch!(level, simd => zip(simd, x, x, out, #[inline(always)] |x, _| !x));
 }
@@ -24,6 +28,22 @@ pub fn shift_after_first(level: Level, x: &Words, bars: u32, out: &mut Words) {
     dispatch!(level, simd => {
         zip(simd, &x[..WORDS - 1], &x[1..], &mut out[1..], #[inline(always)] |before, word| (word << bars) | (before >> (64 - bars)));
     });
+}
+
+/// `now & before << 1`, but for the first word.
+pub fn and_shifted_after_first(level: Level, now: &Words, before: &Words, out: &mut Words) {
+    dispatch!(level, simd => and_shifted(simd, now, before, out));
+}
+
+#[inline(always)]
+fn and_shifted<S: Simd>(simd: S, now: &Words, before: &Words, out: &mut Words) {
+    let lanes = S::u64s::LEN;
+    for vector in 0..WORDS / lanes {
+        let start = (vector * lanes).max(1);
+        let earlier = S::u64s::from_slice(simd, &before[start - 1..][..lanes]);
+        let shifted = (S::u64s::from_slice(simd, &before[start..][..lanes]) << 1) | (earlier >> 63);
+        (S::u64s::from_slice(simd, &now[start..][..lanes]) & shifted).store_slice(&mut out[start..][..lanes]);
+    }
 }
 
 /// The last vector overlaps the one before it, if the length needs that.
@@ -43,7 +63,7 @@ pub fn occupied(level: Level, words: &[u64; WORDS]) -> u64 {
 }
 
 #[inline(always)]
-fn occupied_words<S: Simd>(simd: S, words: &[u64; WORDS]) -> u64 {
+pub(super) fn occupied_words<S: Simd>(simd: S, words: &[u64; WORDS]) -> u64 {
     let mut empty = 0;
     for (vector, words) in words.chunks_exact(S::u64s::LEN).enumerate() {
         empty |= S::u64s::from_slice(simd, words).simd_eq(0).to_bitmask() << (vector * S::u64s::LEN);
