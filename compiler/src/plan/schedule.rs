@@ -183,7 +183,8 @@ impl Scheduler<'_> {
         };
         let index = Some(self.plan.steps.len());
         rails.iter().flatten().for_each(|rail| self.signal_use[rail.index()] = index);
-        self.plan.steps.push(Step::Sign { test, rails });
+        self.plan.tests[test as usize].rails = rails;
+        self.plan.steps.push(Step::Sign(test));
     }
 
     /// Keeps the stateful series under `id` up to date, so that any bar of it can be worked out on demand.
@@ -228,7 +229,7 @@ impl Scheduler<'_> {
     }
 
     fn add_test(&mut self, sides: [SeriesId; 2], method: Method) -> u32 {
-        self.plan.tests.push(Test { sides, method });
+        self.plan.tests.push(Test { sides, method, rails: [None; 4] });
         self.plan.tests.len() as u32 - 1
     }
 
@@ -320,7 +321,7 @@ impl Scheduler<'_> {
         let (mut ends, mut free) = (ends.into_iter().peekable(), Vec::new());
         plan.mask_of = vec![0; signal_use.len()];
         for (index, step) in std::mem::take(&mut plan.steps).into_iter().enumerate() {
-            let written = if let Step::Sign { rails, .. } = step { rails } else { [None; 4] };
+            let written = if let Step::Sign(test) = step { plan.tests[test as usize].rails } else { [None; 4] };
             let combined = if let Step::Combine(id) = step { Some(id) } else { None };
             for id in written.into_iter().chain([combined]).flatten() {
                 plan.mask_of[id.index()] = free.pop().unwrap_or_else(|| {

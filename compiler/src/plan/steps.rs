@@ -54,11 +54,8 @@ pub enum Step {
         series: SeriesId,
         sets_scale: bool,
     },
-    /// Writes the masks of a test's rails, in the order of [`super::Rail::ALL`]; one that is not read has none.
-    Sign {
-        test: u32,
-        rails: [Option<SignalId>; 4],
-    },
+    /// Writes the masks of a test's rails.
+    Sign(u32),
     Combine(SignalId),
     MarkOccupied(SignalId),
     Trade(u32),
@@ -71,6 +68,8 @@ pub enum Step {
 pub struct Test {
     pub sides: [SeriesId; 2],
     pub method: Method,
+    /// In the order of [`super::Rail::ALL`]; one that is not read has none.
+    pub rails: [Option<SignalId>; 4],
 }
 
 #[derive(Clone, Debug)]

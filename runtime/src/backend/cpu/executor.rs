@@ -72,7 +72,7 @@ fn chunk_length(plan: &Plan, longest: usize) -> usize {
             Step::Release(_) => held -= 1,
             Step::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
             Step::Quantise { .. } => rounded += 1,
-            Step::Sign { .. } | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade(_) => {}
+            Step::Sign(_) | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade(_) => {}
         }
         most = most.max(held + rounded / 4);
     }
@@ -96,7 +96,7 @@ pub(super) fn find_signs(
         executor.store.start_chunk(chunk.clone());
         for &step in &planned.plan.steps {
             executor.step(step)?;
-            if let Step::Sign { .. } = step {
+            if let Step::Sign(_) = step {
                 take(pair, &executor.tester.signs, chunk.len().div_ceil(64));
                 pair += 1;
             }
@@ -138,9 +138,9 @@ impl<'a, 'b> Executor<'a, 'b> {
             Step::Recur(recurrence) => self.states.recur(store, recurrence),
             Step::Integrate(index) => self.convolver.integrate(store, index),
             Step::Quantise { series, sets_scale } => self.tester.quantise(store, series, sets_scale),
-            Step::Sign { test, rails } => {
+            Step::Sign(test) => {
                 let signs = self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?;
-                self.masks.write_rails(store, signs, rails);
+                self.masks.write_rails(store, signs, store.plan.tests[test as usize].rails);
             }
             Step::Combine(id) => self.masks.combine(store, id),
             Step::MarkOccupied(id) => self.masks.mark_occupied(store, id),

@@ -55,7 +55,7 @@ const KEPT_VARIANTS: usize = 512;
 const LARGEST_TILE: u64 = 2560;
 
 /// Progress and checkpoints advance by tiles, so a tile should take seconds at most.
-const BARS_PER_TILE: u64 = 4_000_000_000;
+const BARS_PER_TILE: u64 = 12_500_000_000;
 
 /// A tile's plan, with the code that it calls.
 pub struct Planned {
