@@ -7,7 +7,9 @@ A few differ on the two grids of averages: where two averages are equal, the pee
 """
 
 import argparse
+import ctypes
 import itertools
+import platform
 import subprocess
 import sys
 import tempfile
@@ -133,7 +135,16 @@ def run(name: str, options: argparse.Namespace) -> None:
             show(who, seconds, f"{seconds / own_seconds:7.1f} x  {agreement(metrics, reference[::stride])}")
 
 
+def keep_freed_memory() -> None:
+    """glibc would hand a peer's temporary arrays back each time, and their page faults can triple its time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_threshold, 32 << 20)
+
+
 def main() -> None:
+    keep_freed_memory()
     peers = list(dict.fromkeys(who for race in RACES.values() for who in race.peers))
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("races", nargs="*", help=f"any of {', '.join(RACES)}; by default, all")
