@@ -21,4 +21,9 @@ impl Blueprint {
         let cycles = Cycle::all(&variant).into_iter().map(with_code).collect();
         Blueprint { trade_loop: TradeLoop::emit(&variant, options, target), cycles, variant }
     }
+
+    /// How many accounts are best traded side by side.
+    pub fn lanes(&self) -> usize {
+        1
+    }
 }

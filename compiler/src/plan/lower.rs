@@ -35,6 +35,8 @@ pub struct TileGraph {
 #[derive(Clone, Debug)]
 pub struct Run {
     pub blueprint: usize,
+    /// See [`Blueprint::lanes`].
+    pub(super) lanes: usize,
     pub cash: f64,
     /// In [`super::Plan::bindings`]: one for each of the loop's inputs.
     pub bindings: Range<usize>,
@@ -68,6 +70,7 @@ impl TileGraph {
         let (bindings, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
         self.runs.push(Run {
             blueprint: number,
+            lanes: blueprint.lanes(),
             cash: scalars.get(blueprint.variant.program.rules.cash),
             bindings,
             slots,

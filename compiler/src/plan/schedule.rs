@@ -70,7 +70,16 @@ impl TileGraph {
             },
         };
         match only {
-            None => (0..).zip(&runs).for_each(|(number, run)| scheduler.trade(number, &bindings[run.bindings.clone()])),
+            None => {
+                let mut first = 0;
+                for group in
+                    runs.chunk_by(|a, b| a.blueprint == b.blueprint).flat_map(|alike| alike.chunks(alike[0].lanes))
+                {
+                    let (count, bound) = (group.len(), group[0].bindings.start..group[group.len() - 1].bindings.end);
+                    scheduler.trade(Step::Trade { first, count: count as u32 }, &bindings[bound]);
+                    first += count as u32;
+                }
+            }
             Some(pairs) => pairs
                 .iter()
                 .filter_map(|pair| signs.iter().position(|sides| sides == pair))
@@ -133,7 +142,7 @@ impl Scheduler<'_> {
         self.plan.steps.push(step);
     }
 
-    fn trade(&mut self, run: u32, bindings: &[Binding]) {
+    fn trade(&mut self, step: Step, bindings: &[Binding]) {
         for &binding in bindings {
             match binding {
                 Binding::Numbers(id) => self.series(id),
@@ -153,7 +162,7 @@ impl Scheduler<'_> {
                 Binding::Mask(id) | Binding::Gate(id) => self.signal_use[id.index()] = index,
             }
         }
-        self.plan.steps.push(Step::Trade(run));
+        self.plan.steps.push(step);
     }
 
     fn signal(&mut self, id: SignalId) {

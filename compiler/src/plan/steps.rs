@@ -58,7 +58,11 @@ pub enum Step {
     Sign(u32),
     Combine(SignalId),
     MarkOccupied(SignalId),
-    Trade(u32),
+    /// Consecutive runs of one blueprint, no more than it takes side by side.
+    Trade {
+        first: u32,
+        count: u32,
+    },
     Release(SeriesId),
     ReleaseIntegrals(u32),
 }

@@ -76,8 +76,12 @@ impl<'a> Accounts<'a> {
         self.chunk = (!self.legs.is_empty()).then(|| self.summaries.of_chunk(store));
     }
 
+    pub fn trade(&mut self, store: &Store, masks: &Masks, runs: Range<usize>) {
+        runs.for_each(|number| self.trade_one(store, masks, number));
+    }
+
     #[allow(unsafe_code)]
-    pub fn trade(&mut self, store: &Store, masks: &Masks, number: usize) {
+    fn trade_one(&mut self, store: &Store, masks: &Masks, number: usize) {
         let Some(chunk) = &self.chunk else { return };
         let (plan, periods) = (&self.planned.plan, self.tile.periods.len());
         let run = &plan.runs[number];

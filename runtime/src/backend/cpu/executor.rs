@@ -49,7 +49,7 @@ pub(super) fn execute(
         executor.store.start_chunk(start..end.min(start + length));
         executor.accounts.start_chunk(&executor.store);
         for &step in &plan.steps {
-            let trade_started = (chunk_started.is_some() && matches!(step, Step::Trade(_))).then(Instant::now);
+            let trade_started = (chunk_started.is_some() && matches!(step, Step::Trade { .. })).then(Instant::now);
             executor.step(step)?;
             trading += trade_started.map_or(Duration::ZERO, |start| start.elapsed());
         }
@@ -72,7 +72,7 @@ fn chunk_length(plan: &Plan, longest: usize) -> usize {
             Step::Release(_) => held -= 1,
             Step::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
             Step::Quantise { .. } => rounded += 1,
-            Step::Sign(_) | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade(_) => {}
+            Step::Sign(_) | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade { .. } => {}
         }
         most = most.max(held + rounded / 4);
     }
@@ -144,7 +144,9 @@ impl<'a, 'b> Executor<'a, 'b> {
             }
             Step::Combine(id) => self.masks.combine(store, id),
             Step::MarkOccupied(id) => self.masks.mark_occupied(store, id),
-            Step::Trade(run) => self.accounts.trade(store, &self.masks, run as usize),
+            Step::Trade { first, count } => {
+                self.accounts.trade(store, &self.masks, first as usize..(first + count) as usize)
+            }
             Step::Release(id) => store.release(id),
             Step::ReleaseIntegrals(index) => self.convolver.release(index),
         }
