@@ -1,5 +1,5 @@
 use stratc_runtime::metrics::Metric;
-use stratc_runtime::{run, sweep};
+use stratc_runtime::{run, sweep, trades};
 
 use crate::{Row, Table};
 
@@ -45,10 +45,9 @@ pub struct Run {
 
 impl Run {
     pub(crate) fn new(run: run::Run, notices: Vec<String>) -> Run {
-        let series = run.series_rows().take_while(|_| !run.series.is_empty()).flatten().collect();
         Run {
-            trades: Table::new(run::Run::trade_columns(), run.trade_rows().flatten().collect()),
-            series: Table::new(run.series_columns(), series),
+            trades: Table::new(trades::columns(), run.trade_rows().flatten().collect()),
+            series: Table::new(run.series_columns(), run.series_rows().flatten().collect()),
             metrics: Table::new(Metric::ALL.map(Metric::column).into(), run.metrics),
             notices,
         }

@@ -8,7 +8,7 @@ use stratc_runtime::observer::Observer;
 use stratc_runtime::source::Source;
 use stratc_runtime::strategy::StrategyText;
 use stratc_runtime::study::{self, Settings};
-use stratc_runtime::{error, run, sweep};
+use stratc_runtime::{commands, error};
 
 use crate::{Error, Run, Sweep};
 
@@ -98,14 +98,14 @@ impl Study {
         let notices = Notices::default();
         let mut study = self.resolve(&notices).map_err(Error::new)?;
         study.sweep.keep_rows = study.sweep.out.is_none();
-        Ok(Sweep::new(sweep::sweep(&study, &notices).map_err(Error::new)?, notices.0.take()))
+        Ok(Sweep::new(commands::sweep(&study, &notices).map_err(Error::new)?, notices.0.take()))
     }
 
     /// Runs one combination: each param's default, or the one value that it was given.
     pub fn run(&self) -> Result<Run, Error> {
         let notices = Notices::default();
         let study = self.resolve(&notices).map_err(Error::new)?;
-        Ok(Run::new(run::run(&study, &notices).map_err(Error::new)?, notices.0.take()))
+        Ok(Run::new(commands::run(&study, &notices).map_err(Error::new)?, notices.0.take()))
     }
 
     fn resolve(&self, notices: &Notices) -> error::Result<study::Study> {

@@ -20,22 +20,7 @@ impl Scalars {
     pub fn assign(&mut self, program: &Program, combination: &[f64]) {
         self.0.resize(program.nodes.len(), NA);
         for (index, node) in program.nodes.iter().enumerate().filter(|(_, node)| node.stage == Stage::Param) {
-            self.0[index] = match node.op {
-                Op::Literal(value) => value,
-                Op::Param(param) => combination[param],
-                Op::Unary(op, x) => arithmetic::unary(op, self.get(x)),
-                Op::Binary(op, a, b) => arithmetic::binary(op, self.get(a), self.get(b)),
-                Op::If { condition, then, otherwise } => {
-                    arithmetic::select(self.get(condition), self.get(then), self.get(otherwise))
-                }
-                Op::Column(_)
-                | Op::Account(_)
-                | Op::Lag { .. }
-                | Op::Window { .. }
-                | Op::Smooth { .. }
-                | Op::Memory(_)
-                | Op::Resample { .. } => unreachable!("{:?} is never param-stage", node.op),
-            };
+            self.0[index] = scalar(node.op, |param| combination[param], &self.0);
         }
     }
 
@@ -60,6 +45,26 @@ impl Scalars {
     fn truth(&self, condition: NodeId) -> Option<bool> {
         let value = self.get(condition);
         (!value.is_nan()).then_some(value == 1.0)
+    }
+}
+
+/// The value of a param-stage operation, from the values of the `earlier` nodes.
+#[inline]
+pub(crate) fn scalar(op: Op, param: impl Fn(usize) -> f64, earlier: &[f64]) -> f64 {
+    let get = |id: NodeId| earlier[id.index()];
+    match op {
+        Op::Literal(value) => value,
+        Op::Param(index) => param(index),
+        Op::Unary(op, x) => arithmetic::unary(op, get(x)),
+        Op::Binary(op, a, b) => arithmetic::binary(op, get(a), get(b)),
+        Op::If { condition, then, otherwise } => arithmetic::select(get(condition), get(then), get(otherwise)),
+        Op::Column(_)
+        | Op::Account(_)
+        | Op::Lag { .. }
+        | Op::Window { .. }
+        | Op::Smooth { .. }
+        | Op::Memory(_)
+        | Op::Resample { .. } => unreachable!("{op:?} is never param-stage"),
     }
 }
 

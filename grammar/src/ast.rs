@@ -78,10 +78,36 @@ pub struct Function {
     pub body: Expr,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     Long,
     Short,
+}
+
+impl Side {
+    pub const BOTH: [Side; 2] = [Side::Long, Side::Short];
+
+    #[inline]
+    pub fn sign(self) -> f64 {
+        match self {
+            Side::Long => 1.0,
+            Side::Short => -1.0,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Side::Long => "long",
+            Side::Short => "short",
+        }
+    }
+
+    pub fn opposite(self) -> Side {
+        match self {
+            Side::Long => Side::Short,
+            Side::Short => Side::Long,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +119,11 @@ pub enum StopKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
+    /// A distance, as a share of the price.
     Fraction,
+    /// A distance, in price units.
     Points,
+    /// A price. Never trailing.
     Level,
 }
 

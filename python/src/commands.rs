@@ -1,16 +1,16 @@
 //! Each command's result as a summary, which is what `--json` prints, and tables.
 
 use serde_json::Value;
-use stratc_runtime::audit::audit;
-use stratc_runtime::cli::flags_of;
+use stratc_runtime::commands::{audit, run, sweep, verify, walk};
 use stratc_runtime::error::{Error, Result};
 use stratc_runtime::observer::Observer;
 use stratc_runtime::output::{Column, Kind};
-use stratc_runtime::run::{Run, run, trade_rows};
-use stratc_runtime::study::Study;
-use stratc_runtime::sweep::{Sweep, sweep};
-use stratc_runtime::verify::verify;
-use stratc_runtime::walk::{Walk, walk};
+use stratc_runtime::study::{Command, OWN_KEYS, Study};
+use stratc_runtime::sweep::Sweep;
+use stratc_runtime::trades;
+use stratc_runtime::walk::Walk;
+
+const COMMANDS: [Command; 5] = [Command::Sweep, Command::Run, Command::Walk, Command::Audit, Command::Verify];
 
 pub struct Table {
     pub name: &'static str,
@@ -23,49 +23,49 @@ fn table(name: &'static str, columns: Vec<Column>, rows: impl Iterator<Item: Int
     Table { name, columns, cells: rows.flatten().collect() }
 }
 
+pub fn named(name: &str) -> Result<Command> {
+    let command = COMMANDS.into_iter().find(|command| command.name() == name);
+    command.ok_or_else(|| Error::Failure(format!("there is no command `{name}`")))
+}
+
 /// A study file serves every command, but a keyword that does nothing is a mistake.
-pub fn refuse_foreign_options(command: &str, options: &Value) -> Result<()> {
-    let flags = flags_of(command);
-    let is_foreign = |key: &&String| {
-        !["strategy", "source", "params"].contains(&key.as_str()) && !flags.contains(&key.replace('_', "-"))
-    };
+pub fn refuse_foreign_options(command: Command, options: &Value) -> Result<()> {
+    let (name, flags) = (command.name(), command.flags());
+    let is_foreign = |key: &&String| !OWN_KEYS.contains(&key.as_str()) && !flags.contains(&key.replace('_', "-"));
     options.as_object().into_iter().flat_map(|options| options.keys()).find(is_foreign).map_or(Ok(()), |key| {
-        Err(Error::Input(format!(
-            "`{command}` has no option `{key}`\nhint: `stratc {command} --help` lists its options"
-        )))
+        Err(Error::Input(format!("`{name}` has no option `{key}`\nhint: `stratc {name} --help` lists its options")))
     })
 }
 
-pub fn execute(command: &str, study: &Study, observer: &dyn Observer) -> Result<(Value, Vec<Table>)> {
+pub fn execute(command: Command, study: &Study, observer: &dyn Observer) -> Result<(Value, Vec<Table>)> {
     match command {
-        "sweep" => {
+        Command::Sweep => {
             let sweep = sweep(study, observer)?;
             Ok((sweep.to_json(), sweep_tables(sweep, study)))
         }
-        "run" => {
+        Command::Run => {
             let run = run(study, observer)?;
-            let trades = table("trades", Run::trade_columns(), run.trade_rows());
-            let series = run.series_rows().take_while(|_| !run.series.is_empty());
-            Ok((run.to_json(), vec![trades, table("series", run.series_columns(), series)]))
+            let trades = table("trades", trades::columns(), run.trade_rows());
+            Ok((run.to_json(), vec![trades, table("series", run.series_columns(), run.series_rows())]))
         }
-        "walk" => {
+        Command::Walk => {
             let walk = walk(study, observer)?;
             let folds = table("folds", walk.fold_columns(), walk.fold_rows());
-            let trades = table("trades", Run::trade_columns(), trade_rows(&walk.job, &walk.trades));
+            let trades = table("trades", trades::columns(), walk.trade_rows());
             Ok((walk.to_json(), vec![folds, trades, table("equity", Walk::equity_columns(), walk.equity_rows())]))
         }
-        "audit" => {
+        Command::Audit => {
             let audit = audit(study, observer)?;
             Ok((audit.to_json(), sweep_tables(audit.sweep, study)))
         }
-        "verify" => {
+        Command::Verify => {
             let verification = verify(study, observer)?;
             match verification.disagreement() {
                 Some(message) => Err(Error::Disagreement(message.into())),
                 None => Ok((verification.to_json(), Vec::new())),
             }
         }
-        _ => Err(Error::Failure(format!("there is no command `{command}`"))),
+        Command::Bench => unreachable!("Python has no `bench`"),
     }
 }
 

@@ -74,7 +74,7 @@ fn execute<'py>(
     let columns = columns.map(|columns| columns.into_iter().map(column).collect::<PyResult<Vec<_>>>()).transpose()?;
     let raised = Raised::default();
     let answer = py.detach(|| {
-        let caller = Caller::new(&watcher, &raised);
+        let (command, caller) = (commands::named(command)?, Caller::new(&watcher, &raised));
         let mut study = Settings::from_json(&options)?.into_study()?;
         commands::refuse_foreign_options(command, &options)?;
         study.sweep.keep_rows = kept.rows && !study.sweep.resume;

@@ -53,7 +53,7 @@ def test_run_gives_the_command_line_s_trades(cross, daily, tmp_path):
 
 
 def test_walk_gives_the_command_line_s_folds(cross, daily, tmp_path):
-    flags = ["--train", "1000d", "--test", 500, "--out", tmp_path / "folds.csv", "--json"]
+    flags = ["--train", "1000d", "--test", 500, "--folds-out", tmp_path / "folds.csv", "--json"]
     printed = json.loads(command("walk", cross, "--data", DAILY, *flags).stdout)
     result = stratc.walk(CROSS, daily, train=timedelta(days=1000), test=500)
     expected = read(tmp_path / "folds.csv", parse_dates=["train_from", "train_to", "test_from", "test_to"])

@@ -3,8 +3,6 @@
 use std::fmt::Write;
 use std::sync::atomic::AtomicBool;
 
-use stratc_compiler::ir::Side;
-
 use crate::backend::interp::Interpreter;
 use crate::backend::{Needs, Outcome, Period, Trade};
 use crate::bars::format_time;
@@ -17,7 +15,7 @@ const TOLERANCE: f64 = 1e-9;
 const BARS_WITH_TRADE_LISTS: usize = 4 << 20;
 
 /// How many combinations to run at once when their trades are kept.
-pub(crate) fn tile_with_trades(job: &Job) -> usize {
+pub fn tile_with_trades(job: &Job) -> usize {
     (BARS_WITH_TRADE_LISTS / job.period.bars.len()).max(1)
 }
 
@@ -56,7 +54,7 @@ pub fn trades_shifted(got: &[Trade], expected: &[Trade]) -> usize {
 }
 
 /// One backend beside the interpreter, on one job.
-pub(crate) struct Judge<'a> {
+pub struct Judge<'a> {
     pub job: &'a Job,
     pub backend: &'a str,
     pub metrics: &'a [Metric],
@@ -123,7 +121,7 @@ impl Judge<'_> {
             let time = self.job.market.bars().time.get(bar);
             time.map_or_else(|| format!("bar {bar}, which does not exist,"), |&time| format_time(time))
         };
-        let side = if trade.side == Side::Long { "long" } else { "short" };
+        let side = trade.side.name();
         let exit = trade.exit.map_or("still open".into(), |exit| {
             format!("out {} at {} ({}), pnl {}", time(exit.bar), exit.price, exit.reason.name(), exit.pnl)
         });

@@ -1,33 +1,53 @@
 //! Bars, backends, sweeps, studies and the command line. Internal to stratc: nothing here is a stable interface.
 //!
-//! A [`study::Study`] says what to run. [`sweep::sweep`], [`run::run`] and [`verify::verify`] take one, report to an
-//! [`observer::Observer`], and return plain data. Each is built on a [`job::Job`].
+//! A [`study::Study`] says what to run. Each of the [`commands`] takes one, tells an [`observer::Observer`] how it is
+//! going, and returns plain data. The modules are in layers: each uses only those of its own and of earlier ones.
 
-pub mod agreement;
-pub mod audit;
-pub mod backend;
+// Failures and progress.
+pub mod error;
+pub mod observer;
+pub mod workers;
+
+// Files, in and out.
 pub mod bars;
-pub mod bench;
-pub mod cli;
+pub mod output;
+pub mod source;
+
+// A strategy, its grid and its market.
+pub mod grid;
+pub mod market;
+mod search;
+pub mod strategy;
+
+// Trading, and the figures that come of it.
+mod across;
+pub mod backend;
 pub mod cluster;
 pub mod engine;
-mod equity;
-pub mod error;
-pub mod grid;
-pub mod job;
-pub mod market;
 pub mod metrics;
-pub mod objective;
-pub mod observer;
-pub mod output;
-pub mod report;
-pub mod run;
-pub mod search;
-pub mod source;
-pub mod strategy;
+
+// What a user asks for.
 pub mod study;
+
+// What the commands share.
+mod agreement;
+mod equity;
+mod heatmap;
+mod job;
+mod objective;
+mod symbols;
+mod tables;
+pub mod trades;
+
+// The work of each command.
+pub mod audit;
+pub mod bench;
+pub mod run;
 pub mod sweep;
-pub mod symbols;
 pub mod verify;
 pub mod walk;
-pub mod workers;
+
+// The ways in.
+pub mod cli;
+pub mod commands;
+mod report;

@@ -5,22 +5,22 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use serde_json::{Value, json};
-use stratc_compiler::arithmetic::NA;
-use stratc_compiler::ir::{Program, Side};
+use stratc_compiler::ir::Program;
 use stratc_compiler::settle::Scalars;
 
 use crate::backend::interp::Interpreter;
-use crate::backend::{Needs, Reason, Trade};
+use crate::backend::{Needs, Trade};
 use crate::error::{Error, Result};
 use crate::grid::Screen;
 use crate::job::Job;
-use crate::metrics::{Metric, buy_and_hold};
+use crate::metrics::Metric;
 use crate::observer::Observer;
-use crate::output::{Column, Destination, Kind, Table, record};
-use crate::report::{self, ReportFile};
+use crate::output::{Column, Kind, Table, record};
 use crate::source::suggestion;
 use crate::strategy::Strategy;
 use crate::study::{RunOptions, Study};
+use crate::tables::{destinations, fill};
+use crate::trades;
 use crate::workers::Workers;
 
 pub struct Run {
@@ -37,6 +37,11 @@ pub struct Run {
     pub series: Vec<(Column, Vec<f64>)>,
 }
 
+/// The files of its trades and its series.
+pub(crate) fn outputs(study: &Study) -> [&Option<PathBuf>; 2] {
+    [&study.run.trades, &study.run.series_out]
+}
+
 pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let (program, combination) = (&strategy.program, strategy.single_combination()?);
@@ -44,14 +49,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     let watched: Vec<usize> = wanted.iter().flatten().copied().collect();
     let mut screen = Screen::new(&strategy, &watched);
     screen.validate(&combination)?;
-    let mut taken = study.inputs();
-    let mut destination = |path: &Option<PathBuf>| {
-        let destination = path.as_deref().map(|path| Destination::new(path, &taken)).transpose();
-        taken.extend(path.clone());
-        destination
-    };
-    let (trades_out, series_out) = (destination(&study.run.trades)?, destination(&study.run.series_out)?);
-    let report_out = ReportFile::check(study, &[&study.run.trades, &study.run.series_out])?;
+    let [trades_out, series_out] = destinations(study, outputs(study))?;
 
     let (job, backend) = Job::prepare(&strategy, &study.job, &Workers::new(study.job.threads)?, observer, || {
         let backend = study.job.backend.unwrap_or_default().build(program, Needs::ALL)?;
@@ -83,21 +81,18 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
         None => Some((Column::new("equity", Kind::Number), equity.take()?)),
     });
 
-    let metrics = |tally| job.all_metrics(&tally, job.period.bars.clone());
     let run = Run {
         backend: backend.name(),
         combination: combination.clone(),
-        metrics: metrics(outcome.tally),
-        buy_and_hold: buy_and_hold(&job.market, job.period.bars.clone(), Needs::ALL).map(metrics),
+        metrics: job.all_metrics(&outcome.tally, job.period.bars.clone()),
+        buy_and_hold: job.buy_and_hold(&Metric::ALL),
         trades: outcome.trades,
         series: series.collect(),
         job,
     };
-    // Neither file is replaced until both have been written.
-    let trades = trades_out.map(|out| fill(&out, Run::trade_columns(), run.trade_rows(), observer)).transpose()?;
-    let series = series_out.map(|out| fill(&out, run.series_columns(), run.series_rows(), observer)).transpose()?;
+    let trades = fill(trades_out, trades::columns(), run.trade_rows(), observer)?;
+    let series = fill(series_out, run.series_columns(), run.series_rows(), observer)?;
     trades.into_iter().chain(series).try_for_each(Table::finish)?;
-    report_out.write(|| report::of_run(&run, study, observer))?;
     Ok(run)
 }
 
@@ -123,59 +118,19 @@ fn wanted_series(program: &Program, options: &RunOptions) -> Result<Vec<Option<u
     Ok(wanted)
 }
 
-pub(crate) fn fill(
-    out: &Destination,
-    columns: Vec<Column>,
-    rows: impl Iterator<Item = impl AsRef<[f64]>>,
-    observer: &dyn Observer,
-) -> Result<Table> {
-    let mut table = Table::create(out, columns)?;
-    for (index, row) in rows.enumerate() {
-        if index % 4096 == 0 && observer.interrupted() {
-            return Err(Error::Interrupted);
-        }
-        table.push(row.as_ref())?;
-    }
-    table.flush()?;
-    Ok(table)
-}
-
-/// The cells of [`Run::trade_columns`].
-pub fn trade_rows(job: &Job, trades: &[Trade]) -> impl Iterator<Item = [f64; 9]> {
-    let time = |bar: usize| job.market.bars().time[bar] as f64;
-    trades.iter().map(move |&Trade { side, entry_bar, entry_price, quantity, exit }| {
-        let reason = Reason::ALL.iter().position(|&reason| exit.is_some_and(|exit| exit.reason == reason));
-        let (exit_time, exit_price, pnl) = exit.map_or((NA, NA, NA), |exit| (time(exit.bar), exit.price, exit.pnl));
-        let (side, reason) = (f64::from(side == Side::Short), reason.unwrap_or(Reason::ALL.len()) as f64);
-        let return_pct = pnl / (quantity * entry_price).abs() * 100.0;
-        [time(entry_bar), exit_time, side, entry_price, exit_price, quantity, pnl, return_pct, reason]
-    })
-}
-
 impl Run {
-    pub fn trade_columns() -> Vec<Column> {
-        let reasons = Reason::ALL.map(Reason::name).into_iter().chain(["open"]);
-        let numbers = ["entry_price", "exit_price", "quantity", "pnl", "return_pct"];
-        let mut columns = vec![
-            Column::new("entry_time", Kind::Time),
-            Column::new("exit_time", Kind::Time),
-            Column::new("side", Kind::one_of(["long", "short"])),
-        ];
-        columns.extend(numbers.map(|name| Column::new(name, Kind::Number)));
-        columns.push(Column::new("reason", Kind::one_of(reasons)));
-        columns
-    }
-
     pub fn trade_rows(&self) -> impl Iterator<Item = [f64; 9]> {
-        trade_rows(&self.job, &self.trades)
+        trades::rows(&self.job, &self.trades)
     }
 
     pub fn series_columns(&self) -> Vec<Column> {
         [Column::new("time", Kind::Time)].into_iter().chain(self.series.iter().map(|it| it.0.clone())).collect()
     }
 
+    /// Empty unless a series was asked for.
     pub fn series_rows(&self) -> impl Iterator<Item = Vec<f64>> {
         let times = self.job.market.bars().time[self.job.period.bars.clone()].iter().enumerate();
+        let times = times.take_while(|_| !self.series.is_empty());
         times.map(|(bar, &time)| [time as f64].into_iter().chain(self.series.iter().map(|it| it.1[bar])).collect())
     }
 

@@ -85,7 +85,6 @@ impl Verification {
     }
 }
 
-/// A disagreement is no error here, but is part of the result.
 pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let mut engines = study.verify.backends.clone();

@@ -1,9 +1,9 @@
 //! A page holds the figures that the command's other outputs give.
 
 use serde_json::{Value, json};
+use stratc_runtime::commands;
 use stratc_runtime::observer::Silent;
 use stratc_runtime::study::Settings;
-use stratc_runtime::{report, run, sweep};
 
 use super::{MARKUP, assert_near, data, numbers, page, parsed};
 use crate::cli::folder::{CROSS, Folder, column, random_walk};
@@ -146,17 +146,12 @@ to: 2024-03-01\nseries_out: series.csv\nreport: report.html\ntrain: 20d\ntest: 1
 }
 
 #[test]
-fn the_library_gives_the_page_as_text() {
+fn a_strategy_given_as_text_is_in_the_page_as_text() {
     let (folder, source) = (Folder::new(), format!("# {MARKUP}\n{CROSS}"));
-    let settings = Settings::from_json(&json!({ "source": source, "data": folder.path("bars.csv") }));
-    let mut study = settings.unwrap().into_study().unwrap();
-    let page = report::of_run(&run::run(&study, &Silent).unwrap(), &study, &Silent).unwrap();
+    let (bars, report) = (folder.path("bars.csv"), folder.path("report.html"));
+    let settings = Settings::from_json(&json!({ "source": source, "data": bars, "report": report }));
+    commands::run(&settings.unwrap().into_study().unwrap(), &Silent).unwrap();
+    let page = folder.text("report.html");
     assert_eq!(data(&page)["origin"]["source"], source);
     assert!(!page.contains("<img src=x") && page.contains("Apache License"));
-
-    assert!(sweep::sweep(&study, &Silent).unwrap().heatmap.is_none());
-    study.report.keep_heatmap = true;
-    let page = report::of_sweep(&sweep::sweep(&study, &Silent).unwrap(), &study, &Silent).unwrap();
-    assert_eq!(data(&page)["grid"]["heatmap"]["rows"], 9);
-    assert_eq!(folder.names(), ["bars.csv", "cross.strat"]);
 }

@@ -194,7 +194,7 @@ fn a_study_file_writes_folds_trades_and_equity() {
     let study =
         "strategy: cross.strat\ndata: bars.csv\ntrain: 30d\ntest: 15d\nmetrics: [trades, sharpe]\nequity: e.csv\n";
     folder.write("walk.yaml", study);
-    let (shown, notices) = folder.exits(0, "walk walk.yaml --out folds.csv --trades t.csv");
+    let (shown, notices) = folder.exits(0, "walk walk.yaml --folds-out folds.csv --trades t.csv");
     assert_has(&shown, &["3 folds", "train 30d (rolling), test 15d", "2024-01-31", "Out of sample, 180 bars"]);
     assert_has(&notices, &["checked:", "6 runs"]);
     let folds = folder.text("folds.csv");
@@ -234,8 +234,8 @@ fn windows_that_cannot_be_cut_are_refused() {
         ("--train 4000000000w --test 1d", "no bar is left"),
         ("--train 30d --test 1d --gap 4000000000", "and a gap of 4000000000 bars"),
         ("--train 30d --test 1ms", "too many"),
-        ("--train 30d --test 15d --out x.csv --equity x.csv", "x.csv"),
-        ("--train 30d --test 15d --out - --equity -", "standard output"),
+        ("--train 30d --test 15d --folds-out x.csv --equity x.csv", "x.csv"),
+        ("--train 30d --test 15d --folds-out - --equity -", "standard output"),
     ] {
         folder.refuses(&format!("walk cross.strat --data bars.csv {flags}"), &[expected]);
     }

@@ -46,7 +46,6 @@ pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, facts: DataFacts)
 /// The first node whose warm-up outlasts the data, and a lower bound on that warm-up.
 fn never_warm(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Option<(NodeId, f64)> {
     let mut warm_ups = vec![0.0_f64; variant.program.nodes.len()];
-
     for &id in &variant.live {
         let of = |id: NodeId| warm_ups[id.index()];
         let count = |id: NodeId| scalars.get(id).round_ties_even();

@@ -5,8 +5,9 @@ use stratc_grammar::{Diagnostic, Span, ast, parse_expression};
 use super::checker::Checker;
 use super::scope::{Binding, Role};
 use super::types::Type;
-use crate::arithmetic::{self, NA};
-use crate::ir::{NodeId, Op, Stage};
+use crate::arithmetic::{NA, finite_or_na};
+use crate::ir::{Op, Stage};
+use crate::settle::scalar;
 
 /// A formula with no more operations than this is evaluated without allocating.
 const SHORT: usize = 32;
@@ -65,21 +66,7 @@ impl Formula {
 
     fn evaluate_in(&self, values: &[f64], results: &mut [f64]) -> f64 {
         for (index, &op) in self.ops.iter().enumerate() {
-            let get = |id: NodeId| results[id.index()];
-            results[index] = match op {
-                Op::Literal(value) => value,
-                Op::Param(name) => arithmetic::finite_or_na(values[name]),
-                Op::Unary(op, x) => arithmetic::unary(op, get(x)),
-                Op::Binary(op, a, b) => arithmetic::binary(op, get(a), get(b)),
-                Op::If { condition, then, otherwise } => arithmetic::select(get(condition), get(then), get(otherwise)),
-                Op::Column(_)
-                | Op::Account(_)
-                | Op::Lag { .. }
-                | Op::Window { .. }
-                | Op::Smooth { .. }
-                | Op::Memory(_)
-                | Op::Resample { .. } => unreachable!("a formula is pointwise"),
-            };
+            results[index] = scalar(op, |name| finite_or_na(values[name]), results);
         }
         results[self.ops.len() - 1]
     }

@@ -75,7 +75,6 @@ impl Kind {
 struct Axis {
     kind: Option<Kind>,
     choices: Vec<(String, Binding)>,
-
     in_percent: bool,
     /// The param's name, which answers for its nodes.
     span: Span,

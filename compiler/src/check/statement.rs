@@ -84,12 +84,9 @@ fn empty_program(checker: &mut Checker) -> Program {
     }
 }
 
-fn sides(side: Option<ast::Side>) -> &'static [Side] {
-    match side {
-        Some(ast::Side::Long) => &[Side::Long],
-        Some(ast::Side::Short) => &[Side::Short],
-        None => &Side::BOTH,
-    }
+/// A statement that names no side is for both.
+fn sides(named: Option<Side>) -> impl Iterator<Item = Side> {
+    Side::BOTH.into_iter().filter(move |&side| named.is_none_or(|named| named == side))
 }
 
 impl<'a> Builder<'a> {
@@ -190,10 +187,10 @@ impl<'a> Builder<'a> {
         id
     }
 
-    fn rule(&mut self, side: Option<ast::Side>, expr: &'a Expr, enters: bool) {
+    fn rule(&mut self, side: Option<Side>, expr: &'a Expr, enters: bool) {
         let value = self.checker.expression(expr);
         let condition = self.checker.expect(value, Type::Condition);
-        for &side in sides(side) {
+        for side in sides(side) {
             let rules = &mut self.program.rules;
             let joined = match (enters, side) {
                 (true, Side::Long) => &mut rules.long,
@@ -207,24 +204,19 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn stop(&mut self, kind: ast::StopKind, side: Option<ast::Side>, measure: ast::Measure, expr: &'a Expr) {
+    fn stop(&mut self, kind: StopKind, side: Option<Side>, measure: Measure, expr: &'a Expr) {
         let mut value = self.number(expr);
-        let kind = match kind {
-            ast::StopKind::Loss => StopKind::Loss,
-            ast::StopKind::Trailing => StopKind::Trailing,
-            ast::StopKind::Profit => StopKind::Profit,
-        };
-        let (measure, amount) = match measure {
-            ast::Measure::Fraction => (Measure::Fraction, Amount::Fraction),
-            ast::Measure::Points => (Measure::Points, Amount::Points),
-            ast::Measure::Level => (Measure::Level, Amount::Level),
+        let amount = match measure {
+            Measure::Fraction => Amount::Fraction,
+            Measure::Points => Amount::Points,
+            Measure::Level => Amount::Level,
         };
         self.lints.amounts.push((amount, value, expr));
         // A warning about the data points at the stop's node.
         if self.checker.graph.node(value).stage == Stage::Param {
             value = self.checker.graph.add_unshared(self.checker.graph.node(value).op, expr.span);
         }
-        self.program.rules.stops.extend(sides(side).iter().map(|&side| Stop { kind, side, measure, value }));
+        self.program.rules.stops.extend(sides(side).map(|side| Stop { kind, side, measure, value }));
     }
 
     fn finish(self) -> Result<Checked, CheckError> {

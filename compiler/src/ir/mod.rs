@@ -9,8 +9,9 @@ mod rules;
 
 pub use op::{Account, Binary, Clock, Column, Comparison, Op, Unary, View, Weights, WindowKind};
 pub use param::{Param, ParamKind, duration_label};
-pub use rules::{Fee, Fill, Measure, Rules, Session, Side, Size, Stop, StopKind};
+pub use rules::{Fee, Fill, Rules, Session, Size, Stop};
 use stratc_grammar::Span;
+pub use stratc_grammar::ast::{Measure, Side, StopKind};
 
 /// The longest window or lag, in bars.
 pub const MAX_WINDOW: usize = 10_000_000;

@@ -15,7 +15,7 @@
 //!
 //! None of these follows the tie rule. Comparisons between prices and levels do.
 
-use super::NodeId;
+use super::{Measure, NodeId, Side, StopKind};
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -37,35 +37,15 @@ pub struct Rules {
     pub flat_at_session_end: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Side {
-    Long,
-    Short,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stop {
     pub kind: StopKind,
     pub side: Side,
     pub measure: Measure,
+    /// A distance is read at the signal's close. A level is read for each bar: account-stage pointwise nodes are
+    /// worked out again from the account at the open (equity marked at the opening price), and every other node has
+    /// its value of the previous close.
     pub value: NodeId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StopKind {
-    Loss,
-    Trailing,
-    Profit,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Measure {
-    /// A distance, read at the signal's close.
-    Fraction,
-    Points,
-    /// A price, read for each bar. Account-stage pointwise nodes are worked out again from the account at the open
-    /// (equity marked at the opening price); every other node has its value of the previous close. Never trailing.
-    Level,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -92,25 +72,6 @@ pub enum Fill {
 pub struct Session {
     pub start: u32,
     pub end: u32,
-}
-
-impl Side {
-    pub const BOTH: [Side; 2] = [Side::Long, Side::Short];
-
-    #[inline]
-    pub fn sign(self) -> f64 {
-        match self {
-            Side::Long => 1.0,
-            Side::Short => -1.0,
-        }
-    }
-
-    pub fn opposite(self) -> Side {
-        match self {
-            Side::Long => Side::Short,
-            Side::Short => Side::Long,
-        }
-    }
 }
 
 impl Stop {

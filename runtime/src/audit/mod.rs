@@ -23,7 +23,6 @@ use crate::job::{Evaluated, Job};
 use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
 use crate::output::record;
-use crate::report::{self, ReportFile};
 use crate::study::{Study, SweepOptions};
 use crate::sweep::{Sweep, Tap, tapped_sweep};
 
@@ -79,7 +78,6 @@ pub struct DeflatedSharpe {
 
 pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
     let started = Instant::now();
-    let report_out = ReportFile::check(study, &[&study.sweep.out])?;
     // The checks need every row, whatever a study file says for its sweep.
     let top = study.sweep.top.map(|top| top.max(1));
     let study = &Study {
@@ -107,9 +105,7 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
     let findings = winner.as_ref().map(|winner| findings::all(job, winner, overfitting)).unwrap_or_default();
     let (verdict, conclusion) = findings::conclude(winner.as_ref(), &findings);
     let seconds = started.elapsed().as_secs_f64();
-    let audit = Audit { sweep, winner, overfitting, findings, verdict, conclusion, seconds };
-    report_out.write(|| report::of_audit(&audit, study, observer))?;
-    Ok(audit)
+    Ok(Audit { sweep, winner, overfitting, findings, verdict, conclusion, seconds })
 }
 
 /// Takes from each tile its daily Sharpe ratios, and its part in the cross-validation.
@@ -177,7 +173,10 @@ impl Audit {
     /// Without the winner's trades and equity.
     pub fn to_json(&self) -> Value {
         let (params, columns) = (self.sweep.job.strategy.param_columns(), Metric::ALL.map(Metric::column));
-        let row = |combination: &[f64], metrics: &[f64]| json!({ "params": record(&params, combination), "metrics": record(&columns, metrics) });
+        let row = |combination: &[f64], metrics: &[f64]| {
+            let (params, metrics) = (record(&params, combination), record(&columns, metrics));
+            json!({ "params": params, "metrics": metrics })
+        };
         let winner = self.winner.as_ref();
         let finding = |it: &Finding| json!({ "check": it.check, "grade": it.grade.name(), "text": it.text });
         let mut json = self.sweep.to_json();

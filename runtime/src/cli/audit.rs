@@ -2,23 +2,19 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::{Reported, StudyFlags, borrowed, unused_seed};
+use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
-use crate::audit::{Audit, audit};
+use crate::audit::Audit;
+use crate::commands::audit;
 use crate::error::Result;
 use crate::source::counted;
+use crate::study::AuditFlags;
 
-pub(super) type Args = StudyFlags<Reported<Flags>>;
+pub(super) type Args = StudyFlags<Reported<AuditFlags>>;
 
 const DEFAULT_TOP: usize = 5;
 const WIDTH: usize = 100;
-
-#[derive(clap::Args)]
-#[command(args = ["rank", "where", "metrics", "out", "check"].map(borrowed))]
-#[command(arg = borrowed("top").help("How many ranked rows to show [default: 5]"))]
-#[command(arg = unused_seed())]
-pub(super) struct Flags {}
 
 pub(super) fn run(args: Args) -> Result<()> {
     let mut study = args.into_study()?;
@@ -41,8 +37,9 @@ fn describe(audit: &Audit) -> String {
         ),
         table::ranking(&sweep.ranking, sweep.buy_and_hold.as_deref()),
     ];
-    parts
-        .extend(audit.findings.iter().map(|it| format!("{}: {}\n{}", it.title, it.grade.name(), wrap(&it.text, "  "))));
+    for finding in &audit.findings {
+        parts.push(format!("{}: {}\n{}", finding.title, finding.grade.name(), wrap(&finding.text, "  ")));
+    }
     parts.push(wrap(&audit.conclusion, ""));
     parts.join("\n\n")
 }

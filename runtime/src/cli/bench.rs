@@ -3,7 +3,8 @@
 use super::flags::StudyFlags;
 use super::table;
 use super::terminal::{Terminal, print, print_json};
-use crate::bench::{Bench, Timing, bench};
+use crate::bench::{Bench, Timing};
+use crate::commands::bench;
 use crate::error::Result;
 use crate::source::{counted, grouped};
 use crate::study::BenchOptions;

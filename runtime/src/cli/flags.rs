@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
-use clap::{Arg, ArgMatches, Command};
+use clap::{ArgMatches, Command};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::strategy::{ParamValues, StrategySpec, StrategyText};
 use crate::study::{JobOptions, ReportOptions, Settings, Study};
+
+const BARS_EXTENSIONS: [&str; 6] = ["csv", "tsv", "parquet", "feather", "gz", "zip"];
 
 #[derive(clap::Args)]
 pub(super) struct StrategyFlags {
@@ -28,6 +29,10 @@ impl StrategyFlags {
     }
 
     fn over(self, typed: Settings) -> Result<Study> {
+        if self.file.extension().is_some_and(|it| BARS_EXTENSIONS.iter().any(|bars| it.eq_ignore_ascii_case(bars))) {
+            let hint = "name the strategy first, and the bars after `--data`";
+            return Err(Error::Input(format!("{} is not a strategy or a study\nhint: {hint}", self.file.display())));
+        }
         let strategy = StrategySpec { text: Some(StrategyText::File(self.file)), params: self.set };
         typed.with_strategy(strategy, self.grid).into_study()
     }
@@ -40,13 +45,6 @@ pub(super) struct Reported<Group: clap::Args> {
     group: Group,
     #[command(flatten)]
     report: ReportOptions,
-}
-
-/// One of [`Study`]'s flags, for a command that does not take the rest of its group.
-pub(super) fn borrowed(flag: &str) -> Arg {
-    // Every command's flags are built at each start, so this is built only once.
-    static STUDY: LazyLock<Command> = LazyLock::new(|| <Study as clap::Args>::augment_args(Command::new("study")));
-    STUDY.get_arguments().find(|arg| arg.get_long() == Some(flag)).expect("a study has this flag").clone()
 }
 
 /// The flags of a command that trades: the strategy's, the job's, and one more of [`Study`]'s groups.
@@ -65,7 +63,9 @@ impl<Group> StudyFlags<Group> {
 
 impl<Group: clap::Args> clap::Args for StudyFlags<Group> {
     fn augment_args(command: Command) -> Command {
-        Group::augment_args(JobOptions::augment_args(StrategyFlags::augment_args(command)))
+        // After `--data`, the file would be taken for more bars.
+        let usage = format!("stratc {} <FILE> [OPTIONS]", command.get_name());
+        Group::augment_args(JobOptions::augment_args(StrategyFlags::augment_args(command.override_usage(usage))))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -84,9 +84,4 @@ impl<Group: clap::Args> clap::FromArgMatches for StudyFlags<Group> {
         *self = Self::from_arg_matches(matches)?;
         Ok(())
     }
-}
-
-/// So that a script can give every study the same flags.
-pub(super) fn unused_seed() -> clap::Arg {
-    borrowed("seed").help("Changes nothing here: nothing is drawn at random, so every run repeats exactly")
 }

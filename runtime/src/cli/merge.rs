@@ -6,7 +6,7 @@ use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::error::Result;
 use crate::source::counted;
-use crate::study::parse_top;
+use crate::study::{parse_top, table_path};
 use crate::sweep::merge;
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub(super) struct Args {
     #[arg(required = true)]
     shards: Vec<PathBuf>,
     /// Write all the rows to this .csv or .parquet file, or to - for standard output
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = table_path())]
     out: Option<PathBuf>,
     /// How many ranked rows to show [default: 20]
     #[arg(long, value_name = "N", value_parser = parse_top)]

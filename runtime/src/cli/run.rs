@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
+use crate::commands;
 use crate::error::Result;
 use crate::output::record;
 use crate::run::Run;
@@ -20,7 +21,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     let outputs = [&study.run.trades, &study.run.series_out, &study.report.report].map(Option::as_deref);
     let summary = Summary::beside(&outputs, study.job.json)?;
-    let run = ManuallyDrop::new(crate::run::run(&study, &Terminal::default())?);
+    let run = ManuallyDrop::new(commands::run(&study, &Terminal::default())?);
     if !study.job.json {
         return summary.print(&describe(&run));
     }

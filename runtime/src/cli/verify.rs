@@ -3,10 +3,11 @@
 use super::flags::StudyFlags;
 use super::table;
 use super::terminal::{Terminal, print, print_json};
+use crate::commands::verify;
 use crate::error::{Error, Result};
 use crate::source::{counted, grouped};
 use crate::study::VerifyOptions;
-use crate::verify::{Record, Verification, verify};
+use crate::verify::{Record, Verification};
 
 pub(super) type Args = StudyFlags<VerifyOptions>;
 

@@ -2,39 +2,23 @@
 
 use std::mem::ManuallyDrop;
 
-use super::flags::{Reported, StudyFlags, borrowed, unused_seed};
+use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
+use crate::commands::walk;
 use crate::error::Result;
 use crate::metrics::{Metric, include};
 use crate::output::{Column, Kind};
 use crate::source::counted;
-use crate::study::{Study, WalkOptions};
-use crate::walk::{Fold, Length, Schedule, Walk, walk};
+use crate::study::{Length, Study, WalkFlags};
+use crate::walk::{Fold, Schedule, Walk};
 
-pub(super) type Args = StudyFlags<Reported<Flags>>;
-
-#[derive(clap::Args)]
-#[command(args = [
-    borrowed("rank"),
-    borrowed("where").help("Choose only among the combinations where this holds in training, such as 'trades >= 30'"),
-    borrowed("metrics").help("The metrics to show and write for each fold, such as trades,sharpe, or all"),
-    borrowed("check").help(
-        "Rerun each test, and each fold's N best rows or all rows, on the interpreter; 0 turns it off [default: 1]",
-    ),
-    borrowed("out").help("Write a row for each fold to this .csv or .parquet file, or to - for standard output"),
-    borrowed("trades").help("Write the out-of-sample trades to this .csv or .parquet file, or to -"),
-    unused_seed(),
-].map(|flag| flag.help_heading("Choosing, checking and output")))]
-pub(super) struct Flags {
-    #[command(flatten)]
-    _walk: WalkOptions,
-}
+pub(super) type Args = StudyFlags<Reported<WalkFlags>>;
 
 pub(super) fn run(args: Args) -> Result<()> {
     let study = args.into_study()?;
-    let outputs = [&study.sweep.out, &study.run.trades, &study.walk.equity, &study.report.report].map(Option::as_deref);
-    let summary = Summary::beside(&outputs, study.job.json)?;
+    let outputs = [&study.walk.folds_out, &study.run.trades, &study.walk.equity, &study.report.report];
+    let summary = Summary::beside(&outputs.map(Option::as_deref), study.job.json)?;
     let walk = ManuallyDrop::new(walk(&study, &Terminal::default())?);
     if study.job.json { print_json(&walk.to_json()) } else { summary.print(&describe(&walk, &study)) }
 }

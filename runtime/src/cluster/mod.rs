@@ -16,7 +16,6 @@ use crate::error::{Error, Result};
 use crate::market::Market;
 use crate::source::Source;
 use crate::strategy::{Strategy, StrategySpec, StrategyText};
-use crate::study::JobOptions;
 use crate::workers::Workers;
 
 /// Carries messages to [`Station`]s. Each of a job's threads keeps one tile under way.
@@ -28,14 +27,8 @@ pub trait Cluster: Debug + Send + Sync {
     fn run(&self, setup: usize, tile: &[u8], stop: &AtomicBool) -> Result<Vec<u8>>;
 }
 
-/// The job's backend, on its cluster if it has one. Lists of trades do not travel, so they are made here.
-pub fn backend(options: &JobOptions, strategy: &Arc<Strategy>, needs: Needs) -> Result<Box<dyn Backend>> {
-    let local = options.backend.unwrap_or_default().build(&strategy.program, needs)?;
-    let Some(cluster) = options.cluster.clone().filter(|_| !needs.trade_list) else { return Ok(local) };
-    Ok(Box::new(Remote { cluster, strategy: strategy.clone(), needs, local, shared: Mutex::default() }))
-}
-
-struct Remote {
+/// A backend whose tiles run on a cluster.
+pub(crate) struct Remote {
     cluster: Arc<dyn Cluster>,
     strategy: Arc<Strategy>,
     needs: Needs,
@@ -46,6 +39,10 @@ struct Remote {
 }
 
 impl Remote {
+    pub fn new(cluster: Arc<dyn Cluster>, strategy: Arc<Strategy>, needs: Needs, local: Box<dyn Backend>) -> Remote {
+        Remote { cluster, strategy, needs, local, shared: Mutex::default() }
+    }
+
     /// The number of the setup with these bars, which are sent on first sight.
     fn setup(&self, market: &Market) -> Result<usize> {
         let fingerprint = market.bars().fingerprint();

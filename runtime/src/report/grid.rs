@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::heatmap;
 use super::page::{clipped, table};
 use crate::output::{Column, Kind, record};
 use crate::sweep::Sweep;
@@ -31,7 +32,7 @@ pub(super) fn grid(sweep: &Sweep) -> Value {
         "lowest_first": ranking.lowest_first,
         "where": ranking.filter.as_deref().map(clipped),
         "top": table(&columns, ranking.params, rows),
-        "heatmap": sweep.heatmap.as_ref().map(|heatmap| heatmap.to_json(program, ranking.winner.as_deref())),
+        "heatmap": sweep.heatmap.as_ref().map(|it| heatmap::to_json(it, program, ranking.winner.as_deref())),
     })
 }
 

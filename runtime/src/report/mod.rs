@@ -14,7 +14,6 @@ mod trades;
 use std::ops::Range;
 use std::path::PathBuf;
 
-pub use heatmap::Heatmap;
 use serde_json::{Value, json};
 
 use self::account::{replay, stitched};
@@ -27,14 +26,14 @@ use crate::job::Job;
 use crate::observer::Observer;
 use crate::output::{Destination, WholeFile};
 use crate::run::Run;
-use crate::study::Study;
+use crate::study::{Command, Study};
 use crate::sweep::Sweep;
 use crate::walk::Walk;
 
 const MAX_FOLDS: usize = 1000;
 
 /// Where a study's report goes, if it asks for one.
-pub(crate) struct ReportFile(Option<Destination>);
+pub struct ReportFile(Option<Destination>);
 
 impl ReportFile {
     /// Before the work starts. `outputs` are the command's other files.
@@ -56,21 +55,20 @@ impl ReportFile {
 pub fn of_run(run: &Run, study: &Study, observer: &dyn Observer) -> Result<String> {
     let params = run.job.strategy.program.params.iter().zip(&run.combination);
     let sets: Vec<_> = params.map(|(param, &value)| format!("{}={}", param.name, param.label(value))).collect();
-    let mut data = heading("run", &sets, &run.job, run.backend, study);
+    let mut data = heading(Command::Run, &sets, &run.job, run.backend, study);
     data["account"] = replay(&run.job, &run.combination, observer)?;
     Ok(html(&data))
 }
 
-/// It has a heatmap if the study set `report` or `keep_heatmap`.
 pub fn of_sweep(sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<String> {
-    let mut data = swept("sweep", sweep, study, observer)?;
+    let mut data = swept(Command::Sweep, sweep, study, observer)?;
     data["grid"]["shard"] = study.sweep.shard.map(|shard| shard.to_string()).into();
     Ok(html(&data))
 }
 
 /// The sweep's page, under the verdicts.
 pub fn of_audit(audit: &Audit, study: &Study, observer: &dyn Observer) -> Result<String> {
-    let mut data = swept("audit", &audit.sweep, study, observer)?;
+    let mut data = swept(Command::Audit, &audit.sweep, study, observer)?;
     let finding = |it: &Finding| json!({ "title": it.title, "grade": it.grade.name(), "text": clipped(&it.text) });
     data["audit"] = json!({
         "verdict": audit.verdict.name(),
@@ -81,7 +79,7 @@ pub fn of_audit(audit: &Audit, study: &Study, observer: &dyn Observer) -> Result
 }
 
 pub fn of_walk(walk: &Walk, study: &Study, observer: &dyn Observer) -> Result<String> {
-    let mut data = heading("walk", &walk.job.strategy.settings(), &walk.job, walk.backend, study);
+    let mut data = heading(Command::Walk, &walk.job.strategy.settings(), &walk.job, walk.backend, study);
     let mut all = walk.to_json();
     let folds = all["folds"].as_array().into_iter().flatten().zip(&walk.folds);
     let folds = folds.step_by(walk.folds.len().div_ceil(MAX_FOLDS)).map(|(json, fold)| {
@@ -105,9 +103,9 @@ pub fn of_walk(walk: &Walk, study: &Study, observer: &dyn Observer) -> Result<St
     Ok(html(&data))
 }
 
-fn swept(subcommand: &str, sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<Value> {
+fn swept(command: Command, sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<Value> {
     let (job, ranking) = (&sweep.job, &sweep.ranking);
-    let mut data = heading(subcommand, &job.strategy.settings(), job, sweep.backend, study);
+    let mut data = heading(command, &job.strategy.settings(), job, sweep.backend, study);
     let winner = ranking.winner.as_ref().map(|row| &row[..ranking.params]);
     data["grid"] = grid(sweep);
     data["symbols"] = symbols(sweep).into();
@@ -115,12 +113,12 @@ fn swept(subcommand: &str, sweep: &Sweep, study: &Study, observer: &dyn Observer
     Ok(data)
 }
 
-fn heading(subcommand: &str, sets: &[String], job: &Job, backend: &str, study: &Study) -> Value {
+fn heading(command: Command, sets: &[String], job: &Job, backend: &str, study: &Study) -> Value {
     json!({
-        "kind": subcommand,
+        "kind": command.name(),
         "title": clipped(job.strategy.name()),
         "backend": backend,
         "bars": job.extent().to_json(),
-        "origin": origin(subcommand, sets, job, study),
+        "origin": origin(command, sets, job, study),
     })
 }

@@ -6,18 +6,14 @@ use serde_json::{Value, json};
 
 use super::page::clipped;
 use crate::job::Job;
-use crate::strategy::StrategyText;
-use crate::study::Study;
+use crate::study::{Command, Study};
 
 /// `sets` are what `--set` needs, as `NAME=VALUES`.
-pub(super) fn origin(subcommand: &str, sets: &[String], job: &Job, study: &Study) -> Value {
-    let file = match &study.strategy.text {
-        Some(StrategyText::File(path)) => Some(path.to_string_lossy()),
-        Some(StrategyText::Given(_)) | None => None,
-    };
+pub(super) fn origin(command: Command, sets: &[String], job: &Job, study: &Study) -> Value {
+    let file = study.strategy.path().map(|path| path.to_string_lossy());
     let data: Vec<_> = study.job.data.iter().map(|path| path.to_string_lossy()).collect();
     json!({
-        "command": clipped(&command(subcommand, file.as_deref().unwrap_or("strategy.strat"), sets, study)),
+        "command": clipped(&command_line(command, file.as_deref().unwrap_or("strategy.strat"), sets, study)),
         "strategy_file": file,
         "source": clipped(job.strategy.source.text.trim_start_matches('\n')),
         "data_files": study.job.bars.is_none().then(|| clipped(&data.join(", "))),
@@ -28,16 +24,16 @@ pub(super) fn origin(subcommand: &str, sets: &[String], job: &Job, study: &Study
 }
 
 /// A study file's options are spelled out as flags, since the file may change or be lost.
-fn command(subcommand: &str, file: &str, sets: &[String], study: &Study) -> String {
-    let mut words: Vec<String> = ["stratc", subcommand, file].map(String::from).into();
+fn command_line(command: Command, file: &str, sets: &[String], study: &Study) -> String {
+    let mut words: Vec<String> = ["stratc", command.name(), file].map(String::from).into();
     if study.job.bars.is_some() {
         words.extend(["--data", "bars.csv"].map(String::from));
     }
     words.extend(sets.iter().flat_map(|set| ["--set".into(), set.clone()]));
     // A finished sweep has left nothing to resume, and its symbols may have replaced a study's data.
-    let has_symbols = subcommand == "sweep" && !study.sweep.scope.symbols.is_empty();
+    let has_symbols = command == Command::Sweep && !study.sweep.scope.symbols.is_empty();
     let is_spent = |flag: &str| flag == "resume" || flag == "data" && (has_symbols || study.job.bars.is_some());
-    for flag in crate::cli::flags_of(subcommand).iter().filter(|flag| !is_spent(flag)) {
+    for flag in command.flags().iter().filter(|flag| !is_spent(flag)) {
         for word in study.words.get(flag).into_iter().flatten().map(|word| word.to_string_lossy()) {
             match word.split_once('=') {
                 Some((flag, value)) if !value.starts_with('-') => words.extend([flag, value].map(String::from)),

@@ -5,6 +5,7 @@ use stratc_compiler::ir::Side;
 
 use super::page::rounded;
 use crate::backend::{Reason, Trade};
+use crate::trades::return_pct;
 
 const MAX_LISTED: usize = 10_000;
 const HISTOGRAM_BINS: f64 = 40.0;
@@ -15,7 +16,7 @@ pub(super) fn to_json(trades: &[Trade], times: &[i64], first_bar: usize) -> Valu
         let trade @ Trade { side, entry_bar, entry_price, quantity, exit } = trades[index];
         json!([
             index + 1,
-            side_name(side),
+            side.name(),
             entry_bar - first_bar,
             times[entry_bar],
             rounded(entry_price, 9),
@@ -28,7 +29,7 @@ pub(super) fn to_json(trades: &[Trade], times: &[i64], first_bar: usize) -> Valu
             exit.map_or("open", |exit| exit.reason.name()),
         ])
     };
-    let sides = [Side::Long, Side::Short].map(|side| total(side_name(side), trades, |it| it.side == side));
+    let sides = Side::BOTH.map(|side| total(side.name(), trades, |it| it.side == side));
     let reasons = Reason::ALL.map(|why| total(why.name(), trades, |it| it.exit.is_some_and(|it| it.reason == why)));
     json!({
         "count": trades.len(),
@@ -37,14 +38,6 @@ pub(super) fn to_json(trades: &[Trade], times: &[i64], first_bar: usize) -> Valu
         "by_reason": reasons.into_iter().flatten().collect::<Vec<_>>(),
         "histogram": histogram(trades.iter().filter_map(return_pct).collect()),
     })
-}
-
-fn side_name(side: Side) -> &'static str {
-    if side == Side::Long { "long" } else { "short" }
-}
-
-fn return_pct(trade: &Trade) -> Option<f64> {
-    Some(trade.exit?.pnl / (trade.quantity * trade.entry_price).abs() * 100.0).filter(|it| it.is_finite())
 }
 
 /// All of them; or the first, the last, and the best and the worst of each run of consecutive trades.

@@ -1,31 +1,31 @@
 //! What to run, and how: one set of options, which flags, a YAML file and JSON all fill.
-//!
-//! Each option is declared once, as a flag. Its key in a study file is the flag's name.
 
+mod command;
+mod options;
 mod settings;
 mod values;
 mod yaml;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use settings::{Places, Settings};
-pub(crate) use values::parse_top;
-pub use values::{Check, Shard, parse_duration};
+pub use command::Command;
+pub(crate) use command::{AuditFlags, WalkFlags};
+pub(crate) use options::{
+    BenchOptions, JobOptions, ReportOptions, RunOptions, ScopeOptions, SweepOptions, VerifyOptions, WalkOptions,
+};
+pub(crate) use settings::Places;
+pub use settings::{OWN_KEYS, Settings};
+pub(crate) use values::{Check, Length, Shard, parse_top, table_path};
 
-use crate::bars::{self, Bars, ReadOptions};
-use crate::cluster::Cluster;
-use crate::engine::Engine;
+use crate::backend::{Backend, Needs};
+use crate::bars;
+use crate::cluster;
 use crate::error::Result;
-use crate::metrics::MetricChoice;
 use crate::observer::Observer;
-use crate::search::{self, Method};
 use crate::strategy::{Strategy, StrategySpec};
-use crate::symbols::Across;
-use crate::walk::Length;
 
 /// Each command reads the groups that concern it. [`Settings::into_study`] makes one from what a user wrote.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -63,173 +63,18 @@ impl Study {
         Ok(())
     }
 
+    /// The backend for a whole grid: on the cluster, if there is one. Lists of trades do not travel.
+    pub(crate) fn backend(&self, strategy: &Arc<Strategy>, needs: Needs) -> Result<Box<dyn Backend>> {
+        let local = self.job.backend.unwrap_or_default().build(&strategy.program, needs)?;
+        Ok(match self.job.cluster.clone().filter(|_| !needs.trade_list) {
+            Some(cluster) => Box::new(cluster::Remote::new(cluster, strategy.clone(), needs, local)),
+            None => local,
+        })
+    }
+
     /// Every file that is read.
-    pub fn inputs(&self) -> Vec<PathBuf> {
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
         let bars = self.job.data.iter().chain(&self.sweep.scope.symbols);
         self.strategy.path().into_iter().chain(&self.files).chain(bars).cloned().collect()
     }
-}
-
-// Doc comments on these groups would replace the commands' own in `--help`.
-
-// For every command that trades.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct JobOptions {
-    /// The bars: one file, several of one symbol, or - for standard input
-    #[arg(long, value_name = "BARS", num_args = 1..)]
-    pub data: Vec<PathBuf>,
-    /// Bars in memory, used in place of `data`.
-    #[arg(skip)]
-    pub bars: Option<Arc<Bars>>,
-    /// Where a sweep's tiles run, if not here.
-    #[arg(skip)]
-    pub cluster: Option<Arc<dyn Cluster>>,
-    /// Trade from this date or time; earlier bars still warm the indicators up
-    #[arg(long, value_name = "TIME")]
-    pub from: Option<String>,
-    /// Trade up to this date or time, itself included
-    #[arg(long, value_name = "TIME")]
-    pub to: Option<String>,
-    /// The length of a bar, such as 5m [default: the commonest gap between times]
-    #[arg(long, value_name = "LENGTH", value_parser = parse_duration)]
-    pub bar: Option<i64>,
-    /// Trading days in a year, for sharpe and sortino [default: measured from the bars]
-    #[arg(long, value_name = "DAYS", value_parser = values::parse_days_per_year)]
-    pub days_per_year: Option<f64>,
-    /// What runs the strategy: auto, interp, jit or gpu [default: auto]
-    #[arg(long, value_name = "NAME")]
-    pub backend: Option<Engine>,
-    /// Run on this GPU, by its number in `stratc devices` [default: 0, where a GPU is used]
-    #[arg(long, value_name = "N")]
-    pub device: Option<usize>,
-    /// How many threads work [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = values::parse_threads)]
-    pub threads: Option<NonZeroUsize>,
-    /// Print the result as JSON
-    #[arg(long)]
-    pub json: bool,
-    #[command(flatten)]
-    pub read: ReadOptions,
-    #[arg(skip)]
-    pub places: Places,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Sweeping")]
-pub struct SweepOptions {
-    /// A metric, or an expression over metrics and params, to rank by. The highest wins, but the lowest for
-    /// max_drawdown_pct, fees_paid or ruined alone [default: sharpe]
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
-    pub rank: Option<String>,
-    /// Rank only the rows where this holds, such as 'trades >= 30'; --out still gets every row
-    #[arg(long = "where", value_name = "COND", allow_hyphen_values = true)]
-    pub filter: Option<String>,
-    /// How many ranked rows to show [default: 20]
-    #[arg(long, value_name = "N", value_parser = values::parse_top)]
-    pub top: Option<usize>,
-    /// The metrics to work out, such as trades,sharpe, or all
-    #[arg(long, value_name = "LIST")]
-    pub metrics: Option<MetricChoice>,
-    /// Write a row for each combination to this .csv or .parquet file, or to - for standard output
-    #[arg(long, value_name = "FILE")]
-    pub out: Option<PathBuf>,
-    /// Rerun the N best rows, or all rows, on the interpreter; 0 turns it off [default: 1]
-    #[arg(long, value_name = "N|all")]
-    pub check: Option<Check>,
-    /// Go on from the checkpoint that an unfinished run left beside --out
-    #[arg(long)]
-    pub resume: bool,
-    /// Run one part of the grid, such as 3/16, for `stratc merge` to join
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<Shard>,
-    /// Also return every row, in [`crate::sweep::Sweep::rows`].
-    #[arg(skip)]
-    pub keep_rows: bool,
-    #[command(flatten)]
-    pub scope: ScopeOptions,
-}
-
-// What `sweep` alone runs in place of the whole grid on one symbol.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Searches and many symbols")]
-pub struct ScopeOptions {
-    /// Try only --budget combinations, chosen by random, sobol, tpe or descent
-    #[arg(long, value_name = "METHOD")]
-    pub search: Option<Method>,
-    /// How many combinations a search tries
-    #[arg(long, value_name = "N", value_parser = search::parse_budget)]
-    pub budget: Option<u64>,
-    /// A search with the same seed tries the same combinations [default: 0]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// In place of --data: a file of bars for each symbol, each traded by an account of its own
-    #[arg(long, value_name = "BARS", num_args = 1..)]
-    pub symbols: Vec<PathBuf>,
-    /// Rank by the median or the worst of the symbols [default: median]
-    #[arg(long, value_name = "median|worst")]
-    pub across: Option<Across>,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Timing")]
-pub struct BenchOptions {
-    /// About how long to time each backend for [default: 3]
-    #[arg(long, value_name = "N", value_parser = values::parse_seconds)]
-    pub seconds: Option<f64>,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Output")]
-pub struct RunOptions {
-    /// Write every trade to this .csv or .parquet file, or to - for standard output
-    #[arg(long, value_name = "FILE")]
-    pub trades: Option<PathBuf>,
-    /// The `let`s, or equity, whose value on each bar is wanted
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub series: Vec<String>,
-    /// Write those series, or else every `let`, to this .csv or .parquet file [default: standard output]
-    #[arg(long, value_name = "FILE")]
-    pub series_out: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Output")]
-pub struct ReportOptions {
-    /// Write a page of charts, which works offline, to this .html file
-    #[arg(long, value_name = "FILE")]
-    pub report: Option<PathBuf>,
-    /// Gather [`crate::sweep::Sweep::heatmap`] even with no `report`, for a page that is asked for as text.
-    #[arg(skip)]
-    pub keep_heatmap: bool,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Walking forward")]
-pub struct WalkOptions {
-    /// How long each training window is: 60d, 2w, 6h, or a number of bars
-    #[arg(long, value_name = "LENGTH")]
-    pub train: Option<Length>,
-    /// How long each test window is, and so how often the choice is made again
-    #[arg(long, value_name = "LENGTH")]
-    pub test: Option<Length>,
-    /// Leave this much between each training window and its test [default: none]
-    #[arg(long, value_name = "LENGTH")]
-    pub gap: Option<Length>,
-    /// Start every training window at the first bar, so that it grows
-    #[arg(long)]
-    pub anchored: bool,
-    /// Write the out-of-sample equity of each bar to this .csv or .parquet file, or to -
-    #[arg(long, value_name = "FILE")]
-    pub equity: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Verifying")]
-pub struct VerifyOptions {
-    /// The backends to compare with the interpreter [default: jit, and gpu if there is an adapter]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub backends: Vec<Engine>,
-    /// Also show what plain f32, with no error bounds, would do to the trades
-    #[arg(long)]
-    pub uncertified: bool,
 }

@@ -3,8 +3,13 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::str::FromStr;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use stratc_compiler::ir::duration_label;
+
+const DAY: i64 = 86_400_000;
 const MAX_THREADS: usize = 4096;
 const MAX_TOP: usize = 1_000_000;
 
@@ -63,9 +68,47 @@ impl fmt::Display for Shard {
     }
 }
 
+/// Of a window of a walk. It parses from `60d`, `6h`, `500` or `500 bars`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    Bars(i64),
+    /// Calendar days in the strategy's time zone, so a clock change moves no edge.
+    Days(i64),
+    Milliseconds(i64),
+}
+
+impl FromStr for Length {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Length, &'static str> {
+        let text = text.trim();
+        let count = text.strip_suffix("bars").or(text.strip_suffix("bar")).unwrap_or(text);
+        if let Ok(bars) = count.trim().parse::<u32>() {
+            return Ok(Length::Bars(bars.into()));
+        }
+        match parse_duration(text) {
+            Ok(length) if length % DAY == 0 => Ok(Length::Days(length / DAY)),
+            Ok(length) => Ok(Length::Milliseconds(length)),
+            Err(_) if ["0s", "0m", "0h", "0d", "0w"].contains(&text) => Ok(Length::Bars(0)),
+            Err(_) => Err("write a number of bars, or a whole number and a unit: 30m, 6h, 90d, or 52w for a year"),
+        }
+    }
+}
+
+impl fmt::Display for Length {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Length::Bars(bars) => write!(f, "{bars} {}", if bars == 1 { "bar" } else { "bars" }),
+            Length::Days(days) => write!(f, "{days}d"),
+            Length::Milliseconds(length) if length % 1000 == 0 => f.write_str(&duration_label(length / 1000)),
+            Length::Milliseconds(length) => write!(f, "{length}ms"),
+        }
+    }
+}
+
 /// `250ms`, `30s`, `5m`, `4h`, `1d` or `1w`, in milliseconds.
-pub fn parse_duration(text: &str) -> Result<i64, &'static str> {
-    let units = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000), ("w", 604_800_000)];
+pub(super) fn parse_duration(text: &str) -> Result<i64, &'static str> {
+    let units = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", DAY), ("w", 7 * DAY)];
     let length = |(unit, size): (&str, i64)| {
         size.checked_mul(text.trim().strip_suffix(unit)?.trim().parse::<u32>().ok()?.into()).filter(|&ms| ms > 0)
     };
@@ -90,4 +133,16 @@ pub(super) fn parse_threads(text: &str) -> Result<NonZeroUsize, String> {
 pub(crate) fn parse_top(text: &str) -> Result<usize, String> {
     let rows = text.trim().parse().ok().filter(|&rows| rows <= MAX_TOP);
     rows.ok_or_else(|| format!("write a whole number from 0 to {MAX_TOP}"))
+}
+
+/// A file for a table. A name that promises another format is refused, since it would get CSV.
+pub(crate) fn table_path() -> impl TypedValueParser<Value = PathBuf> {
+    const OTHER_FORMATS: [&str; 11] =
+        ["json", "jsonl", "xlsx", "xls", "ods", "tsv", "feather", "arrow", "html", "gz", "zip"];
+    PathBufValueParser::new().try_map(|path| {
+        match OTHER_FORMATS.iter().find(|format| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(format))) {
+            Some(format) => Err(format!("a table is written as .csv or .parquet, not as .{format}")),
+            None => Ok(path),
+        }
+    })
 }

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::layout::Layout;
+use crate::across::Across;
 use crate::output::Column;
 use crate::study::{Shard, SweepOptions};
-use crate::symbols::{Across, Shelf, Symbol};
+use crate::symbols::{Shelf, Symbol};
 
 /// Hashes of everything on which the rows depend. No backend or thread count changes a row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::recorder::Standing;
+use crate::across::Across;
 use crate::error::{Error, Result};
 use crate::metrics::{Metric, include};
 use crate::objective::{Leader, Leaders, Objective};
 use crate::output::{Column, Kind, record};
 use crate::study::{Check, Places, SweepOptions};
-use crate::symbols::Across;
 
 const SYMBOL: &str = "symbol";
 const DEFAULT_TOP: usize = 20;

@@ -21,13 +21,13 @@ use self::recorder::Recorder;
 use self::runner::Runner;
 use self::supply::Supply;
 use crate::backend::{Effort, Needs};
-use crate::cluster;
 use crate::error::{Error, Result};
+use crate::heatmap::Heatmap;
 use crate::job::{Evaluated, Job};
 use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::output::{Column, Destination, Format, record};
-use crate::report::{self, Heatmap, ReportFile};
+use crate::report::{self, ReportFile};
 use crate::search::Search;
 use crate::source::counted;
 use crate::strategy::Strategy;
@@ -61,7 +61,7 @@ pub struct Sweep {
     pub columns: Vec<Column>,
     /// Under `keep_rows`, those cells of every row, one row after another.
     pub rows: Vec<f64>,
-    /// Under `report` or `keep_heatmap`, if a param varies.
+    /// Under `report`, if a param varies.
     pub heatmap: Option<Heatmap>,
     pub search: Option<Search>,
     /// Empty unless it ran on a set of them.
@@ -155,7 +155,7 @@ pub(crate) fn tapped_sweep<T: Tap>(
             Some(search) => Supply::of_search(&strategy, search, observer)?,
             None => Supply::of_grid(&strategy, options.shard, &workers, observer)?,
         };
-        let backend = cluster::backend(&study.job, &strategy, tap.needs(Metric::needs(layout.metrics())))?;
+        let backend = study.backend(&strategy, tap.needs(Metric::needs(layout.metrics())))?;
         if !supply.in_hand.is_empty() {
             backend.warm_up(&supply.combinations(supply.in_hand.start..supply.in_hand.start + 1)[0]);
         }

@@ -12,40 +12,43 @@ use std::time::Instant;
 
 pub use result::{Choice, Fold, Performance, Walk};
 use stratc_compiler::settle::Scalars;
-pub use windows::{Length, Schedule};
+pub use windows::Schedule;
 
 use self::rerun::Rerun;
 use self::stitch::{Stitched, stitch};
 use self::walker::Walker;
 use crate::backend::Needs;
-use crate::cluster;
 use crate::error::Result;
 use crate::grid::Rows;
 use crate::job::Job;
 use crate::metrics::{Metric, buy_and_hold};
 use crate::objective::Objective;
 use crate::observer::Observer;
-use crate::output::{Destination, Table};
-use crate::report::{self, ReportFile};
-use crate::run::{Run, fill, trade_rows};
+use crate::output::Table;
 use crate::source::counted;
 use crate::strategy::Strategy;
 use crate::study::{Check, Study};
+use crate::tables::{destinations, fill};
+use crate::trades;
 use crate::workers::Workers;
+
+/// The files of its folds, its trades and its equity.
+pub(crate) fn outputs(study: &Study) -> [&Option<PathBuf>; 3] {
+    [&study.walk.folds_out, &study.run.trades, &study.walk.equity]
+}
 
 pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let (started, engine) = (Instant::now(), study.job.backend.unwrap_or_default());
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let schedule = Schedule::new(&study.walk, &study.job.places)?;
     let objective = Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?;
-    let outputs = Outputs::new(study)?;
-    let report_out = ReportFile::check(study, &[&study.sweep.out, &study.run.trades, &study.walk.equity])?;
+    let [folds_out, trades_out, equity_out] = destinations(study, outputs(study))?;
 
     let workers = Workers::new(study.job.threads)?;
     let (mut job, (grid, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         // Training needs only what the objective reads. The choices are run again for the rest.
         let needs = Metric::needs(&objective.read);
-        Ok((Rows::survey(&strategy, &workers, observer)?, cluster::backend(&study.job, &strategy, needs)?))
+        Ok((Rows::survey(&strategy, &workers, observer)?, study.backend(&strategy, needs)?))
     })?;
     let windows = schedule.cut(&mut job, &study.job.places, observer)?;
     grid.timeframes.suit(&strategy, &job.market)?;
@@ -89,38 +92,11 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
         seconds: started.elapsed().as_secs_f64(),
         job,
     };
-    outputs.write(&walk, observer)?;
-    report_out.write(|| report::of_walk(&walk, study, observer))?;
+    let tables = [
+        fill(folds_out, walk.fold_columns(), walk.fold_rows(), observer)?,
+        fill(trades_out, trades::columns(), walk.trade_rows(), observer)?,
+        fill(equity_out, Walk::equity_columns(), walk.equity_rows(), observer)?,
+    ];
+    tables.into_iter().flatten().try_for_each(Table::finish)?;
     Ok(walk)
-}
-
-struct Outputs {
-    folds: Option<Destination>,
-    trades: Option<Destination>,
-    equity: Option<Destination>,
-}
-
-impl Outputs {
-    fn new(study: &Study) -> Result<Outputs> {
-        let mut taken = study.inputs();
-        let mut open = |path: &Option<PathBuf>| {
-            let destination = path.as_deref().map(|path| Destination::new(path, &taken)).transpose();
-            taken.extend(path.clone());
-            destination
-        };
-        Ok(Outputs {
-            folds: open(&study.sweep.out)?,
-            trades: open(&study.run.trades)?,
-            equity: open(&study.walk.equity)?,
-        })
-    }
-
-    /// No file is replaced until all have been written.
-    fn write(self, walk: &Walk, observer: &dyn Observer) -> Result<()> {
-        let folds = self.folds.map(|out| fill(&out, walk.fold_columns(), walk.fold_rows(), observer)).transpose()?;
-        let rows = trade_rows(&walk.job, &walk.trades);
-        let trades = self.trades.map(|out| fill(&out, Run::trade_columns(), rows, observer)).transpose()?;
-        let equity = self.equity.map(|out| fill(&out, Walk::equity_columns(), walk.equity_rows(), observer));
-        [folds, trades, equity.transpose()?].into_iter().flatten().try_for_each(Table::finish)
-    }
 }

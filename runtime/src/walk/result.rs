@@ -10,6 +10,7 @@ use crate::backend::Trade;
 use crate::job::Job;
 use crate::metrics::Metric;
 use crate::output::{Column, Kind, record};
+use crate::trades;
 
 pub struct Walk {
     pub job: Job,
@@ -20,7 +21,7 @@ pub struct Walk {
     pub rank: String,
     pub lowest_first: bool,
     pub filter: Option<String>,
-    /// What `out` holds of each window: those asked for, and any that `rank` and `filter` read.
+    /// What `folds_out` holds of each window: those asked for, and any that `rank` and `filter` read.
     pub asked: Vec<Metric>,
     /// Not empty.
     pub folds: Vec<Fold>,
@@ -105,6 +106,10 @@ impl Walk {
             row.resize(width, NA);
             row
         })
+    }
+
+    pub fn trade_rows(&self) -> impl Iterator<Item = [f64; 9]> {
+        trades::rows(&self.job, &self.trades)
     }
 
     pub fn equity_columns() -> Vec<Column> {

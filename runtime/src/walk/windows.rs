@@ -1,61 +1,20 @@
 //! Cutting the bars into training and test windows.
 
-use std::fmt;
 use std::ops::Range;
-use std::str::FromStr;
 
 use jiff::{Span, Timestamp};
-use stratc_compiler::ir::duration_label;
 
 use crate::bars::format_time;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::observer::Observer;
 use crate::source::{counted, grouped};
-use crate::study::{Places, WalkOptions, parse_duration};
+use crate::study::{Length, Places, WalkOptions};
 
-const DAY: i64 = 86_400_000;
 const MAX_FOLDS: usize = 10_000;
 /// Counting the test windows that hold no bar, such as those of nights and weekends.
 const MAX_STEPS: i64 = 1_000_000;
-
-/// It parses from `60d`, `6h`, `500` or `500 bars`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Length {
-    Bars(i64),
-    /// Calendar days in the strategy's time zone, so a clock change moves no edge.
-    Days(i64),
-    Milliseconds(i64),
-}
-
-impl FromStr for Length {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Length, &'static str> {
-        let text = text.trim();
-        let count = text.strip_suffix("bars").or(text.strip_suffix("bar")).unwrap_or(text);
-        if let Ok(bars) = count.trim().parse::<u32>() {
-            return Ok(Length::Bars(bars.into()));
-        }
-        match parse_duration(text) {
-            Ok(length) if length % DAY == 0 => Ok(Length::Days(length / DAY)),
-            Ok(length) => Ok(Length::Milliseconds(length)),
-            Err(_) if ["0s", "0m", "0h", "0d", "0w"].contains(&text) => Ok(Length::Bars(0)),
-            Err(_) => Err("write a number of bars, or a whole number and a unit: 30m, 6h, 90d or 52w"),
-        }
-    }
-}
-
-impl fmt::Display for Length {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match *self {
-            Length::Bars(bars) => write!(f, "{bars} {}", if bars == 1 { "bar" } else { "bars" }),
-            Length::Days(days) => write!(f, "{days}d"),
-            Length::Milliseconds(length) if length % 1000 == 0 => f.write_str(&duration_label(length / 1000)),
-            Length::Milliseconds(length) => write!(f, "{length}ms"),
-        }
-    }
-}
+const LONGER: &str = "give a longer one; `m` is minutes, so three months is 90d";
 
 /// How the folds are laid out.
 #[derive(Clone, Copy, Debug)]
@@ -118,7 +77,7 @@ impl Schedule {
         let (mut folds, mut train) = (Vec::new(), bars.start..ruler.bar_at(first_end));
         if train.len() < 2 && train.end < bars.end {
             return Err(Error::Input(format!(
-                "{}: the first training window, of {}, holds {}\nhint: give a longer one; `m` is minutes, so three months is 90d",
+                "{}: the first training window, of {}, holds {}\nhint: {LONGER}",
                 places.of("train"),
                 self.train,
                 counted(train.len() as u64, "bar"),
@@ -138,7 +97,7 @@ impl Schedule {
             }
             if folds.len() > MAX_FOLDS || step > MAX_STEPS {
                 return Err(Error::Input(format!(
-                    "{}: test windows of {} are too many; a walk takes {} folds at most\nhint: give a longer one",
+                    "{}: test windows of {} are too many; a walk takes {} folds at most\nhint: {LONGER}",
                     places.of("test"),
                     self.test,
                     grouped(MAX_FOLDS),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 
+pub use self::reader::OWN_KEYS;
 use self::reader::Reader;
 use super::Study;
 use super::yaml;
@@ -103,10 +104,8 @@ impl Settings {
                 layer.lay_over(under);
             }
             if layer.strategy.text.is_none() || layer.strategy.path().is_some_and(|path| is_study_file(path)) {
-                return Err(Error::Input(format!(
-                    "{} names no strategy\nhint: add `strategy: NAME.strat`, or give the strategy first and this file as `--grid`",
-                    path.display()
-                )));
+                let hint = "add `strategy: NAME.strat`, or give the strategy first and this file as `--grid`";
+                return Err(Error::Input(format!("{} names no strategy\nhint: {hint}", path.display())));
             }
             self.lay_over(layer);
         }

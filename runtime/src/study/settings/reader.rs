@@ -14,8 +14,11 @@ use crate::source::{Source, suggestion};
 use crate::strategy::{ParamValues, StrategyText};
 use crate::study::yaml::{Entry, Node, Value};
 
+/// The options whose one value is a list.
+const LISTS: [&str; 2] = ["metrics", "columns"];
+
 /// The keys that are no plain option.
-const OWN_KEYS: [&str; 5] = ["strategy", "source", "grid", "params", "set"];
+pub const OWN_KEYS: [&str; 5] = ["strategy", "source", "grid", "params", "set"];
 
 pub(super) struct Reader<'a> {
     pub source: &'a Arc<Source>,
@@ -104,7 +107,10 @@ impl Reader<'_> {
         }
         let is_path = arg.get_value_parser().type_id() == TypeId::of::<PathBuf>();
         if !matches!(arg.get_action(), ArgAction::Append) {
-            texts = vec![if is_path { self.text(node)?.to_string() } else { texts.join(",") }];
+            texts = vec![if LISTS.contains(&name) { texts.join(",") } else { self.text(node)?.to_string() }];
+        } else if is_path && let Some(pattern) = texts.iter().find(|it| it.contains('*') && !self.path(it).exists()) {
+            let hint = format!("only a shell expands `*`: list the files, or give `--{name} {pattern}` as a flag");
+            return Err(self.error(node.span, format!("there is no file `{pattern}`"), hint));
         }
         let value = |text: String| if is_path { self.path(&text).into() } else { text.into() };
         let words = words(arg, texts.into_iter().map(value));
