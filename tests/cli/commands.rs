@@ -1,5 +1,7 @@
 //! What each command prints and writes.
 
+use stratc_runtime::study::Command;
+
 use super::folder::{Folder, assert_has, column};
 
 const SWEEP: &str = "sweep cross.strat --data bars.csv";
@@ -192,6 +194,8 @@ fn functions_lists_and_defines_the_built_ins() {
     assert_has(&folder.ok("functions"), &["sma(", "rsi("]);
     assert_has(&folder.ok("functions macd"), &["macd(", "ema("]);
     assert_eq!(folder.json("functions macd")["name"], "macd");
+    folder.refuses("functions crossover", &["`crosses_above(a, b)`"]);
+    folder.refuses("functions stop_loss", &["keyword"]);
     folder.refuses("functions macdd", &["did you mean `macd`"]);
 }
 
@@ -217,4 +221,29 @@ fn every_command_has_help_with_an_example() {
     }
     assert_eq!(folder.ok("--version"), format!("stratc {}\n", env!("CARGO_PKG_VERSION")));
     assert_has(&folder.ok("completions bash"), &["--days-per-year"]);
+}
+
+#[test]
+fn files_in_the_wrong_place_or_format_are_explained() {
+    let folder = Folder::new();
+    folder.refuses("sweep bars.csv --data cross.strat", &["bars.csv is not a strategy", "after `--data`"]);
+    folder.refuses("sweep --data bars.csv cross.strat", &["stratc sweep <FILE> [OPTIONS]"]);
+    for flag in ["sweep --out", "run --trades", "run --series-out", "walk --folds-out", "walk --equity"] {
+        folder.refuses(&format!("{flag} rows.XLSX cross.strat --data bars.csv"), &["not as .xlsx"]);
+    }
+    assert_eq!(folder.names(), ["bars.csv", "cross.strat"]);
+}
+
+#[test]
+fn the_library_knows_each_command_s_flags() {
+    let folder = Folder::new();
+    for command in [Command::Run, Command::Sweep, Command::Walk, Command::Audit, Command::Verify, Command::Bench] {
+        let help = folder.ok(&format!("{} --help", command.name()));
+        let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
+        let mut offered: Vec<_> = flags.filter(|flag| !["grid", "set"].contains(flag)).collect();
+        let mut known = command.flags();
+        offered.sort_unstable();
+        known.sort_unstable();
+        assert_eq!(offered, known);
+    }
 }

@@ -65,3 +65,15 @@ fn wrong_expressions_are_explained() {
     folder.refuses(&format!("{SWEEP} --where trades"), &["takes a condition"]);
     assert_has(&folder.ok(&format!("{SWEEP} --where 'trades > 9999'")), &["0 rows where trades > 9999"]);
 }
+
+#[test]
+fn a_metric_in_percent_is_not_compared_with_a_percentage() {
+    let folder = Folder::new();
+    for condition in ["win_rate_pct > 50%", "trades > 1 and 50% <= win_rate_pct"] {
+        let line = format!("sweep cross.strat --data bars.csv --where '{condition}'");
+        folder.refuses(&line, &["`win_rate_pct` is already in percent", "write `50`"]);
+    }
+    folder.write("x.strat", "param stop_pct = 1% in [1%, 3%]\nlong when new_session\nstop_loss stop_pct\n");
+    let line = "sweep x.strat --data bars.csv --where 'stop_pct > 2% and win_rate_pct / 100 < 101%'";
+    assert_eq!(folder.json(line)["ranked"], 1);
+}

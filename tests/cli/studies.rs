@@ -5,7 +5,7 @@ use stratc_runtime::observer::Silent;
 use stratc_runtime::study::Settings;
 use stratc_runtime::sweep::sweep;
 
-use super::folder::{CROSS, Folder, column};
+use super::folder::{CROSS, Folder, assert_has, column};
 
 const FLAGS: &str =
     "sweep cross.strat --data bars.csv --set 'fast=2..4 step 2' --set slow=[7,9] --metrics trades,sharpe";
@@ -75,6 +75,32 @@ fn flags_override_the_grid_file_which_overrides_the_study() {
 }
 
 #[test]
+fn a_walk_leaves_the_sweep_s_rows_alone() {
+    let folder = Folder::new();
+    folder.write(
+        "s.yaml",
+        "strategy: cross.strat\ndata: bars.csv\ntrain: 30d\ntest: 15d\nout: a.csv\nfolds_out: b.csv\n",
+    );
+    folder.ok("sweep s.yaml");
+    folder.ok("walk s.yaml");
+    assert_eq!([column(&folder.text("a.csv"), "fast").len(), column(&folder.text("b.csv"), "fold").len()], [9, 3]);
+}
+
+#[test]
+fn a_command_that_cannot_search_or_take_symbols_says_so() {
+    let folder = Folder::new();
+    let options = "train: 30d\ntest: 15d\nbackend: jit\nseconds: 0.01";
+    folder.write("s.yaml", format!("strategy: cross.strat\nsymbols: [bars.csv]\nsearch: tpe\nbudget: 2\n{options}"));
+    for command in ["run", "walk", "audit", "verify", "bench"] {
+        folder.refuses(&format!("{command} s.yaml"), &["s.yaml:2: symbols is for `sweep`", "`--data`"]);
+        let (_, notices) = folder.exits(0, &format!("{command} s.yaml --data bars.csv"));
+        assert_has(&notices, &["s.yaml:2: symbols is for `sweep`"]);
+        let whole_grid = format!("s.yaml:3: search is for `sweep`, and `{command}` takes the whole grid");
+        assert_eq!(notices.contains(&whole_grid), command != "run", "{notices}");
+    }
+}
+
+#[test]
 fn mistakes_show_their_line() {
     let folder = Folder::new();
     for (lines, expected) in [
@@ -86,6 +112,9 @@ fn mistakes_show_their_line() {
         ("resume: maybe", ["s.yaml:3", "`true` or `false`"]),
         ("data: other.csv", ["s.yaml:3", "duplicate"]),
         ("out: [a, b]", ["s.yaml:3", "one value"]),
+        ("where: [trades > 1, sharpe > 0]", ["s.yaml:3", "one value"]),
+        ("symbols: data/*.csv", ["s.yaml:3", "only a shell expands"]),
+        ("out: rows.json", ["s.yaml:3", "not as .json"]),
         ("params: [1, 2", ["s.yaml:", "not valid YAML"]),
         ("params:\n  fats: 3", ["s.yaml:4", "`fast`"]),
         ("params:\n  fast:", ["s.yaml:4", "no values"]),

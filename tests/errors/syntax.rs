@@ -15,6 +15,11 @@ diagnoses!(python_habits:
     "param n = 5 in range(5, 50)\nlet k = bar_index % 2\nlong when 1 < close < 2",
 );
 
+diagnoses!(traders_habits:
+    "long when close crosses above sma(close, 20)\nshort when hour >= 9:30\nstop_loss = 2%\ntake_profit: 4%",
+    "go long when true\nfee 5bps\ncash 100k\nleverage 2\nexit when pnl > 2% or weekday == friday",
+);
+
 diagnoses!(equals_for_comparison: "long when position = 0", "long when close => open", "let a == 1");
 
 diagnoses!(letter_case: "LONG WHEN close > open\nlong When close > open\nlong when Close > open AND true\nfill Close",

@@ -21,6 +21,11 @@ diagnoses!(doubtful_rules:
     "param p = 1% in 1%..5%\nlong when close != na\nsize p",
 );
 
+diagnoses!(breakouts_that_never_come:
+    "long when close > highest(high, 20)\nshort when crosses_below(close, donchian_lower(20))",
+    "let x = rsi(close, 14)\nlong when lowest(x, 5) > x",
+);
+
 #[test]
 fn sound_strategies_get_no_warning() {
     for source in [
@@ -28,6 +33,7 @@ fn sound_strategies_get_no_warning() {
         "long when becomes(close > open)\ntrailing_stop 2 * atr(14) points\nstop_loss 2 * atr(14) / close",
         "long when close > highest(high, 20)[1]\nstop_loss at entry_price * (1 - 2%)\ntake_profit 200%",
         "long when close > open and nz(bars_since_exit, 9) > 5\nstop_loss 0.02\nsize 3",
+        "long when high >= highest(high, 20) or high > highest(close, 20) or close < highest(high, 5)",
         "param on = true\nlong when on and bar_index == 0\nstop_loss 1%",
         "short when close < open\nstop_loss long 2%\ntake_profit 1%",
         "param target = 150% in [50%, 150%]\nlong when true\ntake_profit target\nsize 100 units",

@@ -1,8 +1,9 @@
 //! An expression over named numbers, such as the columns of a sweep's row.
 
-use stratc_grammar::{Diagnostic, Span, ast, parse_expression};
+use stratc_grammar::{Diagnostic, Span, ast, parse_expression, quoted};
 
-use super::checker::Checker;
+use super::METRIC_NAMES;
+use super::checker::{Checker, Value};
 use super::scope::{Binding, Role};
 use super::types::Type;
 use crate::arithmetic::{NA, finite_or_na};
@@ -44,6 +45,20 @@ pub fn formula(text: &str, names: &[(&str, bool)]) -> Result<Formula, Vec<Diagno
     }
     let ops = checker.graph.into_nodes(vec![&mut result.id]).into_iter().map(|node| node.op).collect();
     Ok(Formula { ops, is_condition: result.ty == Type::Condition })
+}
+
+impl Checker<'_> {
+    /// `win_rate_pct > 50%` would compare with 0.5, and keep nearly every row.
+    pub fn refuse_percent_of_percent(&mut self, metric: Value, amount: Value) {
+        let [name, text] = [metric, amount].map(|it| &self.source[it.span.start..it.span.end]);
+        if let Some(number) = text.strip_suffix('%').filter(|_| self.graph.constant(amount.id).is_some())
+            && name.ends_with("_pct")
+            && METRIC_NAMES.contains(&name)
+        {
+            let error = Diagnostic::error(amount.span, format!("`{name}` is already in percent"));
+            self.fail(error.with_hint(format!("write {}, with no `%`", quoted(number))));
+        }
+    }
 }
 
 impl Formula {

@@ -1,6 +1,6 @@
 //! What to write for the names that people bring from Pine and Python.
 
-pub(super) fn for_foreign_name(name: &str) -> Option<&'static str> {
+pub fn hint_for_foreign_name(name: &str) -> Option<&'static str> {
     Some(match name.to_lowercase().as_str() {
         "crossover" | "cross_over" | "crossed_above" => "write `crosses_above(a, b)`",
         "crossunder" | "cross_under" | "crossed_below" => "write `crosses_below(a, b)`",
@@ -35,6 +35,8 @@ pub(super) fn for_foreign_name(name: &str) -> Option<&'static str> {
         "int" => "write `floor(x)` or `round(x)`",
         "security" | "resample" => "a higher timeframe is written `closed(1d, x)` or `forming(1d, x)`",
         "dayofweek" => "write `weekday`; Monday is 1",
+        "monday" | "tuesday" | "wednesday" | "thursday" | "friday" => "`weekday` is a number; Monday is 1",
+        "pnl" | "profit" => "an open position's return is `position * (close / entry_price - 1)`",
         "dayofmonth" => "write `day`",
         "time" | "date" => "the clock is read with `year`, `month`, `day`, `weekday`, `hour` and `minute`",
         "position_size" | "long" | "short" | "flat" => "`position` is 1 when long, -1 when short and 0 when flat",

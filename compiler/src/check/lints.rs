@@ -6,7 +6,7 @@ use stratc_grammar::{Diagnostic, Span};
 use super::checker::Checker;
 use super::graph::Graph;
 use super::params::Params;
-use crate::ir::{Account, Binary, Column, Comparison, NodeId, Op, Rules, Side, Stage, StopKind, Unary};
+use crate::ir::{Account, Binary, Column, Comparison, NodeId, Op, Rules, Side, Stage, StopKind, Unary, WindowKind};
 
 /// What a statement takes its number for.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +51,14 @@ impl Lints<'_> {
             }
         }
 
+        for id in checker.graph.ids() {
+            if breaks_out_of_its_own_window(&checker.graph, id) {
+                let message = "this is never true, since the window includes the current bar";
+                let warning = Diagnostic::warning(checker.graph.node(id).span, message);
+                checker.warn(warning.with_hint("a breakout looks at the earlier bars: `highest(high, 20)[1]`"));
+            }
+        }
+
         let is_level = levels(&checker.graph);
         let has_stop = |side| rules.stops.iter().any(|stop| stop.side == side && stop.kind != StopKind::Profit);
         let stopped: Vec<Side> = Side::BOTH.into_iter().filter(|&side| has_stop(side)).collect();
@@ -60,6 +68,21 @@ impl Lints<'_> {
             checker.warn(warning.with_hint("to wait for a new signal, wrap it in `becomes(...)`"));
         }
     }
+}
+
+/// As `close > highest(high, 20)` asks for.
+fn breaks_out_of_its_own_window(graph: &Graph, id: NodeId) -> bool {
+    let (Op::Binary(Binary::Compare(Comparison::Greater), above, below)
+    | Op::Binary(Binary::Compare(Comparison::Less), below, above)) = graph.node(id).op
+    else {
+        return false;
+    };
+    let bounds = |window: NodeId, price: NodeId, extreme: WindowKind, edge: Column| {
+        let Op::Window { kind, x, .. } = graph.node(window).op else { return false };
+        let is_in_the_bar = matches!(graph.node(price).op, Op::Column(Column::Open | Column::Close));
+        kind == extreme && (x == price || is_in_the_bar && graph.node(x).op == Op::Column(edge))
+    };
+    bounds(below, above, WindowKind::Highest, Column::High) || bounds(above, below, WindowKind::Lowest, Column::Low)
 }
 
 /// Whether the constant `id` was first written with `%`.

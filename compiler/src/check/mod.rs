@@ -20,6 +20,7 @@ mod validate;
 pub use builtins::{Builtin, catalog};
 pub use data::{DataFacts, warnings_for_data};
 pub use formula::{Formula, formula};
+pub use hints::hint_for_foreign_name;
 use stratc_grammar::Diagnostic;
 
 use crate::ir::Program;

@@ -253,7 +253,7 @@ impl<'a> Checker<'a> {
         if is_called || !self.is_formula {
             names.extend(builtins::function_names());
         }
-        let foreign = hints::for_foreign_name(name).filter(|_| !self.is_formula);
+        let foreign = hints::hint_for_foreign_name(name).filter(|_| !self.is_formula);
         let hint = match (foreign, closest(name, names.iter().copied())) {
             (_, Some(near)) if near.eq_ignore_ascii_case(name) => format!("did you mean {}?", quoted(near)),
             (Some(hint), _) => hint.to_string(),

@@ -87,6 +87,8 @@ fn timeframe(text: &str, whole_count: Option<&str>, suffix: &str, span: Span) ->
     let Some(&(_, unit)) = UNITS.iter().find(|(unit, _)| *unit == suffix) else {
         let hint = match suffix {
             "M" | "mo" | "y" | "Y" => "minutes are `m`; months and years are not timeframes, but `4w` and `30d` are",
+            "bp" | "bps" => "a basis point is `0.01%`",
+            "k" | "K" => "write all the digits: `100000`",
             _ if suffix.starts_with('_') => "write a number's digits with nothing between them",
             _ if suffix.starts_with(['s', 'm', 'h', 'd', 'w', 'S', 'M', 'H', 'D', 'W']) => {
                 "timeframes look like `30s`, `15m`, `4h`, `1d` and `1w`"

@@ -146,6 +146,7 @@ fn hint(before: &str, found: &str, rest: &str, expected: &[Rule]) -> Option<Stri
     if let Some(word) = [found, &previous].into_iter().find(|word| is_shouted(word)) {
         return lower_case(word);
     }
+    let is_digit = |character: Option<char>| character.is_some_and(|it| it.is_ascii_digit());
     let starts_line = before.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
     let member = first_word(rest.strip_prefix('.').unwrap_or(""));
     let text = match found {
@@ -165,6 +166,15 @@ fn hint(before: &str, found: &str, rest: &str, expected: &[Rule]) -> Option<Stri
         "(" if previous == "na" => "the test for `na` is `is_na(x)`",
         "(" if previous == "range" => "a range is written `5..50 step 5`, and includes both ends",
         "(" if matches!(previous.as_str(), "input" | "int" | "float") => "write `param n = 20 in 10..50`",
+        "crosses" | "crosses_above" | "crosses_below" | "crossover" | "crossunder" if follows_value => {
+            "a cross is a call: `crosses_above(a, b)` or `crosses_below(a, b)`"
+        }
+        "=" | ":" if expects(Rule::expr) && rule_for(before.trim_end()).is_some() => {
+            return Some(format!("the value follows `{previous}` with no `{found}`"));
+        }
+        ":" if follows_value && is_digit(before.chars().next_back()) && is_digit(rest.chars().nth(1)) => {
+            "the clock is read as numbers, as in `hour * 60 + minute >= 570`; `session 09:30..16:00` keeps some hours"
+        }
         "=" if follows_value && expects(Rule::comma) => "arguments have no names, and a comparison is `==`",
         "=" if follows_value => "to compare, write `==`",
         "=" if before.ends_with(['+', '-', '*', '/']) => MEMORY,
@@ -174,7 +184,7 @@ fn hint(before: &str, found: &str, rest: &str, expected: &[Rule]) -> Option<Stri
         "elif" | "elseif" => "write `else if`",
         "if" if expects(Rule::when_word) => "a rule is written with `when`",
         "if" | ":" if follows_value => CONDITIONAL,
-        "," if follows_value && previous.ends_with(|c: char| c.is_ascii_digit()) => {
+        "," if follows_value && is_digit(previous.chars().next_back()) => {
             "a number has a decimal point, and no commas: `0.5`, `10000`"
         }
         "," if expects(Rule::dots) => "a list goes in square brackets: `[10, 20, 50]`",
@@ -256,12 +266,13 @@ pub(super) fn unknown_statement(line: Line) -> Diagnostic {
         "and" | "or" | "then" | "else" | "+" | "-" | "*" | "/" => CONTINUATION.to_string(),
         "}" => "this `}` closes no block".to_string(),
         "if" => "a rule is written `long when CONDITION`".to_string(),
-        "buy" | "enter" | "entry" => "an entry is written `long when CONDITION`".to_string(),
+        "buy" | "go" | "enter" | "entry" => "an entry is written `long when CONDITION`".to_string(),
         "sell" | "cover" | "close" => "write `exit when CONDITION` to leave, or `short when CONDITION`".to_string(),
         "def" | "function" | "func" => "a function is written `fn name(x) = ...`".to_string(),
         "const" | "float" | "int" | "bool" => "a definition is written `let name = ...`".to_string(),
         "for" | "while" => "there are no loops: use a window such as `sum(x, n)`, or a `let` with memory".to_string(),
         "plot" => "`stratc run --series` writes out the values of a `let`".to_string(),
+        "leverage" => "a size over 100% is leverage: `size 200%`".to_string(),
         "commission" => "write `fee 0.1%`".to_string(),
         "stop" | "sl" => "write `stop_loss 2%`".to_string(),
         "take" | "target" | "tp" => "write `take_profit 4%`".to_string(),

@@ -17,7 +17,10 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let adapters = adapters();
     if args.json {
-        let record = |(number, it): (usize, &Adapter)| json!({ "device": number, "name": it.name, "kind": it.kind, "api": it.api, "driver": it.driver });
+        let record = |(number, it): (usize, &Adapter)| {
+            let Adapter { name, kind, api, driver, .. } = it;
+            json!({ "device": number, "name": name, "kind": kind, "api": api, "driver": driver })
+        };
         return print_json(&json!({ "devices": adapters.iter().enumerate().map(record).collect::<Vec<_>>() }));
     }
     let Some(best) = adapters.first() else {

@@ -1,7 +1,7 @@
 //! `stratc functions`.
 
-use serde_json::json;
-use stratc_compiler::check::{Builtin, catalog};
+use serde_json::{Value, json};
+use stratc_compiler::check::{Builtin, KEYWORDS, catalog, hint_for_foreign_name};
 
 use super::terminal::{print, print_json};
 use crate::error::{Error, Result};
@@ -17,7 +17,6 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let to_json = |it: &Builtin| json!({ "name": it.name, "signature": it.signature, "meaning": it.meaning, "definition": it.definition });
     let Some(name) = args.name else {
         if args.json {
             return print_json(&catalog().iter().map(to_json).collect());
@@ -27,7 +26,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         return print(&format!("{}\n\n`stratc functions NAME` also shows the definition.", entries.join("\n")));
     };
     let Some(builtin) = catalog().iter().find(|builtin| builtin.name.eq_ignore_ascii_case(&name)) else {
-        let hint = suggestion(&name, catalog().iter().map(|builtin| builtin.name));
+        let keyword = KEYWORDS.contains(&name.as_str()).then_some("it is a keyword, which docs/language.md explains");
+        let hint = keyword.or(hint_for_foreign_name(&name)).map(String::from);
+        let hint = hint.or_else(|| suggestion(&name, catalog().iter().map(|builtin| builtin.name)));
         let hint = hint.unwrap_or_else(|| "`stratc functions` lists them all".into());
         return Err(Error::Input(format!("there is no built-in `{name}`\nhint: {hint}")));
     };
@@ -35,6 +36,10 @@ pub(super) fn run(args: Args) -> Result<()> {
         return print_json(&to_json(builtin));
     }
     print(format!("{}\n\n{}\n\n{}", builtin.signature, builtin.meaning, indented(builtin.definition)).trim_end())
+}
+
+fn to_json(&Builtin { name, signature, meaning, definition }: &Builtin) -> Value {
+    json!({ "name": name, "signature": signature, "meaning": meaning, "definition": definition })
 }
 
 fn indented(text: &str) -> String {
