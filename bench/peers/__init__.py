@@ -6,6 +6,7 @@ A peer takes bars and a grid, which has a row of params for each combination. It
 from collections.abc import Callable
 
 import numpy as np
+from numba import njit
 
 from bars import Bars, Floats, Ints
 
@@ -20,3 +21,18 @@ def shared(indicator: Callable[[int], np.ndarray], windows: Floats) -> tuple[np.
     """The indicator once for each distinct window, and the row of that table for each of `windows`."""
     distinct, rows = np.unique(windows.astype(int), return_inverse=True)
     return np.array([indicator(int(n)) for n in distinct]), rows.reshape(windows.shape)
+
+
+@njit(inline="always")
+def marked(equity: float, peak: float, trough: float) -> tuple[float, float]:
+    """The highest equity so far, and the lowest share of it, after one more bar."""
+    peak = max(peak, equity)
+    if equity < trough * peak:
+        trough = equity / peak
+    return peak, trough
+
+
+@njit(inline="always")
+def figures(trades: int, equity: float, trough: float) -> tuple[float, float, float]:
+    """The trades, the return and the drawdown of an account that began with 1."""
+    return float(trades), 100 * (equity - 1), 100 * (1 - trough)

@@ -6,7 +6,7 @@ from numba import njit, prange
 
 from bars import Bars, Floats, Ints
 
-from . import FEE, TIE, shared
+from . import FEE, TIE, figures, marked, shared
 
 
 @njit(parallel=True, cache=True)
@@ -40,11 +40,8 @@ def sweep(
             if units == 0 and broke[t] and strength[t] < oversold and atr[t] > 0:
                 cash, units = 0.0, cash / (close[t] * (1 + FEE))
                 stop = close[t] - multiple * atr[t]
-            equity = cash + units * close[t]
-            peak = max(peak, equity)
-            if equity < trough * peak:
-                trough = equity / peak
-        metrics[k, 0], metrics[k, 1], metrics[k, 2] = trades, 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
+            peak, trough = marked(cash + units * close[t], peak, trough)
+        metrics[k, 0], metrics[k, 1], metrics[k, 2] = figures(trades, cash + units * close[-1], trough)
     return metrics
 
 

@@ -6,7 +6,7 @@ from numba import njit, prange
 
 from bars import Bars, Floats, Ints
 
-from . import FEE, shared
+from . import FEE, figures, marked, shared
 
 
 def averages(bars: Bars, grid: Floats) -> tuple[Floats, Ints]:
@@ -39,11 +39,8 @@ def sweep(opens: Floats, high: Floats, low: Floats, close: Floats, sma: Floats, 
             if units == 0 and fast[t] > slow[t] and fast[t - 1] <= slow[t - 1]:
                 cash, units = 0.0, cash / (close[t] * (1 + FEE))
                 top, target = close[t], close[t] * (1 + gain)
-            equity = cash + units * close[t]
-            peak = max(peak, equity)
-            if equity < trough * peak:
-                trough = equity / peak
-        metrics[k, 0], metrics[k, 1], metrics[k, 2] = trades, 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
+            peak, trough = marked(cash + units * close[t], peak, trough)
+        metrics[k, 0], metrics[k, 1], metrics[k, 2] = figures(trades, cash + units * close[-1], trough)
     return metrics
 
 

@@ -6,7 +6,7 @@ from numba import njit, prange
 
 from bars import Bars, Floats, Ints
 
-from . import FEE, TIE, shared
+from . import FEE, TIE, figures, marked, shared
 
 
 def crosses_above_average(close: Floats, n: int) -> np.ndarray:
@@ -31,10 +31,8 @@ def sweep(close: Floats, crosses: np.ndarray, rows: Ints, grid: Floats) -> Float
             elif crossed[t] and not slump:
                 equity /= 1 + FEE
                 cash, units, due = 0.0, equity / close[t], t + hold
-            peak = max(peak, equity)
-            if equity < trough * peak:
-                trough = equity / peak
-        metrics[k, 0], metrics[k, 1], metrics[k, 2] = trades, 100 * (cash + units * close[-1] - 1), 100 * (1 - trough)
+            peak, trough = marked(equity, peak, trough)
+        metrics[k, 0], metrics[k, 1], metrics[k, 2] = figures(trades, cash + units * close[-1], trough)
     return metrics
 
 

@@ -9,7 +9,7 @@ from numba import njit, prange
 
 from bars import Bars, Floats, Ints
 
-from . import TIE
+from . import TIE, figures, marked
 from .ladder import running_wma
 
 ROUND_TRIP_FEE = 0.0002
@@ -44,15 +44,9 @@ def sweep(close: Floats, ends: Ints, lengths: Ints) -> Floats:
                         trades += 1
                         equity -= ROUND_TRIP_FEE * abs(units) * entry
                     cash, units, entry = equity, (equity if price > rising else -equity) / price, price
-                peak = max(peak, equity)
-                if equity < trough * peak:
-                    trough = equity / peak
+                peak, trough = marked(equity, peak, trough)
             start = ends[candle]
-        metrics[k, 0], metrics[k, 1], metrics[k, 2] = (
-            trades,
-            100 * (cash + units * (close[-1] - entry) - 1),
-            100 * (1 - trough),
-        )
+        metrics[k, 0], metrics[k, 1], metrics[k, 2] = figures(trades, cash + units * (close[-1] - entry), trough)
     return metrics
 
 
