@@ -49,7 +49,7 @@ def call(
     if _is_path(data) or (isinstance(data, list | tuple) and all(map(_is_path, data))):
         study["data"] = written(data)
     elif data is not None:
-        columns = columns_of(data)
+        columns = columns_of(data, has_date_format="date_format" in study)
 
     with ExitStack() as stack:
         page = None

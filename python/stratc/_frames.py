@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,9 @@ from ._errors import InputError
 if TYPE_CHECKING:
     from ._native import _Column
 
+_ISO_SHAPE = b"0000-00-00 00:00:00"
+_TO_SHAPE = bytes.maketrans(b"123456789T", b"000000000 ")
+
 
 @dataclass
 class Columns:
@@ -26,7 +30,7 @@ class Columns:
     """That of the first column of times. None if they are naive."""
 
 
-def columns_of(data: object) -> Columns:
+def columns_of(data: object, *, has_date_format: bool) -> Columns:
     """Those of a pandas or Polars frame, or of a dict of arrays."""
     columns = Columns([])
     has_times = False
@@ -39,6 +43,8 @@ def columns_of(data: object) -> Columns:
                 has_times, columns.zone = True, zone
         elif array.dtype.kind in "fiub":
             columns.native.append((name, "number", np.require(array, np.float64, "A")))
+        elif not has_date_format and (times := _iso_times(array)) is not None:
+            columns.native.append((name, "local_time", times))
         else:
             columns.native.append((name, "text", _texts(array)))
     return columns
@@ -104,7 +110,15 @@ def _array(name: str, values: Any) -> tuple[NDArray[Any], tzinfo | str | None]:
         return (series if zone is None else series.dt.tz_convert(None)).to_numpy("datetime64[ms]"), zone
     if series.dtype.kind in "fiub":
         return series.to_numpy(np.float64, na_value=np.nan), None
-    return series.to_numpy(object), None
+    return np.asarray(series, object), None
+
+
+def _iso_times(array: NDArray[Any]) -> NDArray[np.int64] | None:
+    """Milliseconds, if every value is text of the commonest shape. Handing text over takes several times as long."""
+    with suppress(TypeError, ValueError):
+        if ",".join(array.tolist()).encode().translate(_TO_SHAPE) == b",".join([_ISO_SHAPE] * len(array)):
+            return array.astype("datetime64[ms]").view(np.int64)
+    return None
 
 
 def _texts(array: NDArray[Any]) -> list[str]:

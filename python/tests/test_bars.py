@@ -22,6 +22,7 @@ FORMS = {
     "periods": lambda it: it.to_period("D"),
     "dates": lambda it: it.set_axis(it.index.date),
     "text": lambda it: read(DAILY),
+    "text with a clock": lambda it: it.set_axis(it.index.strftime("%Y-%m-%dT%H:%M:%S")),
     "day first": lambda it: it.set_axis(it.index.strftime("%d/%m/%Y")),
     "all text": lambda it: read(DAILY, dtype=str),
     "epochs": lambda it: it.set_axis(it.index.as_unit("ns").astype("int64").rename(None)),
@@ -66,6 +67,20 @@ def test_times_come_back_in_the_frame_s_zone():
     assert (
         list(naive.trades["entry_time"]) == list(stratc.run(strategy, INTRADAY).trades["entry_time"]) == list(entries)
     )
+
+
+def test_times_as_text_are_read_as_a_file_s_are():
+    def last(times, **options):
+        bars = {"time": times, "close": [1.0, 2.0]}
+        return stratc.run("long when true", bars, series="equity", **options).series.index[-1]
+
+    times = ["2024-01-02 10:00:00", "2024-01-03 10:00:00"]
+    assert last(times) == pd.Timestamp("2024-01-03 10:00Z")
+    assert last(times, data_timezone="Asia/Tokyo") == pd.Timestamp("2024-01-03 01:00Z")
+    assert last(times, date_format="%Y-%d-%m %H:%M:%S") == pd.Timestamp("2024-03-01 10:00Z")
+    for wrong in ["2024-02-30 10:00:00", None]:
+        with pytest.raises(stratc.InputError, match="row 2"):
+            last([times[0], wrong])
 
 
 def test_other_columns_feed_inputs():

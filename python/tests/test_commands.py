@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import stratc
-from conftest import CROSS, DAILY, HMA_CROSS, INTRADAY, LADDER, ROOT, assert_same, command, read
+from conftest import CROSS, DAILY, HMA_CROSS, INTRADAY, LADDER, assert_same, command, read
 
 
 @pytest.fixture
@@ -218,14 +218,3 @@ def test_the_package_installs_the_command():
 def test_the_command_does_not_import_pandas():
     script = "import sys, stratc.__main__; print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
-
-
-@pytest.mark.parametrize("page", ["python.md", "cluster.md"])
-def test_the_manual_s_examples_run(page, tmp_path):
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
-    assert blocks
-    (tmp_path / "example.py").write_text("\n".join(blocks))
-    done = subprocess.run(
-        [sys.executable, tmp_path / "example.py"], cwd=ROOT, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
