@@ -14,7 +14,7 @@ use stratc_grammar::Span;
 pub use stratc_grammar::ast::{Measure, Side, StopKind};
 
 /// The longest window or lag, in bars.
-pub const MAX_WINDOW: usize = 10_000_000;
+pub(crate) const MAX_WINDOW: usize = 10_000_000;
 
 /// A checked strategy, with every `fn` expanded.
 #[derive(Clone, Debug)]

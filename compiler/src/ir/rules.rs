@@ -97,7 +97,7 @@ impl Rules {
     }
 
     /// Every node that the rules read.
-    pub fn roots_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
+    pub(crate) fn roots_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
         let conditions = [&mut self.long, &mut self.short, &mut self.exit_long, &mut self.exit_short];
         let numbers = [&mut self.size.value, &mut self.fee.rate, &mut self.slippage, &mut self.cash];
         conditions.into_iter().flatten().chain(self.stops.iter_mut().map(|stop| &mut stop.value)).chain(numbers)

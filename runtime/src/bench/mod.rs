@@ -55,16 +55,16 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub fn largest_batch(&self) -> u64 {
+    pub(crate) fn largest_batch(&self) -> u64 {
         self.batches[self.batches.len() - 1].0
     }
 
     /// At the largest batch. A bar counts once for each combination.
-    pub fn bars_per_second(&self) -> f64 {
+    pub(crate) fn bars_per_second(&self) -> f64 {
         self.largest_batch() as f64 * self.bars as f64 / self.batches[self.batches.len() - 1].1
     }
 
-    pub fn fit(&self) -> Option<Fit> {
+    pub(crate) fn fit(&self) -> Option<Fit> {
         Fit::through(&self.batches.iter().map(|&(batch, seconds)| (batch as f64, seconds)).collect::<Vec<_>>())
     }
 }
@@ -75,22 +75,22 @@ impl Bench {
     }
 
     /// Over all the job's bars.
-    pub fn combinations_per_second(&self, timing: &Timing) -> f64 {
+    pub(crate) fn combinations_per_second(&self, timing: &Timing) -> f64 {
         timing.bars_per_second() / self.job.period.bars.len() as f64
     }
 
     /// The compiled code over the interpreter, on the same cores.
-    pub fn algorithm_gain(&self) -> Option<f64> {
+    pub(crate) fn algorithm_gain(&self) -> Option<f64> {
         Some(self.timing("jit")?.bars_per_second() / self.timing("interp")?.bars_per_second())
     }
 
     /// The GPU over the compiled code on all the cores.
-    pub fn hardware_gain(&self) -> Option<f64> {
+    pub(crate) fn hardware_gain(&self) -> Option<f64> {
         Some(self.timing("gpu")?.bars_per_second() / self.timing("jit")?.bars_per_second())
     }
 
     /// The batch from which, by the two fits, the GPU is the faster.
-    pub fn gpu_overtakes_at(&self) -> Option<u64> {
+    pub(crate) fn gpu_overtakes_at(&self) -> Option<u64> {
         self.timing("gpu")?.fit()?.overtakes(self.timing("jit")?.fit()?)
     }
 

@@ -24,7 +24,7 @@ use crate::source::{counted, grouped};
 use crate::strategy::Strategy;
 
 /// Every point that is tried stays in memory.
-pub const MAX_BUDGET: u64 = 10_000_000;
+const MAX_BUDGET: u64 = 10_000_000;
 /// A larger batch shares more series, once it is sorted.
 const BLIND_BATCH: u64 = 1 << 16;
 /// A method that learns spends its budget in about this many batches.

@@ -70,7 +70,7 @@ pub struct Performance {
 }
 
 impl Fold {
-    pub fn why_flat(&self) -> Option<&'static str> {
+    pub(crate) fn why_flat(&self) -> Option<&'static str> {
         self.choice.is_none().then_some(match self.ranked {
             0 => "no combination meets `where` on the training window",
             _ => "the rank is undefined for every combination on the training window",
