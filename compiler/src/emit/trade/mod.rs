@@ -36,6 +36,8 @@ pub struct TradeLoop {
     pub slots: Slots,
     pub inputs: Vec<Input>,
     pub tables: Tables,
+    /// A bit for each value of `AccountState::resume` at which an order waits for the next open.
+    pub waiting_orders: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,15 +107,16 @@ struct Emitter<'a, 'b> {
 
 impl TradeLoop {
     pub fn emit(variant: &Variant, options: LoopOptions, target: TargetFrontendConfig) -> TradeLoop {
-        let (function, (slots, inputs, tables)) = code::function(target, |code, arguments| {
+        let (function, (slots, inputs, tables, waiting_orders)) = code::function(target, |code, arguments| {
             let frame = Frame::new(code, variant, arguments);
             let (suspend, _) = code.block_with([I64]);
             let (tables, places, resumes) = (Tables::default(), Vec::new(), vec![Place::Skip(None)]);
             let mut emitter = Emitter { code, frame, variant, options, tables, places, resumes, suspend };
             emitter.emit();
-            (emitter.frame.slots, emitter.frame.inputs, emitter.tables)
+            let orders = emitter.resumes.iter().enumerate().filter(|(_, place)| matches!(place, Place::Fill(..)));
+            (emitter.frame.slots, emitter.frame.inputs, emitter.tables, orders.map(|(index, _)| 1 << index).sum())
         });
-        TradeLoop { function, slots, inputs, tables }
+        TradeLoop { function, slots, inputs, tables, waiting_orders }
     }
 }
 
