@@ -94,10 +94,12 @@ fn a_command_that_cannot_search_or_take_symbols_says_so() {
     for command in ["run", "walk", "audit", "verify", "bench"] {
         folder.refuses(&format!("{command} s.yaml"), &["s.yaml:2: symbols is for `sweep`", "`--data`"]);
         let (_, notices) = folder.exits(0, &format!("{command} s.yaml --data bars.csv"));
-        assert_has(&notices, &["s.yaml:2: symbols is for `sweep`"]);
         let whole_grid = format!("s.yaml:3: search is for `sweep`, and `{command}` takes the whole grid");
         assert_eq!(notices.contains(&whole_grid), command != "run", "{notices}");
     }
+    assert_eq!(folder.json("sweep s.yaml --data bars.csv").get("symbols"), None);
+    folder.write("s.yaml", "strategy: cross.strat\nsymbols: [bars.csv]\ndata: bars.csv");
+    assert_has(&folder.exits(0, "run s.yaml").1, &["s.yaml:2: symbols is for `sweep`"]);
 }
 
 #[test]

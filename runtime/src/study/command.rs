@@ -55,7 +55,7 @@ impl Command {
                 let cause = unread("symbols", "trades one symbol");
                 return Err(Error::Input(format!("{cause}\nhint: pick one of the files with `--data`")));
             }
-            observer.notice(&unread("symbols", "trades only the bars of `--data`"));
+            observer.notice(&unread("symbols", "trades only the bars of `data`"));
         }
         for (flag, is_set) in [("search", sweep.scope.search.is_some()), ("shard", sweep.shard.is_some())] {
             if is_set && self != Command::Run {

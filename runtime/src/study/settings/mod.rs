@@ -127,7 +127,10 @@ impl Settings {
         self.strategy.text = self.strategy.text.take().or(under.strategy.text);
         self.strategy.params.splice(0..0, under.strategy.params);
         self.files.extend(under.files);
-        under.places.0.retain(|flag, _| !self.options.contains_key(flag));
+        if self.options.contains_key("data") {
+            under.options.retain(|flag, _| flag != "symbols" && flag != "across");
+        }
+        under.places.0.retain(|flag, _| under.options.contains_key(flag) && !self.options.contains_key(flag));
         self.places.0.extend(under.places.0);
         for (flag, words) in under.options {
             self.options.entry(flag).or_insert(words);
