@@ -32,3 +32,7 @@ pub use error::{Error, ErrorKind};
 pub use results::{Run, Sweep};
 pub use study::Study;
 pub use table::{Row, Table};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust-api.md")]
+struct ManualExamples;

@@ -1,4 +1,4 @@
-//! The README's first command.
+//! The README's sweep.
 
 use super::folder::{Folder, column};
 

@@ -1,4 +1,6 @@
 //! The manual's examples work, and its links lead somewhere.
+//!
+//! Its Rust example is a doctest of `src/lib.rs`, and `python/tests/test_manual.py` runs the Python ones.
 
 #[cfg(unix)]
 mod commands;
@@ -6,15 +8,13 @@ mod functions;
 mod page;
 
 use stratc_compiler::check::check;
-use stratc_runtime::study::Settings;
 
-use self::page::{Block, Page};
-use crate::cli::folder::Folder;
+use self::page::{Block, Page, Role};
 use crate::examples::{files, root};
 
 fn pages() -> Vec<Page> {
     let readmes = ["README.md", "strategies/README.md"].map(|name| root().join(name));
-    readmes.iter().filter(|path| path.exists()).chain(&files("docs", "md")).map(|path| Page::read(path)).collect()
+    readmes.iter().chain(&files("docs", "md")).map(|path| Page::read(path)).collect()
 }
 
 fn blocks(tag: &str) -> Vec<Block> {
@@ -36,15 +36,25 @@ fn every_strategy_compiles() {
 }
 
 #[test]
-fn every_study_parses() {
-    let is_study_key = |line: &str| matches!(line.split(':').next(), Some("strategy" | "source" | "data" | "params"));
+fn every_study_is_run() {
+    let mut faults = Vec::new();
+    for page in pages() {
+        let is_run = |name| page.blocks.iter().any(|block| block.tag == "sh" && block.text.contains(name));
+        let studies = page.blocks.iter().filter(|block| block.tag == "yaml");
+        let idle = studies.filter(|block| !matches!(&block.role, Some(Role::File(name)) if is_run(name)));
+        faults.extend(idle.map(|block| format!("{}: no command reads this study", block.place)));
+    }
+    assert_none(faults);
+}
+
+#[test]
+fn every_quotation_is_current() {
     let fault = |block: &Block| {
-        let folder = Folder::new();
-        folder.write("study.yaml", &block.text);
-        let study = Settings::from_file(&folder.path("study.yaml")).and_then(Settings::into_study);
-        study.err().map(|error| format!("{}: {error}", block.place))
+        let Some(Role::PartOf(path)) = &block.role else { return None };
+        let text = std::fs::read_to_string(root().join(path)).unwrap().replace("\r\n", "\n");
+        (!text.contains(&block.text)).then(|| format!("{}: this is not in {path}", block.place))
     };
-    assert_none(blocks("yaml").iter().filter(|block| block.text.lines().any(is_study_key)).filter_map(fault));
+    assert_none(blocks("strat").iter().filter_map(fault));
 }
 
 #[test]

@@ -15,15 +15,36 @@ pub struct Block {
     pub place: String,
     pub tag: String,
     pub text: String,
-    /// From a `<!-- file: NAME -->` line before it.
-    pub file: Option<String>,
+    /// From a comment on the line before it.
+    pub role: Option<Role>,
+}
+
+#[derive(PartialEq)]
+pub enum Role {
+    /// `<!-- file: NAME -->`: the reader is to save it.
+    File(String),
+    /// `<!-- part of: PATH -->`: it quotes a file of the repository.
+    PartOf(String),
+    /// `<!-- output -->`: the last command prints these lines.
+    Output,
+}
+
+impl Role {
+    fn of(line: &str) -> Option<Role> {
+        let comment = line.strip_prefix("<!--")?.trim_end().strip_suffix("-->")?.trim();
+        match comment.split_once(": ") {
+            Some(("file", name)) => Some(Role::File(name.into())),
+            Some(("part of", path)) => Some(Role::PartOf(path.into())),
+            _ => (comment == "output").then_some(Role::Output),
+        }
+    }
 }
 
 impl Page {
     pub fn read(path: &Path) -> Page {
         let text = fs::read_to_string(path).unwrap();
         let mut page = Page { path: path.into(), blocks: Vec::new(), prose: Vec::new() };
-        let (mut lines, mut file) = ((1..).zip(text.lines()), None);
+        let (mut lines, mut role) = ((1..).zip(text.lines()), None);
         while let Some((number, line)) = lines.next() {
             let content = line.trim_start();
             if let Some(tag) = content.strip_prefix("```") {
@@ -31,9 +52,9 @@ impl Page {
                 let body = lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != "```");
                 let text = body.map(|line| format!("{}\n", line.strip_prefix(indent).unwrap_or(line))).collect();
                 let place = format!("{}:{number}", path.display());
-                page.blocks.push(Block { place, tag: tag.trim().into(), text, file: file.take() });
-            } else if let Some(name) = content.strip_prefix("<!-- file:") {
-                file = Some(name.trim_end().trim_end_matches("-->").trim().to_string());
+                page.blocks.push(Block { place, tag: tag.trim().into(), text, role: role.take() });
+            } else if let Some(next) = Role::of(content) {
+                role = Some(next);
             } else {
                 page.prose.push(line.into());
             }
