@@ -168,7 +168,7 @@ impl Timeframes {
     /// Fails, naming the line and the combination, if one does not suit the bars.
     pub fn suit(&self, strategy: &Strategy, market: &Market) -> Result<()> {
         for (seconds, span, combination) in &self.0 {
-            match market.candles(*seconds) {
+            match market.candle_length(*seconds) {
                 Err(Error::Input(message)) => {
                     let (cause, hint) =
                         message.split_once("\nhint: ").unwrap_or((&message, "choose another timeframe"));

@@ -1,5 +1,10 @@
 //! Holds one file's values to what `Bars` promises, leaving each row where it is.
 
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
 use super::Bars;
 use super::place::{Origin, Place, counted};
 use crate::error::Result;
@@ -45,18 +50,31 @@ pub fn check(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Res
     mend(bars, origin, notices)
 }
 
+/// Whether a test passes on each stretch of the rows. Threads share them, if there are enough.
+pub fn holds_throughout(rows: usize, test: impl Fn(Range<usize>) -> bool + Sync) -> bool {
+    const STRETCH: usize = 1 << 14;
+    if rows <= 2 * STRETCH {
+        return test(0..rows);
+    }
+    (0..rows.div_ceil(STRETCH)).into_par_iter().all(|at| test(at * STRETCH..rows.min((at + 1) * STRETCH)))
+}
+
 /// With no early exit, so that it vectorises.
 fn all_sound(bars: &Bars) -> bool {
-    let rows = bars.open().iter().zip(bars.high()).zip(bars.low()).zip(&bars.close);
-    rows.fold(true, |sound, (((&open, &high), &low), &close)| {
-        sound
-            & (close != 0.0)
-            & (f64::MIN <= low)
-            & (low <= open)
-            & (low <= close)
-            & (open <= high)
-            & (close <= high)
-            & (high <= f64::MAX)
+    holds_throughout(bars.len(), |rows| {
+        let [open, high, low, close] =
+            [bars.open(), bars.high(), bars.low(), &bars.close].map(|all| &all[rows.clone()]);
+        let is_sound = |(((&open, &high), &low), &close): (((&f64, &f64), &f64), &f64)| {
+            (close != 0.0)
+                & (f64::MIN <= low)
+                & (low <= open)
+                & (low <= close)
+                & (open <= high)
+                & (close <= high)
+                & (high <= f64::MAX)
+        };
+        let rows = open.iter().zip(high).zip(low).zip(close);
+        dispatch!(Level::new(), _ => rows.fold(true, |sound, row| sound & is_sound(row)))
     })
 }
 

@@ -1,6 +1,9 @@
 //! Puts checked tables into one run of bars, oldest first, with no empty row and no repeated time.
 
+use fearless_simd::{Level, dispatch};
+
 use super::Bars;
+use super::check::holds_throughout;
 use super::names;
 use super::place::{Origin, Place, counted, quote};
 use super::rows::{MAX_ROWS, Table, too_many_rows};
@@ -40,8 +43,13 @@ pub fn join(mut tables: Vec<Table>, notices: &mut Vec<String>) -> Result<Bars> {
 
 /// With no early exit, so that it vectorises.
 fn is_tidy(bars: &Bars) -> bool {
-    bars.time.iter().zip(&bars.time[1..]).fold(true, |rising, (before, after)| rising & (before < after))
-        && bars.close.iter().fold(true, |priced, close| priced & !close.is_nan())
+    holds_throughout(bars.len(), |rows| {
+        let (times, closes) = (&bars.time[rows.start.saturating_sub(1)..rows.end], &bars.close[rows]);
+        dispatch!(Level::new(), _ => {
+            times.iter().zip(&times[1..]).fold(true, |rising, (before, after)| rising & (before < after))
+                && closes.iter().fold(true, |priced, close| priced & !close.is_nan())
+        })
+    })
 }
 
 fn columns(bars: &mut Bars) -> impl Iterator<Item = &mut Vec<f64>> {

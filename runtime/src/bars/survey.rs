@@ -40,7 +40,7 @@ pub(crate) fn commonest_gap(times: &[i64]) -> Option<i64> {
     let mut rest = times;
     while let [first, second, ..] = rest {
         let gap = second - first;
-        let run = rest.windows(2).take_while(|pair| pair[1] - pair[0] == gap).count();
+        let run = steady_gaps(&rest[..rest.len().min(times.len() / 2 + 2)], gap);
         let count = counts.entry(gap).or_default();
         *count += run;
         if *count > times.len() / 2 {
@@ -49,6 +49,15 @@ pub(crate) fn commonest_gap(times: &[i64]) -> Option<i64> {
         rest = &rest[run..];
     }
     counts.into_iter().max_by_key(|&(gap, count)| (count, -gap)).map(|(gap, _)| gap)
+}
+
+/// How many gaps in a row, from the first, are `gap`.
+fn steady_gaps(times: &[i64], gap: i64) -> usize {
+    const STRIDE: usize = 32;
+    // With no early exit, so that it vectorises.
+    let is_steady = |times: &&[i64]| (0..STRIDE).fold(0, |odd, at| odd | (times[at + 1] - times[at] - gap)) == 0;
+    let skipped = STRIDE * times.windows(STRIDE + 1).step_by(STRIDE).take_while(is_steady).count();
+    skipped + times[skipped..].windows(2).take_while(|pair| pair[1] - pair[0] == gap).count()
 }
 
 impl Survey {

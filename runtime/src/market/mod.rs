@@ -167,9 +167,14 @@ impl Market {
         if bars.is_empty() { first..first } else { first..day_of(bars.end - 1) + 1 }
     }
 
-    /// Fails, naming both, if the timeframe does not suit the bar length.
+    /// In milliseconds. Fails, naming both, if the timeframe does not suit the bar length.
+    pub(crate) fn candle_length(&self, timeframe_seconds: i64) -> Result<i64> {
+        candles::check_timeframe(timeframe_seconds, self.bar_length())
+    }
+
+    /// Fails if the timeframe does not suit the bar length.
     pub fn candles(&self, timeframe_seconds: i64) -> Result<Arc<Candles>> {
-        let length = candles::check_timeframe(timeframe_seconds, self.bar_length())?;
+        let length = self.candle_length(timeframe_seconds)?;
         let cell = self.candles.lock().unwrap_or_else(PoisonError::into_inner).entry(length).or_default().clone();
         let cut = || Arc::new(candles::cut(&self.calendar, &self.bars.time, self.days(), self.bar_length(), length));
         Ok(cell.get_or_init(cut).clone())

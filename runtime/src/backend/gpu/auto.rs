@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use stratc_compiler::ir::Program;
 
+use super::device::may_have_hardware;
 use super::{Device, Gpu, Intake, Limits};
 use crate::backend::cpu::Cpu;
 use crate::backend::{Backend, Effort, Needs, Outcome, Tile};
@@ -32,7 +33,8 @@ pub struct Auto {
 
 impl Auto {
     pub fn new(program: Arc<Program>, needs: Needs) -> Auto {
-        Auto::with(program, needs, WORTHWHILE, || Device::shared(0).ok().filter(|device| !device.adapter.is_software()))
+        let worthwhile = if may_have_hardware() { WORTHWHILE } else { u64::MAX };
+        Auto::with(program, needs, worthwhile, || Device::shared(0).ok().filter(|device| !device.adapter.is_software()))
     }
 
     /// `open` is called only for a job of at least `worthwhile` comparisons times bars for each thread.

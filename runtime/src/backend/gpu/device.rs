@@ -1,6 +1,7 @@
 //! Finding and opening adapters, and moving work to and from one. This is the only file that knows wgpu.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
@@ -94,6 +95,12 @@ impl Adapter {
 /// The best first, and software last. With no driver installed there are none.
 pub fn adapters() -> Vec<Adapter> {
     find().into_iter().map(|(adapter, _)| adapter).collect()
+}
+
+/// False only if there is surely no GPU. It loads no driver, which takes time and may print warnings of its own.
+pub(super) fn may_have_hardware() -> bool {
+    const NODES: [&str; 5] = ["/dev/dri", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0", "/dev/kgsl-3d0"];
+    !cfg!(target_os = "linux") || NODES.iter().any(|node| Path::new(node).exists())
 }
 
 fn find() -> Vec<(Adapter, wgpu::Adapter)> {

@@ -1,12 +1,12 @@
 //! Delimited text: CSV and its kin.
 
-mod digits;
 mod plain;
 mod records;
 mod sniff;
 
 use std::ops::ControlFlow;
 
+use fearless_simd::Level;
 use records::Records;
 use sniff::Shape;
 
@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> {
     let (text, layout, mark) = understand(source, head, settings)?;
     let last_used = layout.prices().any(|column| column + 1 == text.shape.sample.width);
-    let table = match plain::read(source, &text.shape, &layout, mark) {
+    let table = match plain::read(source, &text.shape, &layout, mark, Level::new()) {
         Some(columns) => columns.into_table(layout, Origin::lines(&source.name, text.shape.first_line)),
         None => text.read_carefully(layout, mark)?,
     };

@@ -13,7 +13,8 @@ fn agree(text: &[u8]) -> bool {
     let settings = Settings::new(&options, &wanted).unwrap();
     let source = Source::memory("bars.csv".into(), text.into());
     let Ok((file, layout, mark)) = understand(&source, text, &settings) else { return false };
-    let Some(columns) = plain::read(&source, &file.shape, &layout, mark) else { return false };
+    let level = if text.len().is_multiple_of(3) { Level::baseline() } else { Level::new() };
+    let Some(columns) = plain::read(&source, &file.shape, &layout, mark, level) else { return false };
     let fast = columns.into_table(layout, Origin::lines("bars.csv", file.shape.first_line));
     let shown = String::from_utf8_lossy(text);
     let careful = file.read_carefully(understand(&source, text, &settings).unwrap().1, mark);
@@ -65,6 +66,7 @@ fn file(random: &mut ChaCha8Rng) -> String {
     let (delimiter, mark) = *[(",", "."), ("\t", "."), (";", "."), (";", ",")].choose(random).unwrap();
     let end = *["\n", "\r\n"].choose(random).unwrap();
     let mut text = format!("A title{end}ticker|{header}|open|high|low|note|close|volume");
+    let quotes = *["", "", "\""].choose(random).unwrap();
     let mut ms = 1_706_650_000_000;
     for _ in 0..random.random_range(2..150) {
         ms += random.random_range(60..5_000) * 1000;
@@ -72,7 +74,8 @@ fn file(random: &mut ChaCha8Rng) -> String {
         let volume = if random.random_ratio(1, 20) { "" } else { &volume };
         let note = "é and a few more words".chars().take(random.random_range(0..20)).collect::<String>();
         text += &end.repeat(1 + usize::from(random.random_ratio(1, 50)));
-        text += &format!("ABC|{}|{open}|{high}|{low}|{note}|{close}|{volume}", spell(ms, &format_time(ms)));
+        let row = format!("ABC|{}|{open}|{high}|{low}|{note}|{close}|{volume}", spell(ms, &format_time(ms)));
+        text += &format!("{quotes}{}{quotes}", row.replace('|', &format!("{quotes}|{quotes}")));
     }
     text.replace('|', delimiter) + &end.repeat(random.random_range(0..3))
 }
@@ -97,4 +100,14 @@ fn the_fast_reader_accepts_nothing_that_the_careful_one_reads_otherwise() {
         taken += usize::from(agree(&text));
     }
     assert!((20..110).contains(&taken), "{taken}");
+}
+
+#[test]
+fn lines_of_any_length_and_with_mixed_ends_take_the_fast_way() {
+    // The long lines are where the count of lines is estimated, so the room for them runs out.
+    let line = |row: usize| {
+        let note = "x".repeat(if row % 400 < 3 { 3000 + row } else { row % 7 });
+        format!("{},{row}.5,{note}{}", 1_706_650_000 + 60 * row, ["\n", "\r\n"][row / 50 % 2])
+    };
+    assert!(agree(format!("time,close,note\n{}", (0..1203).map(line).collect::<String>()).as_bytes()));
 }

@@ -1,0 +1,169 @@
+//! Where the fields of a block are.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
+
+use super::blocks::{Block, Buffer};
+use crate::bars::delimited::records::trim;
+
+/// Goes through a block's lines, taking together those that are alike.
+pub struct Lines<'a> {
+    buffer: &'a Buffer,
+    /// The line feed before the next line, and then each delimiter and line feed.
+    ends: &'a [u16],
+    width: usize,
+    has_hash: bool,
+    /// How many quotes and carriage returns are not yet accounted for.
+    quotes: usize,
+    returns: usize,
+}
+
+pub enum Line<'a> {
+    Empty,
+    Full(Run<'a>),
+}
+
+/// Lines that end in the same way, and have quotes round the same fields.
+pub struct Run<'a> {
+    buffer: &'a Buffer,
+    ends: &'a [u16],
+    width: usize,
+    has_hash: bool,
+    has_returns: bool,
+}
+
+/// One field of each line of a run.
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    pub buffer: &'a Buffer,
+    /// Each `width`th is the byte before a field, and the next is the byte after it.
+    ends: &'a [u16],
+    width: usize,
+    /// How far the text is from those two.
+    lead: u16,
+    trail: u16,
+}
+
+/// A field's text: its first byte, and the one after its last.
+pub type Span = [u16; 2];
+
+impl<'a> Lines<'a> {
+    #[inline(always)]
+    pub fn new<S: Simd>(simd: S, block: &'a mut Block, delimiter: u8, width: usize) -> Option<Self> {
+        let Block { buffer, text, ends } = block;
+        let (mut count, mut lowest, mut highest) = (0, u8x64::splat(simd, u8::MAX), u8x64::splat(simd, 0));
+        let chunks = buffer[text.start..][..text.len().next_multiple_of(64)].as_chunks::<64>().0;
+        for (index, chunk) in chunks.iter().enumerate() {
+            let (bytes, start) = (u8x64::load_array_ref(simd, chunk), (text.start + index * 64) as u16);
+            // A quote and a hash differ only in their last bit.
+            (lowest, highest) = (lowest.min(bytes ^ b'"'), highest.max(bytes));
+            let mut found = (bytes.simd_eq(delimiter) | bytes.simd_eq(b'\n')).to_bitmask();
+            let next_count = count + found.count_ones() as usize;
+            // Writing a few too many is quicker than a branch for each.
+            while count < next_count {
+                for end in ends[count..].first_chunk_mut::<4>()? {
+                    *end = start + found.trailing_zeros() as u16;
+                    found &= found.wrapping_sub(1);
+                }
+                count += 4;
+            }
+            count = next_count;
+        }
+        let (text, has_marks) = (&buffer[text.clone()], lowest.reduce_min() <= 1);
+        // The careful reader says what is wrong with the encoding.
+        (highest.reduce_max().is_ascii() || str::from_utf8(text).is_ok()).then_some(())?;
+        let how_many = |byte| memchr::memchr(byte, text).map_or(0, |at| memchr::memchr_iter(byte, &text[at..]).count());
+        let (quotes, has_hash) = if has_marks { (how_many(b'"'), how_many(b'#') > 0) } else { (0, false) };
+        Some(Lines { buffer, ends: &ends[..count], width, has_hash, quotes, returns: how_many(b'\r') })
+    }
+
+    /// Fails at the end, and at a line of another width. It may take short lines for one, but then the block runs out
+    /// before its count of lines does.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<Line<'a>> {
+        let (buffer, width) = (self.buffer, self.width);
+        let byte = |at: u16| buffer[usize::from(at)];
+        let is_empty = |before: u16| matches!(byte(before.wrapping_add(1)), b'\n' | b'\r');
+        let &[before, first] = self.ends.first_chunk()?;
+        if is_empty(before) {
+            let returns = usize::from(byte(before + 1) == b'\r');
+            (byte(first) == b'\n' && usize::from(first - before) == 1 + returns).then_some(())?;
+            (self.ends, self.returns) = (&self.ends[1..], self.returns - returns);
+            return Some(Line::Empty);
+        }
+        let ends_in_return = |end: u16| byte(end.wrapping_sub(1)) == b'\r';
+        let has_returns = ends_in_return(*self.ends.get(width)?);
+        let mut length = 0;
+        for line in self.ends[1..].chunks_exact(width) {
+            let end = line[width - 1];
+            if byte(end) != b'\n' || ends_in_return(end) != has_returns {
+                break;
+            }
+            length += 1;
+            if is_empty(end) {
+                break;
+            }
+        }
+        let run = Run { buffer, ends: &self.ends[..=length * width], width, has_hash: self.has_hash, has_returns };
+        self.ends = &self.ends[length * width..];
+        self.returns -= length * usize::from(has_returns);
+        if length == 0 {
+            return None;
+        } else if self.quotes > 0 {
+            self.quotes = self.quotes.checked_sub(run.count_quotes()?)?;
+        }
+        Some(Line::Full(run))
+    }
+
+    /// Fails if a quote or a carriage return was inside a field.
+    pub fn finish(self) -> Option<()> {
+        (self.quotes == 0 && self.returns == 0).then_some(())
+    }
+}
+
+impl<'a> Run<'a> {
+    pub fn len(&self) -> usize {
+        self.ends.len() / self.width
+    }
+
+    pub fn has_hash(&self) -> bool {
+        self.has_hash
+    }
+
+    fn is_quoted(&self, column: usize) -> bool {
+        self.buffer[usize::from(self.ends[column]) + 1] == b'"'
+    }
+
+    /// Fails unless each field of a quoted column has its two.
+    fn count_quotes(&self) -> Option<usize> {
+        let is_quote = |at: u16| self.buffer[usize::from(at)] == b'"';
+        let is_enclosed = |[start, end]: Span| (start <= end) & is_quote(start.wrapping_sub(1)) & is_quote(end);
+        let mut quoted = (0..self.width).filter(|&column| self.is_quoted(column));
+        quoted.try_fold(0, |count, column| self.column(column).spans().all(is_enclosed).then(|| count + 2 * self.len()))
+    }
+
+    pub fn column(&self, column: usize) -> Column<'a> {
+        let quote = u16::from(self.is_quoted(column));
+        let trail = quote + u16::from(self.has_returns && column + 1 == self.width);
+        let ends = &self.ends[column..self.ends.len() - self.width + column + 1];
+        Column { buffer: self.buffer, ends, width: self.width, lead: 1 + quote, trail }
+    }
+}
+
+impl<'a> Column<'a> {
+    #[inline(always)]
+    pub fn span(&self, row: usize) -> Span {
+        let [before, after] = self.ends[row * self.width..][..2] else { unreachable!("two were taken") };
+        [before.wrapping_add(self.lead), after.wrapping_sub(self.trail)]
+    }
+
+    #[inline(always)]
+    pub fn spans(self) -> impl Iterator<Item = Span> {
+        (0..self.ends.len().div_ceil(self.width)).map(move |row| self.span(row))
+    }
+
+    /// Trimmed.
+    pub fn cell(&self, [start, end]: Span) -> Option<&'a str> {
+        str::from_utf8(self.buffer.get(start.into()..end.into())?).ok().map(trim)
+    }
+}
