@@ -17,14 +17,14 @@ const MARGIN: usize = 64;
 const BLOCKS_PER_THREAD: u64 = 4;
 
 /// A `u16` reaches all the text, so an index of that type needs no check.
-pub type Buffer = [u8; (1 << 16) + MARGIN];
+pub type Buffer<T = u8> = [T; (1 << 16) + MARGIN];
 
 pub struct Block {
     pub buffer: Box<Buffer>,
     /// Whole lines, from the line feed before the first to that after the last.
     pub text: Range<usize>,
     /// Room for the place of each byte.
-    pub ends: Vec<u16>,
+    pub ends: Box<Buffer<u16>>,
 }
 
 /// Where some rows go.
@@ -108,7 +108,7 @@ pub fn share(
 impl Block {
     fn new() -> Option<Block> {
         let size = size_of::<Buffer>();
-        Some(Block { buffer: vec![0; size].try_into().ok()?, text: 0..0, ends: vec![0; size] })
+        Some(Block { buffer: vec![0; size].try_into().ok()?, text: 0..0, ends: vec![0; size].try_into().ok()? })
     }
 
     /// Reads the block at `start`, and counts its lines.

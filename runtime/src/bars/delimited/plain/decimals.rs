@@ -7,10 +7,11 @@ use std::array::from_fn;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, i8x32, i16x16, u8x32, u16x16, u64x4};
 
-use super::fields::{Column, Span};
+use super::fields::Column;
 use crate::bars::number::{self, Mark};
 
 const LANES: usize = 4;
+const BATCH: usize = 64;
 const MOST_WORDS: usize = 3;
 
 /// What divides a number's digits, by how far its mark is from the field's end, and 0 for no mark. It is NaN where a
@@ -25,18 +26,22 @@ const DIVISORS: [f64; 32] = {
     divisors
 };
 
+/// Some fields on their way. Each step is a loop of its own, since in one the processor would wait on a long chain.
+struct Batch<const WORDS: usize> {
+    lengths: [u64; BATCH],
+    words: [[u64; BATCH]; WORDS],
+    /// Indices into [`DIVISORS`].
+    places: [u64; BATCH],
+    /// The last eight digits, and those before them.
+    low: [f64; BATCH],
+    high: [f64; BATCH],
+}
+
 #[inline(always)]
 pub fn read<S: Simd>(simd: S, column: Column, mark: Mark, out: &mut [f64]) -> Option<()> {
     let row = read_from::<S, 1>(simd, column, mark, out, 0)?;
     let row = read_from::<S, 2>(simd, column, mark, out, row)?;
-    let row = read_from::<S, MOST_WORDS>(simd, column, mark, out, row)?;
-    (row..out.len()).try_for_each(|row| read_one(&column, row, mark, &mut out[row]))
-}
-
-#[inline(never)]
-fn read_one(column: &Column, row: usize, mark: Mark, out: &mut f64) -> Option<()> {
-    *out = number::parse(column.cell(column.span(row))?, mark)?;
-    Some(())
+    read_from::<S, MOST_WORDS>(simd, column, mark, out, row).map(drop)
 }
 
 /// Goes on until a field needs more words, and gives the row that it has reached.
@@ -48,71 +53,117 @@ fn read_from<S: Simd, const WORDS: usize>(
     out: &mut [f64],
     mut row: usize,
 ) -> Option<usize> {
-    for out in out[row..].as_chunks_mut::<LANES>().0 {
-        let spans: [Span; LANES] = [column.span(row), column.span(row + 1), column.span(row + 2), column.span(row + 3)];
-        let lengths = u64x4::load_array(simd, spans.map(|[start, end]| end.wrapping_sub(start).into()));
-        let is_long = lengths.cast_signed().simd_gt(8 * WORDS as i64);
-        let mut words = [u8x32::splat(simd, 0); WORDS];
-        for (index, words) in words.iter_mut().enumerate() {
-            let load = |[_, end]: Span| {
-                let bytes = &column.buffer[usize::from(end.wrapping_sub(8 * WORDS as u16)) + 8 * index..];
-                bytes.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
-            };
-            *words =
-                u64x4::load_array(simd, [load(spans[0]), load(spans[1]), load(spans[2]), load(spans[3])]).bitcast();
+    if row == out.len() {
+        return Some(row);
+    }
+    let mut batch = Batch::<WORDS>::EMPTY;
+    for out in out[row..].chunks_mut(BATCH) {
+        for index in 0..out.len() {
+            let [start, end] = column.span(row + index);
+            let text = &column.buffer[end.wrapping_sub(8 * WORDS as u16).into()..][..8 * WORDS];
+            batch.put(index, text, end.wrapping_sub(start));
         }
-        let values = values(simd, words, lengths, if mark == Mark::Point { b'.' } else { b',' });
-        values.store_array(out);
-        let unread = (values.is_nan() | is_long).to_bitmask();
-        if unread != 0 {
-            if WORDS < MOST_WORDS && is_long.any_true() {
-                break;
-            }
-            for lane in (0..LANES).filter(|lane| unread >> lane & 1 == 1) {
-                read_one(&column, row + lane, mark, &mut out[lane])?;
-            }
+        if WORDS < MOST_WORDS
+            && batch.lengths.iter().fold(false, |any, &length| any | (length as i64 > 8 * WORDS as i64))
+        {
+            break;
         }
-        row += LANES;
+        batch.find_digits(simd, out.len(), if mark == Mark::Point { b'.' } else { b',' });
+        if !batch.divide(simd, out) {
+            read_the_rest(&column, row, mark, out)?;
+        }
+        row += out.len();
     }
     Some(row)
 }
 
-/// The float nearest to each field, or NaN where it is not sure.
-#[inline(always)]
-fn values<S: Simd, const WORDS: usize>(simd: S, mut words: [u8x32<S>; WORDS], lengths: u64x4<S>, mark: u8) -> f64x4<S> {
-    let zero = u8x32::splat(simd, 0);
-    let lengths = spread(simd, lengths);
-    let mut marks = zero;
-    for (index, word) in words.iter_mut().enumerate() {
-        let after = bytes_after::<S, WORDS>(simd, index);
-        *word = lengths.cast_signed().simd_gt(after).select(*word - b'0', zero);
-        marks |= word.simd_eq(mark.wrapping_sub(b'0')).select(after.cast_unsigned() + 1, zero);
+#[inline(never)]
+fn read_the_rest(column: &Column, first_row: usize, mark: Mark, out: &mut [f64]) -> Option<()> {
+    for (row, value) in (first_row..).zip(out).filter(|(_, value)| value.is_nan()) {
+        *value = number::parse(column.cell(column.span(row))?, mark)?;
     }
-    let mut place: u64x4<S> = marks.bitcast();
-    for bits in [32, 16, 8] {
-        place |= place >> bits;
-    }
-    let places = spread(simd, place);
-    let decimals = ((places - 1) & 0x7f).cast_signed();
+    Some(())
+}
 
-    // The digits before the mark move up to cover it. A second mark stays, and is a fault like any other non-digit.
-    let mut faults = lengths.simd_eq(places.min(1)).select(!zero, zero);
-    let (mut carry, mut eights) = (u64x4::splat(simd, 0), [f64x4::splat(simd, 0.0); WORDS]);
-    for (index, (word, eight)) in words.into_iter().zip(&mut eights).enumerate() {
-        let bytes: u64x4<S> = word.bitcast();
-        let moved: u8x32<S> = ((bytes << 8) | carry).bitcast();
-        let digits = decimals.simd_gt(bytes_after::<S, WORDS>(simd, index)).select(word, moved);
-        (carry, faults, *eight) = (bytes >> 56, faults.max(digits), eight_digits(simd, digits));
-    }
-    let divisors = f64x4::load_array(simd, place.to_array().map(|place| DIVISORS[place as usize % 32]));
-    let values = match eights[..] {
-        [only] => only / divisors,
-        // With a mark there are 15 digits at most, which are exact. So either way there is one rounding.
-        [high, low] => (high * 1e8 + low) / divisors,
-        _ => divide_long(simd, eights[0] * 1e8 + eights[1], eights[WORDS - 1], divisors),
+impl<const WORDS: usize> Batch<WORDS> {
+    const EMPTY: Self = Batch {
+        lengths: [0; BATCH],
+        words: [[0; BATCH]; WORDS],
+        places: [0; BATCH],
+        low: [0.0; BATCH],
+        high: [0.0; BATCH],
     };
-    let faults: u64x4<S> = faults.saturating_sub(9).bitcast();
-    faults.simd_eq(0).select(values, f64x4::splat(simd, f64::NAN))
+
+    /// `text` ends with the field.
+    #[inline(always)]
+    fn put(&mut self, index: usize, text: &[u8], length: u16) {
+        self.lengths[index] = length.into();
+        for (words, &bytes) in self.words.iter_mut().zip(text.as_chunks().0) {
+            words[index] = u64::from_le_bytes(bytes);
+        }
+    }
+
+    #[inline(always)]
+    fn find_digits<S: Simd>(&mut self, simd: S, count: usize, mark: u8) {
+        let zero = u8x32::splat(simd, 0);
+        for at in (0..count.div_ceil(LANES).min(BATCH / LANES)).map(|vector| vector * LANES) {
+            let whole_lengths = u64x4::from_slice(simd, &self.lengths[at..][..LANES]);
+            let lengths = spread(simd, whole_lengths);
+            let (mut words, mut marks) = ([zero; WORDS], zero);
+            for (index, word) in words.iter_mut().enumerate() {
+                let text: u8x32<S> = u64x4::from_slice(simd, &self.words[index][at..][..LANES]).bitcast();
+                let after = bytes_after::<S, WORDS>(simd, index);
+                *word = lengths.cast_signed().simd_gt(after).select(text - b'0', zero);
+                marks |= word.simd_eq(mark.wrapping_sub(b'0')).select(after.cast_unsigned() + 1, zero);
+            }
+            let mut place: u64x4<S> = marks.bitcast();
+            for bits in [32, 16, 8] {
+                place |= place >> bits;
+            }
+            let places = spread(simd, place);
+            let decimals = ((places - 1) & 0x7f).cast_signed();
+
+            // The digits before the mark move up to cover it. A second mark stays, and is a fault like any non-digit.
+            let mut faults = lengths.simd_eq(places.min(1)).select(!zero, zero);
+            let (mut carry, mut eights) = (u64x4::splat(simd, 0), [f64x4::splat(simd, 0.0); WORDS]);
+            for (index, (word, eight)) in words.into_iter().zip(&mut eights).enumerate() {
+                let bytes: u64x4<S> = word.bitcast();
+                let moved: u8x32<S> = ((bytes << 8) | carry).bitcast();
+                let digits = decimals.simd_gt(bytes_after::<S, WORDS>(simd, index)).select(word, moved);
+                (carry, faults, *eight) = (bytes >> 56, faults.max(digits), eight_digits(simd, digits));
+            }
+            let faults: u64x4<S> = faults.saturating_sub(9).bitcast();
+            let is_sound = faults.simd_eq(0) & whole_lengths.cast_signed().simd_lt(8 * WORDS as i64 + 1);
+            is_sound.select(place, u64x4::splat(simd, u64::MAX)).store_slice(&mut self.places[at..][..LANES]);
+            eights[WORDS - 1].store_slice(&mut self.low[at..][..LANES]);
+            match eights[..] {
+                [high, _] => high.store_slice(&mut self.high[at..][..LANES]),
+                [highest, high, _] => (highest * 1e8 + high).store_slice(&mut self.high[at..][..LANES]),
+                _ => {}
+            }
+        }
+    }
+
+    /// Writes the float nearest to each field, or NaN where it is not sure. True if there is no NaN.
+    #[inline(always)]
+    fn divide<S: Simd>(&mut self, simd: S, out: &mut [f64]) -> bool {
+        let mut sum = f64x4::splat(simd, 0.0);
+        let digits = self.high.as_chunks().0.iter().zip(self.low.as_chunks_mut().0);
+        for ((high, low), places) in digits.zip(self.places.as_chunks::<LANES>().0).take(out.len().div_ceil(LANES)) {
+            let divisors = f64x4::load_array(simd, places.map(|place| DIVISORS[place as usize % DIVISORS.len()]));
+            let digits = [f64x4::load_array_ref(simd, high), f64x4::load_array_ref(simd, low)];
+            let values = match WORDS {
+                1 => digits[1] / divisors,
+                // With a mark there are 15 digits at most, which are exact. So either way there is one rounding.
+                2 => (digits[0] * 1e8 + digits[1]) / divisors,
+                _ => divide_long(simd, digits[0], digits[1], divisors),
+            };
+            values.store_array(low);
+            sum += values;
+        }
+        out.copy_from_slice(&self.low[..out.len()]);
+        !sum.is_nan().any_true()
+    }
 }
 
 /// How many bytes of the field come after each byte of this word.
@@ -163,10 +214,13 @@ mod tests {
     fn value<const WORDS: usize>(level: Level, text: &[u8]) -> f64 {
         let mut bytes = [[b'7'; 8]; WORDS];
         bytes.as_flattened_mut()[8 * WORDS - text.len()..].copy_from_slice(text);
+        let (mut batch, mut out) = (Batch::<WORDS>::EMPTY, [0.0]);
+        batch.put(0, bytes.as_flattened(), text.len() as u16);
         dispatch!(level, simd => {
-            let words = bytes.map(|word| u64x4::splat(simd, u64::from_le_bytes(word)).bitcast());
-            values(simd, words, u64x4::splat(simd, text.len() as u64), b'.')[3]
-        })
+            batch.find_digits(simd, 1, b'.');
+            batch.divide(simd, &mut out);
+        });
+        out[0]
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Where the fields of a block are.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
@@ -9,8 +11,10 @@ use crate::bars::delimited::records::trim;
 /// Goes through a block's lines, taking together those that are alike.
 pub struct Lines<'a> {
     buffer: &'a Buffer,
-    /// The line feed before the next line, and then each delimiter and line feed.
-    ends: &'a [u16],
+    /// Where each delimiter and line feed is.
+    ends: &'a Buffer<u16>,
+    /// Those from the line feed before the next line on.
+    left: Range<usize>,
     width: usize,
     has_hash: bool,
     /// How many quotes and carriage returns are not yet accounted for.
@@ -26,7 +30,10 @@ pub enum Line<'a> {
 /// Lines that end in the same way, and have quotes round the same fields.
 pub struct Run<'a> {
     buffer: &'a Buffer,
-    ends: &'a [u16],
+    ends: &'a Buffer<u16>,
+    /// Which of those comes before its first line.
+    first: usize,
+    length: usize,
     width: usize,
     has_hash: bool,
     has_returns: bool,
@@ -36,8 +43,10 @@ pub struct Run<'a> {
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
     pub buffer: &'a Buffer,
-    /// Each `width`th is the byte before a field, and the next is the byte after it.
-    ends: &'a [u16],
+    /// From `first`, each `width`th is the byte before a field, and the next is the byte after it.
+    ends: &'a Buffer<u16>,
+    first: usize,
+    length: usize,
     width: usize,
     /// How far the text is from those two.
     lead: u16,
@@ -50,7 +59,7 @@ pub type Span = [u16; 2];
 impl<'a> Lines<'a> {
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, block: &'a mut Block, delimiter: u8, width: usize) -> Option<Self> {
-        let Block { buffer, text, ends } = block;
+        let (buffer, text, ends) = (&*block.buffer, block.text.clone(), &mut *block.ends);
         let (mut count, mut lowest, mut highest) = (0, u8x64::splat(simd, u8::MAX), u8x64::splat(simd, 0));
         let chunks = buffer[text.start..][..text.len().next_multiple_of(64)].as_chunks::<64>().0;
         for (index, chunk) in chunks.iter().enumerate() {
@@ -61,7 +70,7 @@ impl<'a> Lines<'a> {
             let next_count = count + found.count_ones() as usize;
             // Writing a few too many is quicker than a branch for each.
             while count < next_count {
-                for end in ends[count..].first_chunk_mut::<4>()? {
+                for end in &mut ends[usize::from(count as u16)..][..4] {
                     *end = start + found.trailing_zeros() as u16;
                     found &= found.wrapping_sub(1);
                 }
@@ -69,32 +78,32 @@ impl<'a> Lines<'a> {
             }
             count = next_count;
         }
-        let (text, has_marks) = (&buffer[text.clone()], lowest.reduce_min() <= 1);
+        let (text, has_marks) = (&buffer[text], lowest.reduce_min() <= 1);
         // The careful reader says what is wrong with the encoding.
         (highest.reduce_max().is_ascii() || str::from_utf8(text).is_ok()).then_some(())?;
         let how_many = |byte| memchr::memchr(byte, text).map_or(0, |at| memchr::memchr_iter(byte, &text[at..]).count());
         let (quotes, has_hash) = if has_marks { (how_many(b'"'), how_many(b'#') > 0) } else { (0, false) };
-        Some(Lines { buffer, ends: &ends[..count], width, has_hash, quotes, returns: how_many(b'\r') })
+        Some(Lines { buffer, ends, left: 0..count, width, has_hash, quotes, returns: how_many(b'\r') })
     }
 
     /// Fails at the end, and at a line of another width. It may take short lines for one, but then the block runs out
     /// before its count of lines does.
     #[inline(always)]
     pub fn next(&mut self) -> Option<Line<'a>> {
-        let (buffer, width) = (self.buffer, self.width);
+        let (buffer, ends, width) = (self.buffer, &self.ends[self.left.clone()], self.width);
         let byte = |at: u16| buffer[usize::from(at)];
         let is_empty = |before: u16| matches!(byte(before.wrapping_add(1)), b'\n' | b'\r');
-        let &[before, first] = self.ends.first_chunk()?;
+        let &[before, first] = ends.first_chunk()?;
         if is_empty(before) {
             let returns = usize::from(byte(before + 1) == b'\r');
             (byte(first) == b'\n' && usize::from(first - before) == 1 + returns).then_some(())?;
-            (self.ends, self.returns) = (&self.ends[1..], self.returns - returns);
+            (self.left.start, self.returns) = (self.left.start + 1, self.returns - returns);
             return Some(Line::Empty);
         }
         let ends_in_return = |end: u16| byte(end.wrapping_sub(1)) == b'\r';
-        let has_returns = ends_in_return(*self.ends.get(width)?);
+        let has_returns = ends_in_return(*ends.get(width)?);
         let mut length = 0;
-        for line in self.ends[1..].chunks_exact(width) {
+        for line in ends[1..].chunks_exact(width) {
             let end = line[width - 1];
             if byte(end) != b'\n' || ends_in_return(end) != has_returns {
                 break;
@@ -104,8 +113,9 @@ impl<'a> Lines<'a> {
                 break;
             }
         }
-        let run = Run { buffer, ends: &self.ends[..=length * width], width, has_hash: self.has_hash, has_returns };
-        self.ends = &self.ends[length * width..];
+        let Lines { ends, has_hash, .. } = *self;
+        let run = Run { buffer, ends, first: self.left.start, length, width, has_hash, has_returns };
+        self.left.start += length * width;
         self.returns -= length * usize::from(has_returns);
         if length == 0 {
             return None;
@@ -123,7 +133,7 @@ impl<'a> Lines<'a> {
 
 impl<'a> Run<'a> {
     pub fn len(&self) -> usize {
-        self.ends.len() / self.width
+        self.length
     }
 
     pub fn has_hash(&self) -> bool {
@@ -131,7 +141,7 @@ impl<'a> Run<'a> {
     }
 
     fn is_quoted(&self, column: usize) -> bool {
-        self.buffer[usize::from(self.ends[column]) + 1] == b'"'
+        self.buffer[usize::from(self.ends[self.first + column]) + 1] == b'"'
     }
 
     /// Fails unless each field of a quoted column has its two.
@@ -145,21 +155,21 @@ impl<'a> Run<'a> {
     pub fn column(&self, column: usize) -> Column<'a> {
         let quote = u16::from(self.is_quoted(column));
         let trail = quote + u16::from(self.has_returns && column + 1 == self.width);
-        let ends = &self.ends[column..self.ends.len() - self.width + column + 1];
-        Column { buffer: self.buffer, ends, width: self.width, lead: 1 + quote, trail }
+        let Run { buffer, ends, first, length, width, .. } = *self;
+        Column { buffer, ends, first: first + column, length, width, lead: 1 + quote, trail }
     }
 }
 
 impl<'a> Column<'a> {
     #[inline(always)]
     pub fn span(&self, row: usize) -> Span {
-        let [before, after] = self.ends[row * self.width..][..2] else { unreachable!("two were taken") };
-        [before.wrapping_add(self.lead), after.wrapping_sub(self.trail)]
+        let at = usize::from((self.first + row * self.width) as u16);
+        [self.ends[at].wrapping_add(self.lead), self.ends[at + 1].wrapping_sub(self.trail)]
     }
 
     #[inline(always)]
     pub fn spans(self) -> impl Iterator<Item = Span> {
-        (0..self.ends.len().div_ceil(self.width)).map(move |row| self.span(row))
+        (0..self.length).map(move |row| self.span(row))
     }
 
     /// Trimmed.
