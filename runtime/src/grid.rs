@@ -17,7 +17,7 @@ use crate::strategy::Strategy;
 use crate::workers::Workers;
 
 /// The most points that a full sweep visits, before `require` thins them.
-pub const MAX_POINTS: u64 = 1_000_000_000;
+const MAX_POINTS: u64 = 1_000_000_000;
 /// Bounds the memory of [`Rows`].
 const MAX_BLOCKS: u64 = 1 << 18;
 const LEAST_BLOCK: u64 = 256;

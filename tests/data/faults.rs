@@ -131,9 +131,19 @@ fn a_parquet_column_at_a_negative_position_is_refused() {
 }
 
 #[test]
+fn json_under_a_comment_is_called_json() {
+    for start in ["// exported today\n", "```json\n", "/* bars */\r\n\n"] {
+        refused(format!("{start}[\n{{\n\"t\": 1706621400,\n\"c\": 1\n}}\n]"), &[], &["a:1:", "JSON has no comments"]);
+    }
+}
+
+#[test]
 fn limits_are_refused() {
     // Each copy unpacks to 1 MiB.
     refused(std::fs::read(fixture("spaces.gz")).unwrap().repeat(40), &[], &["more than the limit"]);
+    // It is stopped there, long before the damage at its end.
+    let bomb = [std::fs::read(fixture("spaces.gz")).unwrap().repeat(40), vec![b'x'; 1 << 20]].concat();
+    refused(bomb, &[], &["more than the limit"]);
     refused("1,".repeat(600_000), &[], &["a:1:", "limit of 1 MiB"]);
     refused("1,".repeat(20_000), &[], &["a:1:", "limit of 10000 columns"]);
     refused("[".repeat(100_000), &[], &["recursion limit"]);

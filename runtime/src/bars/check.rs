@@ -6,8 +6,9 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::Bars;
-use super::place::{Origin, Place, counted};
+use super::place::{Origin, Place};
 use crate::error::Result;
+use crate::source::counted;
 
 /// How far, as a share of the price, an open or a close may lie outside its bar and be taken for the vendor's slip.
 const MAX_OVERSHOOT: f64 = 0.1;
@@ -36,7 +37,7 @@ pub fn check(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Res
         let infinite = values.iter().filter(|value| value.is_infinite()).count();
         if infinite > 0 {
             values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
-            notices.push(format!("{} in `{name}` read as missing", counted(infinite, "infinite value")));
+            notices.push(format!("{} in `{name}` read as missing", counted(infinite as u64, "infinite value")));
         }
     }
     if all_sound(bars) {
@@ -44,7 +45,7 @@ pub fn check(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Res
     }
     let mut zeros = (0..bars.len()).filter(|&row| bars.close[row] == 0.0);
     if let Some(row) = zeros.next() {
-        let (bars, number) = (counted(zeros.count() + 1, "bar"), origin.place(row).number());
+        let (bars, number) = (counted(zeros.count() as u64 + 1, "bar"), origin.place(row).number());
         notices.push(format!("kept {bars} with a close of 0, first at {} {number}", origin.unit()));
     }
     mend(bars, origin, notices)
@@ -115,7 +116,7 @@ fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<(
         Some((error, _)) if slips * 3 > bars.len() => return Err(error),
         Some((_, number)) => notices.push(format!(
             "widened the range of {} to take in the open and the close, first at {} {number}",
-            counted(widened, "bar"),
+            counted(widened as u64, "bar"),
             origin.unit()
         )),
         None => {}

@@ -5,11 +5,12 @@ use fearless_simd::{Level, dispatch};
 use super::Bars;
 use super::check::holds_throughout;
 use super::names;
-use super::place::{Origin, Place, counted, quote};
+use super::place::{Origin, Place, quote};
 use super::rows::{MAX_ROWS, Table, too_many_rows};
 use super::stamp::DAY;
 use super::time::format_time;
 use crate::error::Result;
+use crate::source::counted;
 
 pub fn join(mut tables: Vec<Table>, notices: &mut Vec<String>) -> Result<Bars> {
     if let [only] = &mut tables[..]
@@ -83,7 +84,7 @@ fn rows_in_order(table: &Table, notices: &mut Vec<String>) -> Vec<u32> {
     let mut rows: Vec<u32> = (0..bars.len() as u32).filter(|&row| !bars.close[row as usize].is_nan()).collect();
     let empty = table.empty_rows + bars.len() - rows.len();
     if empty > 0 {
-        notices.push(format!("{name}: dropped {} with no prices", counted(empty, "row")));
+        notices.push(format!("{name}: dropped {} with no prices", counted(empty as u64, "row")));
     }
     let time = |row: u32| bars.time[row as usize];
     if let Some(pair) = rows.windows(2).find(|pair| time(pair[0]) > time(pair[1])) {
@@ -151,7 +152,7 @@ fn drop_repeats(
         notices.push(format!(
             "{}: dropped {}, the first of them here",
             place(again),
-            counted(repeats.count(), "identical repeat")
+            counted(repeats.count() as u64, "identical repeat")
         ));
         order.dedup_by_key(|row| bars.time[*row as usize]);
     }

@@ -83,8 +83,3 @@ pub fn quote_all<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
     let shown: Vec<_> = texts.by_ref().take(MOST).map(|text| quote(text)).collect();
     shown.join(", ") + if texts.next().is_some() { ", …" } else { "" }
 }
-
-/// `1 row`, `2 rows`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

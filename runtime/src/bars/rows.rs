@@ -7,11 +7,12 @@ use super::Bars;
 use super::layout::Layout;
 use super::names;
 use super::number::{self, Mark};
-use super::place::{Origin, Place, counted, quote};
+use super::place::{Origin, Place, quote};
 use super::stamp::{self, Order};
 use super::time::format_time;
 use super::timing::{self, Format, PLAUSIBLE, Stamp, TimeReader};
 use crate::error::{Error, Result};
+use crate::source::counted;
 
 pub const MAX_ROWS: usize = 50_000_000;
 
@@ -155,7 +156,11 @@ impl Collector {
         }
         let reserved = self.values.iter_mut().try_for_each(|values| values.try_reserve_exact(more));
         reserved.and_then(|()| self.time.try_reserve_exact(more)).map_err(|_| {
-            Error::Failure(format!("{}: out of memory after {}", self.origin.name, counted(self.time.len(), "row")))
+            Error::Failure(format!(
+                "{}: out of memory after {}",
+                self.origin.name,
+                counted(self.time.len() as u64, "row")
+            ))
         })
     }
 
@@ -171,7 +176,7 @@ impl Collector {
     }
 }
 
-pub fn read_time(reader: &mut TimeReader, layout: &Layout, row: Row) -> Option<Stamp> {
+fn read_time(reader: &mut TimeReader, layout: &Layout, row: Row) -> Option<Stamp> {
     let clock = layout.clock.map(|i| row(i).text());
     match (row(layout.time), clock) {
         (Cell::Time { ms, is_local }, clock) => {
@@ -182,7 +187,7 @@ pub fn read_time(reader: &mut TimeReader, layout: &Layout, row: Row) -> Option<S
     }
 }
 
-pub fn bad_time(layout: &Layout, place: Place, row: Row) -> Error {
+fn bad_time(layout: &Layout, place: Place, row: Row) -> Error {
     let date = row(layout.time).text();
     let text = layout.clock.map_or_else(|| date.to_string(), |i| format!("{date} {}", row(i).text()));
     let misordered = |order| stamp::scan(&date).is_some_and(|w| w.order.is_none() && w.date(order).is_none());

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
 
 use super::place::Place;
 use crate::error::{Error, Result};
@@ -90,7 +91,10 @@ impl Source {
         let mut bytes = Vec::new();
         let mut next = |bytes: &mut Vec<u8>, most| {
             bytes.clear();
-            stream.by_ref().take(most).read_to_end(bytes).map_err(|error| damaged(&name, error))
+            stream.by_ref().take(most).read_to_end(bytes).map_err(|error| match error.kind() {
+                io::ErrorKind::FileTooLarge => too_large(&name),
+                _ => damaged(&name, error),
+            })
         };
         let mut len = next(&mut bytes, SMALL + 1)? as u64;
         if len > limit {
@@ -116,7 +120,7 @@ impl Source {
     }
 
     pub fn unpacked_limit(&self) -> u64 {
-        self.len.saturating_mul(MAX_RATIO).clamp(SMALL, MAX_UNPACKED)
+        limit_for(self.len)
     }
 
     pub fn gunzip(&self) -> Result<Source> {
@@ -126,8 +130,8 @@ impl Source {
             let cause = "it was cut short, or unpacks to more than the limit of 2 GiB";
             return Err(Place::File(&self.name).error(cause, "unpack it yourself, and give the file inside"));
         }
-        let stream = flate2::read::MultiGzDecoder::new(self.reader(0));
-        Source::spool(self.name.clone(), stream, self.unpacked_limit())
+        let stream = Gunzip { decoder: MultiGzDecoder::new(self.reader(0)), unpacked: 0 };
+        Source::spool(self.name.clone(), stream, MAX_UNPACKED)
     }
 
     /// Visits the members of a zip archive that hold bars, and names those that it passed over but might have.
@@ -170,6 +174,26 @@ impl Source {
     /// Any number of these may read at once.
     pub fn reader(&self, offset: u64) -> Reader<'_> {
         Reader { source: self, offset }
+    }
+}
+
+/// The most that so many packed bytes may unpack to.
+fn limit_for(packed: u64) -> u64 {
+    packed.saturating_mul(MAX_RATIO).clamp(SMALL, MAX_UNPACKED)
+}
+
+/// Gzip does not say how large it will be, so it is held to the limit for what has been read so far.
+struct Gunzip<'a> {
+    decoder: MultiGzDecoder<Reader<'a>>,
+    unpacked: u64,
+}
+
+impl Read for Gunzip<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.decoder.read(buffer)?;
+        self.unpacked += count as u64;
+        let is_within = self.unpacked <= limit_for(self.decoder.get_ref().offset);
+        if is_within { Ok(count) } else { Err(io::ErrorKind::FileTooLarge.into()) }
     }
 }
 

@@ -20,7 +20,7 @@ mod walk;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
 
@@ -123,13 +123,6 @@ fn dispatch(command: Command) -> Result<()> {
         Command::New(args) => new::run(args),
         Command::Completions(args) => completions::run(args),
     }
-}
-
-/// A subcommand's long flags, without their dashes.
-pub fn flags_of(subcommand: &str) -> Vec<String> {
-    let cli = Cli::command();
-    let flags = cli.find_subcommand(subcommand).into_iter().flat_map(clap::Command::get_arguments);
-    flags.filter_map(clap::Arg::get_long).map(String::from).collect()
 }
 
 pub fn exit_status(error: &Error) -> u8 {

@@ -20,7 +20,7 @@ impl Zone {
     }
 
     /// The first instant after `time` with another offset; `i64::MAX` if there is none.
-    pub fn next_change(&self, time: i64) -> i64 {
+    fn next_change(&self, time: i64) -> i64 {
         let offset = self.0.to_offset(timestamp(time));
         let change = self.0.following(timestamp(time)).find(|change| change.offset() != offset);
         change.map(|change| change.timestamp().as_millisecond()).filter(|&at| at > time).unwrap_or(i64::MAX)

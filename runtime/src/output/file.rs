@@ -61,10 +61,6 @@ impl Destination {
         &self.given
     }
 
-    pub fn is_standard_output(&self) -> bool {
-        self.place == Place::StandardOutput
-    }
-
     /// The path of a working file beside this one. A stream has none.
     pub(crate) fn beside(&self, suffix: &str) -> Option<PathBuf> {
         let Place::File(target) = &self.place else { return None };
@@ -118,7 +114,7 @@ impl WholeFile {
         let working = destination.beside(suffix);
         let opened = match &working {
             Some(path) => OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path),
-            None if destination.is_standard_output() => standard_output(),
+            None if destination.place == Place::StandardOutput => standard_output(),
             None => OpenOptions::new().append(true).open(&destination.given),
         };
         let name = destination.given.display();

@@ -13,11 +13,12 @@ use sniff::Shape;
 use super::layout::Layout;
 use super::number::{Mark, is_missing, is_number};
 use super::options::Settings;
-use super::place::{Origin, Place, counted, quote};
+use super::place::{Origin, Place, quote};
 use super::rows::{Cell, Collector, Rows, Table, Visit};
 use super::source::Source;
 use super::spelling::{self, LonePoint};
 use crate::error::{Error, Result};
+use crate::source::counted;
 
 /// Reads UTF-8 text, of which `head` is the start.
 pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> {
@@ -149,14 +150,14 @@ impl Text<'_> {
             table
                 .layout
                 .notices
-                .push(format!("passed over {} of comments or repeated headers", counted(passed_over, "line")));
+                .push(format!("passed over {} of comments or repeated headers", counted(passed_over as u64, "line")));
         }
         table.layout.notices.extend(footer.map(|(_, notice)| notice));
         Ok(table)
     }
 
     fn misfit(&self, records: &Records, place: Place) -> Error {
-        let (found, width) = (counted(records.record.len(), "field"), self.shape.sample.width);
+        let (found, width) = (counted(records.record.len() as u64, "field"), self.shape.sample.width);
         if records.end_line > records.line {
             place.error("a quote is opened here and not closed on this line", "close it, or take it out")
         } else if records.record.len() < width {

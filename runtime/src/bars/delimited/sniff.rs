@@ -5,10 +5,11 @@ use crate::bars::layout::{SAMPLE_ROWS, Sample};
 use crate::bars::names::{self, Role};
 use crate::bars::number::is_number;
 use crate::bars::options::{ColumnList, Settings};
-use crate::bars::place::{Place, counted};
+use crate::bars::place::Place;
 use crate::bars::source::Source;
 use crate::bars::timing::looks_like_time;
 use crate::error::Result;
+use crate::source::counted;
 
 /// How many lines may come before the bars.
 const MAX_PREAMBLE: usize = 100;
@@ -143,7 +144,7 @@ pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Ve
     };
     let titles = header.unwrap_or(first);
     if lines[..titles].iter().any(|line| line.numbers() > 0 && !line.is_numbering()) {
-        notices.push(format!("passed over {} above the table", counted(titles, "line")));
+        notices.push(format!("passed over {} above the table", counted(titles as u64, "line")));
     }
 
     let mut names = header.map(|at| lines[at].cells[..lines[at].filled()].to_vec());

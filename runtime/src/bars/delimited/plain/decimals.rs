@@ -64,7 +64,7 @@ fn read_from<S: Simd, const WORDS: usize>(
             batch.put(index, text, end.wrapping_sub(start));
         }
         if WORDS < MOST_WORDS
-            && batch.lengths.iter().fold(false, |any, &length| any | (length as i64 > 8 * WORDS as i64))
+            && batch.lengths.iter().fold(0, |spare, &length| spare | (8 * WORDS as i64 - length as i64)) < 0
         {
             break;
         }

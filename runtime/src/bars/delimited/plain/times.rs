@@ -67,7 +67,7 @@ fn read_epochs(column: Column, per_second: i64, is_named: bool, out: &mut [i64])
 /// Of 1 to 19 digits.
 #[inline(always)]
 fn whole_number(text: &[u8]) -> Option<i64> {
-    let (eights, rest) = (1..=19).contains(&text.len()).then(|| text.as_chunks::<8>())?;
+    let (eights, rest) = (1..=19).contains(&text.len()).then_some(text.as_chunks::<8>())?;
     let mut value = 0;
     for &eight in eights {
         let digits = u64::from_le_bytes(eight) ^ 0x3030_3030_3030_3030;
