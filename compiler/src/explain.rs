@@ -5,6 +5,7 @@ use std::fmt::Write;
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 
 use crate::emit::LoopOptions;
+use crate::emit::lanes::abi::LANES;
 use crate::ir::{MAX_WINDOW, Measure, NodeId, Op, Program, Side, Stage, Weights, WindowKind};
 use crate::plan::{Blueprint, Gate, Method, Plan, Series, Step, TileGraph, is_steady};
 use crate::settle::{Scalars, Variant};
@@ -43,7 +44,7 @@ pub fn tile_graph(program: &Program, combinations: impl Iterator<Item = Vec<f64>
 pub fn summary(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> String {
     let mut combinations = combinations.peekable();
     let Some(first) = combinations.peek() else { return "The grid has no combination.\n".to_string() };
-    let mut text = describe_loop(&Variant::new(program, &Scalars::new(program, first), &[]));
+    let mut text = describe_loop(&blueprint(program, &Scalars::new(program, first)));
     let plan = tile_graph(program, combinations.by_ref().take(COUNTED)).plan(&mut |_, _| false);
     let which = if combinations.peek().is_some() { "the first " } else { "" };
     let _ = writeln!(text, "\nSeries, for {which}{}", count(plan.runs.len(), "combination"));
@@ -54,7 +55,8 @@ fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 || noun.ends_with("series") { "" } else { "s" })
 }
 
-fn describe_loop(variant: &Variant) -> String {
+fn describe_loop(blueprint: &Blueprint) -> String {
+    let variant = &blueprint.variant;
     let (program, mut text) = (&variant.program, String::from("Trade loop\n"));
     let sides = Side::BOTH.into_iter().filter(|&side| program.rules.entry(side).is_some());
     for stance in [None].into_iter().chain(sides.map(Some)) {
@@ -77,6 +79,13 @@ fn describe_loop(variant: &Variant) -> String {
         };
         let name = stance.map_or("flat", |side| if side == Side::Long { "long" } else { "short" });
         let _ = writeln!(text, "  {name:5}  {how}");
+    }
+    if let Some(lane_loop) = &blueprint.lane_loop {
+        let fewest = lane_loop.cost.fewest_accounts();
+        let _ = writeln!(
+            text,
+            "  In a sweep, {fewest} to {LANES} combinations pass their quiet bars side by side in SIMD lanes, while that pays"
+        );
     }
     text
 }
@@ -179,10 +188,13 @@ fn operation_name(op: Op) -> String {
     name.to_lowercase()
 }
 
-/// The Cranelift IR of the trade loop, with every metric, and of each recurrence.
+/// The Cranelift IR of the trade loop and any lane loop, with every metric, and of each recurrence.
 pub fn clif(program: &Program, combination: &[f64]) -> String {
     let blueprint = blueprint(program, &Scalars::new(program, combination));
     let mut text = format!("; trade loop(account, slots, chunk, inputs, from, to)\n{}", blueprint.trade_loop.function);
+    if let Some(lane_loop) = &blueprint.lane_loop {
+        let _ = write!(text, "\n; lane loop(group, from)\n{}", lane_loop.function);
+    }
     for (_, code) in &blueprint.cycles {
         let _ = write!(text, "\n; recurrence(slots, operands, helpers, count)\n{}", code.function);
     }

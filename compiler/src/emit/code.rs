@@ -58,6 +58,13 @@ impl<'a> Code<'a> {
         self.builder.create_block()
     }
 
+    /// A block that is seldom reached, and is laid out of the way.
+    pub fn cold_block(&mut self) -> Block {
+        let block = self.block();
+        self.builder.set_cold_block(block);
+        block
+    }
+
     pub fn block_with<const N: usize>(&mut self, types: [Type; N]) -> (Block, [Value; N]) {
         let block = self.block();
         (block, types.map(|ty| self.builder.append_block_param(block, ty)))

@@ -5,6 +5,7 @@
 pub mod abi;
 mod code;
 mod expression;
+pub mod lanes;
 mod recurrence;
 mod slots;
 mod trade;

@@ -1,6 +1,8 @@
 use cranelift_codegen::isa::TargetFrontendConfig;
 
 use super::Cycle;
+use crate::emit::lanes::LaneLoop;
+use crate::emit::lanes::abi::LANES;
 use crate::emit::{LoopOptions, RecurrenceCode, TradeLoop};
 use crate::settle::Variant;
 
@@ -9,6 +11,7 @@ use crate::settle::Variant;
 pub struct Blueprint {
     pub variant: Variant,
     pub trade_loop: TradeLoop,
+    pub lane_loop: Option<LaneLoop>,
     pub cycles: Vec<(Cycle, RecurrenceCode)>,
 }
 
@@ -19,11 +22,13 @@ impl Blueprint {
             (cycle, code)
         };
         let cycles = Cycle::all(&variant).into_iter().map(with_code).collect();
-        Blueprint { trade_loop: TradeLoop::emit(&variant, options, target), cycles, variant }
+        let mut trade_loop = TradeLoop::emit(&variant, options, target);
+        let lane_loop = LaneLoop::emit(&variant, &mut trade_loop, options, target);
+        Blueprint { variant, trade_loop, lane_loop, cycles }
     }
 
     /// How many accounts are best traded side by side.
     pub fn lanes(&self) -> usize {
-        1
+        if self.lane_loop.is_some() { LANES } else { 1 }
     }
 }

@@ -1,16 +1,18 @@
 //! The accounts of a tile: one for each combination and period.
 
+use std::mem::offset_of;
 use std::ops::Range;
 
 use stratc_compiler::emit::abi::{AccountState, Chunk};
 use stratc_compiler::ir::Fill;
 use stratc_compiler::plan::Binding;
 
-use super::Planned;
+use super::lanes::Lanes;
 use super::masks::Masks;
-use super::native::open_trade;
+use super::native::{Seat, open_trade};
 use super::store::Store;
 use super::summaries::Summaries;
+use super::{Cpu, Planned};
 use crate::backend::{Needs, Outcome, Tally, Tile};
 
 pub(super) struct Accounts<'a> {
@@ -25,18 +27,21 @@ pub(super) struct Accounts<'a> {
     chunk: Option<Chunk>,
     legs: Vec<Leg>,
     inputs: Vec<*const u8>,
+    lanes: Lanes<'a>,
 }
 
 /// The part of a period that one call of the trade loop covers.
-struct Leg {
+pub(super) struct Leg {
     period: usize,
     /// Counted from the chunk's first.
-    bars: Range<usize>,
+    pub bars: Range<usize>,
     ends_in_snapshot: bool,
+    /// Whether the period closes out on its last bar.
+    pub closes_out: bool,
 }
 
 impl<'a> Accounts<'a> {
-    pub fn new(tile: &'a Tile<'a>, planned: &'a Planned) -> Accounts<'a> {
+    pub fn new(tile: &'a Tile<'a>, planned: &'a Planned, cpu: &'a Cpu) -> Accounts<'a> {
         let (mut states, mut outcomes, mut slots) = (Vec::new(), Vec::new(), Vec::new());
         for run in &planned.plan.runs {
             for period in tile.periods {
@@ -57,6 +62,7 @@ impl<'a> Accounts<'a> {
             chunk: None,
             legs: Vec::new(),
             inputs: Vec::new(),
+            lanes: Lanes::new(tile, planned, cpu),
         }
     }
 
@@ -68,7 +74,13 @@ impl<'a> Accounts<'a> {
             let snapshots = period.snapshots.iter().filter(|&&bar| first < bar && bar <= end).map(|&bar| (bar, true));
             for (end, ends_in_snapshot) in snapshots.chain([(end, false)]) {
                 if start < end {
-                    self.legs.push(Leg { period: index, bars: start - first..end - first, ends_in_snapshot });
+                    let closes_out = period.close_out && end == period.bars.end;
+                    self.legs.push(Leg {
+                        period: index,
+                        bars: start - first..end - first,
+                        ends_in_snapshot,
+                        closes_out,
+                    });
                     start = end;
                 }
             }
@@ -76,32 +88,45 @@ impl<'a> Accounts<'a> {
         self.chunk = (!self.legs.is_empty()).then(|| self.summaries.of_chunk(store));
     }
 
-    pub fn trade(&mut self, store: &Store, masks: &Masks, runs: Range<usize>) {
-        runs.for_each(|number| self.trade_one(store, masks, number));
-    }
-
+    /// The runs have one blueprint.
     #[allow(unsafe_code)]
-    fn trade_one(&mut self, store: &Store, masks: &Masks, number: usize) {
+    pub fn trade(&mut self, store: &Store, masks: &Masks, runs: Range<usize>) {
         let Some(chunk) = &self.chunk else { return };
         let (plan, periods) = (&self.planned.plan, self.tile.periods.len());
-        let run = &plan.runs[number];
+        let (first, last) = (&plan.runs[runs.start], &plan.runs[runs.end - 1]);
         self.inputs.clear();
-        self.inputs.extend(plan.bindings[run.bindings.clone()].iter().map(|&binding| match binding {
-            Binding::Numbers(id) => store.get(id, store.chunk.clone()).as_ptr().cast::<u8>(),
-            Binding::Mask(id) | Binding::Gate(id) => std::ptr::from_ref(masks.get(plan, id)).cast(),
-        }));
+        self.inputs.extend(plan.bindings[first.bindings.start..last.bindings.end].iter().map(
+            |&binding| match binding {
+                Binding::Numbers(id) => store.get(id, store.chunk.clone()).as_ptr().cast::<u8>(),
+                Binding::Mask(id) | Binding::Gate(id) => std::ptr::from_ref(masks.get(plan, id)).cast(),
+            },
+        ));
+        let (code, in_lanes) = (&self.planned.code[first.blueprint], self.lanes.suit(self.planned, runs.clone()));
         for leg in &self.legs {
-            let account = number * periods + leg.period;
-            let slots = &mut self.slots[run.slots.start * periods + leg.period * run.slots.len()..][..run.slots.len()];
-            let state = &mut self.states[account];
-            state.trade_list = self.outcomes.as_mut_ptr().wrapping_add(account).expose_provenance()
-                + std::mem::offset_of!(Outcome, trades);
+            let mut slots = &mut self.slots[first.slots.start * periods..];
+            let (mut states, outcomes) = (&mut self.states[runs.start * periods..], self.outcomes.as_mut_ptr());
+            let seats = runs.clone().map(|number| {
+                let (run, index) = (&plan.runs[number], number * periods + leg.period);
+                let account = &mut next(&mut states, periods)[leg.period];
+                account.trade_list = outcomes.wrapping_add(index).expose_provenance() + offset_of!(Outcome, trades);
+                let slots =
+                    &mut next(&mut slots, run.slots.len() * periods)[leg.period * run.slots.len()..][..run.slots.len()];
+                Seat { account, slots, inputs: &self.inputs[run.bindings.start - first.bindings.start..] }
+            });
             // SAFETY: the plan resolved these slots and inputs for this loop, the summaries hold every table that
             // the tile's loops ask for, and a leg is a part of the chunk.
-            unsafe { self.planned.code[run.blueprint].trade(state, slots, chunk, &self.inputs, leg.bars.clone()) }
+            unsafe {
+                if in_lanes {
+                    self.lanes.trade(code, runs.start, &mut seats.collect::<Vec<_>>(), chunk, leg);
+                } else {
+                    seats.for_each(|mut seat| code.trade(&mut seat, chunk, leg.bars.clone()));
+                }
+            }
             if leg.ends_in_snapshot {
-                let tally = self.tally(account, store.chunk.start + leg.bars.end);
-                self.outcomes[account].snapshots.push(tally);
+                for account in runs.clone().map(|number| number * periods + leg.period) {
+                    let tally = self.tally(account, store.chunk.start + leg.bars.end);
+                    self.outcomes[account].snapshots.push(tally);
+                }
             }
         }
     }
@@ -153,4 +178,9 @@ impl<'a> Accounts<'a> {
         }
         self.outcomes
     }
+}
+
+/// Takes `count` items off the front.
+fn next<'a, T>(items: &mut &'a mut [T], count: usize) -> &'a mut [T] {
+    items.split_off_mut(..count).expect("each run has its accounts and slots")
 }

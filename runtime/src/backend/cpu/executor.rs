@@ -106,7 +106,7 @@ pub(super) fn find_signs(
 }
 
 impl<'a, 'b> Executor<'a, 'b> {
-    fn new(tile: &'a Tile, planned: &'a Planned, source: Option<&'b mut dyn SignSource>, cpu: &Cpu) -> Result<Self> {
+    fn new(tile: &'a Tile, planned: &'a Planned, source: Option<&'b mut dyn SignSource>, cpu: &'a Cpu) -> Result<Self> {
         let plan = &planned.plan;
         Ok(Executor {
             store: Store::new(plan, tile.market, cpu.level)?,
@@ -114,7 +114,7 @@ impl<'a, 'b> Executor<'a, 'b> {
             tester: Tester::new(plan, source),
             states: States::new(planned),
             masks: Masks::new(plan),
-            accounts: Accounts::new(tile, planned),
+            accounts: Accounts::new(tile, planned, cpu),
             interrupted: tile.interrupted,
         })
     }

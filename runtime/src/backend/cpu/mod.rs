@@ -9,6 +9,7 @@ mod convolution;
 mod executor;
 mod formula;
 pub(super) mod kernels;
+mod lanes;
 mod masks;
 mod native;
 mod other_cores;
@@ -24,6 +25,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use fearless_simd::Level;
+pub use lanes::LaneUse;
 use rustc_hash::FxHashMap;
 pub use signs::{SignSource, Signs};
 use stratc_compiler::emit::LoopOptions;
@@ -41,6 +43,7 @@ pub struct Cpu {
     needs: Needs,
     level: Level,
     longest_chunk: usize,
+    lanes: lanes::Policy,
     compiled: Mutex<FxHashMap<VariantKey, Arc<Compiled>>>,
     effort: Mutex<Effort>,
 }
@@ -65,8 +68,8 @@ pub struct Planned {
 
 impl Cpu {
     pub fn new(program: Arc<Program>, needs: Needs) -> Cpu {
-        let (compiled, effort) = Default::default();
-        Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, compiled, effort }
+        let (lanes, compiled, effort) = Default::default();
+        Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, lanes, compiled, effort }
     }
 
     /// The backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
