@@ -15,6 +15,8 @@ pub fn all(program: &Arc<Program>, needs: Needs) -> Vec<Named> {
     let mut all = Vec::new();
     add(&mut all, [(String::new(), Interpreter::new(program.clone(), needs))]);
     add(&mut all, Cpu::variations(program.clone(), needs));
+    let short_chunks = Cpu::variations(program.clone(), needs).pop();
+    add(&mut all, short_chunks.map(|(label, cpu)| (label + " in lanes", cpu.always_in_lanes())));
     add(&mut all, crate::gpu::device().map(|device| (String::new(), Gpu::new(program.clone(), needs, device))));
     if let Ok(wanted) = std::env::var("STRATC_BACKENDS") {
         all.retain(|(name, _)| wanted.split(',').any(|start| name.starts_with(start)));

@@ -7,6 +7,7 @@ pub mod backends;
 mod bars;
 pub mod compare;
 mod coverage;
+mod lanes;
 mod productions;
 mod properties;
 pub mod scenario;

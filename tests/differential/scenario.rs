@@ -56,11 +56,15 @@ pub fn run(backend: &dyn Backend, market: &Market, combinations: &[Vec<f64>], pe
 
 impl Scenario {
     pub fn new(seed: u64) -> Scenario {
+        Scenario::written_by(seed, MOST_COMBINATIONS, |writer| writer.strategy())
+    }
+
+    pub fn written_by(seed: u64, most_combinations: usize, write: impl FnOnce(&mut Writer) -> String) -> Scenario {
         let (mut random, shape, bars, scale) = start(seed);
-        let source = Writer::new(&mut random, scale).strategy();
+        let source = write(&mut Writer::new(&mut random, scale));
         let (program, bars) = (compile(&source), Arc::new(bars));
         let market = Market::new(&program, bars.clone(), None).unwrap();
-        let combinations = combinations(&program, &mut random);
+        let combinations = at_most(most_combinations, &program, &mut random);
         let periods = periods(market.bars().len(), &mut random);
         let everything = random.random_bool(0.4);
         let [returns, wins, drawdown, daily, usage, trade_list] =
@@ -94,12 +98,16 @@ impl Scenario {
     }
 }
 
-/// Neighbours in the grid, which share series, and some from anywhere in it.
 pub fn combinations(program: &Program, random: &mut ChaCha8Rng) -> Vec<Vec<f64>> {
+    at_most(MOST_COMBINATIONS, program, random)
+}
+
+/// Neighbours in the grid, which share series, and some from anywhere in it.
+fn at_most(count: usize, program: &Program, random: &mut ChaCha8Rng) -> Vec<Vec<f64>> {
     let params = &program.params;
     let mut places: Vec<usize> = vec![0; params.len()];
     let mut found = Vec::new();
-    for attempt in 0..20 * MOST_COMBINATIONS {
+    for attempt in 0..20 * count {
         let jump = attempt == 0 || random.random_bool(0.3);
         for (place, param) in places.iter_mut().zip(params).rev() {
             *place = if jump { random.random_range(0..param.values.len()) } else { (*place + 1) % param.values.len() };
@@ -108,7 +116,7 @@ pub fn combinations(program: &Program, random: &mut ChaCha8Rng) -> Vec<Vec<f64>>
             }
         }
         let combination: Vec<f64> = places.iter().zip(params).map(|(&place, param)| param.values[place]).collect();
-        if found.len() == MOST_COMBINATIONS || found.contains(&combination) {
+        if found.len() == count || found.contains(&combination) {
             continue;
         }
         let scalars = Scalars::new(program, &combination);

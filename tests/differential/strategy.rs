@@ -48,17 +48,40 @@ impl<'a> Writer<'a> {
         let allowed = Reads { account: self.random.random_bool(0.45), candles: self.random.random_bool(0.4) };
         let depth = self.random.random_range(1..=3);
         self.statement(ENTRIES, allowed, depth);
-        for (chance, templates) in [
-            (0.3, EXITS),
-            (0.6, STOPS),
-            (0.35, STOPS),
-            (0.15, STOPS),
-            (0.35, SIZES),
-            (0.5, FEES),
-            (0.3, SLIPPAGES),
-            (0.15, CASH),
-            (0.6, FILLS),
-        ] {
+        self.finish(
+            allowed,
+            &[
+                (0.3, EXITS),
+                (0.6, STOPS),
+                (0.35, STOPS),
+                (0.15, STOPS),
+                (0.35, SIZES),
+                (0.5, FEES),
+                (0.3, SLIPPAGES),
+                (0.15, CASH),
+                (0.6, FILLS),
+            ],
+        )
+    }
+
+    /// A strategy with these templates for its rules and size.
+    pub fn strategy_around(&mut self, templates: &[&str]) -> String {
+        let allowed = Reads { account: true, candles: false };
+        for template in templates {
+            let (text, _) = self.fill(template, allowed, 1);
+            self.lines.push(text);
+        }
+        let others = [(0.4, STOPS), (0.2, STOPS), (0.5, FEES), (0.3, SLIPPAGES), (0.05, CASH), (0.6, FILLS)];
+        self.finish(allowed, &others)
+    }
+
+    pub fn random(&mut self) -> &mut ChaCha8Rng {
+        self.random
+    }
+
+    /// Adds each kind of statement by its chance.
+    fn finish(&mut self, allowed: Reads, statements: &[(f64, &[&'static str])]) -> String {
+        for &(chance, templates) in statements {
             if self.random.random_bool(chance) {
                 self.statement(templates, allowed, 2);
             }
