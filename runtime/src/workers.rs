@@ -30,6 +30,11 @@ pub struct Pieces {
 }
 
 impl Pieces {
+    /// One piece, of some rows.
+    pub(crate) fn whole(rows: Range<u64>) -> Pieces {
+        Pieces { rows, count: 1 }
+    }
+
     fn get(&self, index: u64) -> Range<u64> {
         let length = u128::from(self.rows.end - self.rows.start);
         let edge = |index: u64| self.rows.start + (length * u128::from(index) / u128::from(self.count)) as u64;
@@ -119,7 +124,7 @@ impl Workers {
             result = Some(value);
             Ok(())
         };
-        self.in_order(&self.split(0..1, 1), (observer, "running"), |_, stop| work(stop), keep)?;
+        self.in_order(&Pieces::whole(0..1), (observer, "running"), |_, stop| work(stop), keep)?;
         Ok(result.expect("one piece gives one result"))
     }
 }

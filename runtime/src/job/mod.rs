@@ -1,9 +1,12 @@
 //! A strategy and its bars, ready to trade.
 
+mod batch;
+
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use batch::{Batch, Evaluated};
 use stratc_compiler::check::{DataFacts, warnings_for_data};
 use stratc_compiler::settle::{Scalars, Variant};
 
@@ -16,11 +19,6 @@ use crate::observer::Observer;
 use crate::strategy::Strategy;
 use crate::study::JobOptions;
 use crate::workers::Workers;
-
-/// Whatever a backend allows, since a tile's outcomes and rows are held in memory.
-const MAX_TILE: usize = 4096;
-/// The same for its accounts: one for each combination and period.
-const MAX_ACCOUNTS: usize = 1 << 16;
 
 pub struct Job {
     pub strategy: Arc<Strategy>,
@@ -124,50 +122,6 @@ impl Job {
         let periods = std::slice::from_ref(&self.period);
         backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })
     }
-
-    /// Runs a batch on all the workers, a tile at a time. The worker that ran a tile makes a `digest` of it, and this
-    /// thread takes the digests in order. Memory does not grow with the batch.
-    pub fn evaluate<T: Send>(
-        &self,
-        batch: Batch,
-        observer: &dyn Observer,
-        digest: impl Fn(Evaluated) -> Result<T> + Sync,
-        take: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
-        let Batch { backend, rows, combinations, periods } = batch;
-        let most = MAX_TILE.min(MAX_ACCOUNTS / periods.len());
-        backend.foresee(
-            (rows.end - rows.start).saturating_mul(self.market.bars().len() as u64) / self.workers.threads() as u64,
-        );
-        let tiles = self.workers.split(rows, backend.largest_tile(self.market.bars().len()).min(most));
-        let work = |rows: Range<u64>, stop: &AtomicBool| {
-            let combinations = &combinations(rows.clone());
-            let outcomes = backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })?;
-            digest(Evaluated { rows, combinations, outcomes, stop })
-        };
-        self.workers.in_order(&tiles, (observer, "sweeping"), work, take)?;
-        backend.take_notices().iter().for_each(|notice| observer.notice(notice));
-        Ok(())
-    }
-}
-
-/// Numbered combinations, each to be run over each period.
-pub struct Batch<'a> {
-    pub backend: &'a dyn Backend,
-    pub rows: Range<u64>,
-    /// Lists some of the rows. Each has passed a [`crate::grid::Screen`].
-    pub combinations: &'a (dyn Fn(Range<u64>) -> Vec<Vec<f64>> + Sync),
-    pub periods: &'a [Period],
-}
-
-/// A tile that has been run.
-pub struct Evaluated<'a> {
-    pub rows: Range<u64>,
-    pub combinations: &'a [Vec<f64>],
-    /// One for each combination and period, the periods varying fastest.
-    pub outcomes: Vec<Outcome>,
-    /// Set once the digest is no longer wanted.
-    pub stop: &'a AtomicBool,
 }
 
 fn open_market(strategy: &Strategy, options: &JobOptions) -> Result<(Market, Vec<String>)> {
