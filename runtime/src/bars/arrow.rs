@@ -31,6 +31,8 @@ struct Frame<'a> {
     kind: Kind,
     /// In the file's order. `None` is all of them.
     columns: Option<Vec<usize>>,
+    /// What a Parquet file says, once it has been opened.
+    rows: std::cell::Cell<usize>,
 }
 
 thread_local! {
@@ -58,7 +60,7 @@ pub fn read(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
 }
 
 fn decode(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
-    let mut frame = Frame { source, kind, columns: None };
+    let mut frame = Frame { source, kind, columns: None, rows: 0.into() };
     let mut layout = Layout::recognise(&frame.sample()?, settings, Place::File(&source.name))?;
     let mut columns = layout.numeric();
     columns.extend([Some(layout.time), layout.clock, layout.symbol].into_iter().flatten());
@@ -66,7 +68,7 @@ fn decode(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
     columns.dedup();
     frame.columns = Some(columns);
     let mark = spelling::settle(&frame, &mut layout, settings, LonePoint::Decimal)?;
-    Collector::new(layout, mark, Origin::rows(&source.name)).collect(&frame)
+    Collector::new(layout, mark, Origin::rows(&source.name)).expecting(frame.rows.get()).collect(&frame)
 }
 
 impl Frame<'_> {
@@ -92,6 +94,7 @@ impl Frame<'_> {
         } else if metadata.row_groups().iter().any(|group| group.total_byte_size() > MAX_UNPACKED as i64) {
             return Err(too_large(name));
         }
+        self.rows.set(metadata.file_metadata().num_rows().try_into().unwrap_or(0));
         // The decoder would panic on these.
         let mut chunks = metadata.row_groups().iter().flat_map(|group| group.columns());
         if chunks.any(|it| it.dictionary_page_offset().unwrap_or(it.data_page_offset()) < 0 || it.compressed_size() < 0)

@@ -1,6 +1,7 @@
 //! Rows of cells, from any kind of file, into columns of numbers.
 
 use std::borrow::Cow;
+use std::collections::TryReserveError;
 use std::ops::ControlFlow;
 
 use super::Bars;
@@ -109,6 +110,13 @@ impl Collector {
         self.time.len()
     }
 
+    /// Makes room for rows that a file promises, so that no column is copied as it grows.
+    pub fn expecting(mut self, rows: usize) -> Self {
+        // The promise may be false, so memory has run out only if the rows come.
+        let _ = self.reserve(rows.min(MAX_ROWS));
+        self
+    }
+
     pub fn collect(mut self, rows: &dyn Rows) -> Result<Table> {
         rows.each(&mut |place, row| self.push(place, row).map(ControlFlow::Continue))?;
         Ok(self.finish())
@@ -154,14 +162,18 @@ impl Collector {
         if more == 0 {
             return Err(too_many_rows(&self.origin.name));
         }
-        let reserved = self.values.iter_mut().try_for_each(|values| values.try_reserve_exact(more));
-        reserved.and_then(|()| self.time.try_reserve_exact(more)).map_err(|_| {
+        self.reserve(more).map_err(|_| {
             Error::Failure(format!(
                 "{}: out of memory after {}",
                 self.origin.name,
                 counted(self.time.len() as u64, "row")
             ))
         })
+    }
+
+    fn reserve(&mut self, more: usize) -> std::result::Result<(), TryReserveError> {
+        self.values.iter_mut().try_for_each(|values| values.try_reserve_exact(more))?;
+        self.time.try_reserve_exact(more)
     }
 
     pub fn finish(self) -> Table {
