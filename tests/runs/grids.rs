@@ -1,10 +1,12 @@
-//! Grids are indexed without being listed.
+//! Grids are indexed without being listed, and shared among threads in any way.
 
 use stratc_runtime::grid::{Grid, Rows};
 use stratc_runtime::observer::Silent;
 use stratc_runtime::source::Source;
 use stratc_runtime::strategy::{Strategy, StrategySpec, StrategyText};
 use stratc_runtime::workers::Workers;
+
+use crate::cli::folder::Folder;
 
 fn strategy(params: &str) -> Strategy {
     let source = Source::new("test", format!("{params}\nlong when close > a + b + c"));
@@ -33,4 +35,16 @@ fn rows_are_the_points_that_meet_require() {
     assert_eq!(rows.count(), expected.len() as u64);
     let pieces = (0..rows.count()).step_by(87).map(|start| rows.combinations(start..rows.count().min(start + 87)));
     assert!(pieces.flatten().eq(expected));
+}
+
+#[test]
+fn rows_that_are_dealt_round_the_threads_come_back_in_order() {
+    let folder = Folder::new();
+    let grid = "cross.strat --data bars.csv --set fast=1..25 --set slow=24..26";
+    let results = |threads: u8| {
+        let mut walk = folder.json(&format!("walk {grid} --train 30d --test 15d --threads {threads}"));
+        walk["seconds"].take();
+        (folder.ok(&format!("sweep {grid} --out - --threads {threads}")), walk)
+    };
+    assert_eq!(results(3), results(1));
 }
