@@ -85,6 +85,15 @@ const CONDITIONS: &[&str] = &[
     "$C",
 ];
 
+const MEMORIES: &[&str] = &[
+    "let kept = & + 0 * equity",
+    "let kept = & + 0 * equity",
+    "let kept = nz(kept[1], 1) * (1 - dial / 4) + (equity / 10000) * (dial / 4)",
+    "let kept = max(nz(kept[1], 0) * 0.99, equity / 10000 * dial)",
+    // It overflows time and again.
+    "let kept = nz(kept[1], equity / 7) * (1 + 1e9 * dial) + position",
+];
+
 const RULES: &[&str] = &[
     "long when $E and ?\nexit when ?",
     "long when $E\nshort when $E\nexit when ? and $C",
@@ -122,7 +131,7 @@ fn scenario(seed: u64) -> Scenario {
     Scenario::written_by(seed, COMBINATIONS, |writer| {
         let random = writer.random();
         let (rules, extra) = (RULES.choose(random).unwrap(), EXTRAS.choose(random).unwrap());
-        let memory = expand("let kept = & + 0 * equity", 2, random);
+        let memory = expand(MEMORIES.choose(random).unwrap(), 2, random);
         let rules = expand(&format!("{rules}\n{extra}"), 2, random);
         writer.strategy_around(&["param dial = 1 in 0.05..2 step 0.05", &memory, &rules])
     })

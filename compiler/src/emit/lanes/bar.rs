@@ -19,57 +19,49 @@ use crate::plan::Gate;
 
 impl Emitter<'_, '_> {
     pub(super) fn emit(&mut self, screen: &Test, from: Value) -> Cost {
-        let (start, closer, events) = (self.code.block(), self.code.cold_block(), self.code.cold_block());
+        let [start, closer, finish] = [(); 3].map(|()| self.code.cold_block());
         let [(each_bar, bar), (next_bar, finished)] = [(); 2].map(|()| Bar::block(self.code));
         self.code.jump(start, &[]);
 
-        // The handovers come last, since the rest decides which rows they must keep.
         self.code.at(each_bar);
-        let (mut answers, operations) = self.advance(bar, screen);
+        let (answers, operations) = self.advance(bar, screen);
         let cost = self.count_work(operations);
         self.glance(bar, screen, &answers, closer);
-        bar.go_to(self.code, next_bar);
-
-        self.code.at(closer);
-        self.count_detour(Cost::OF_A_CLOSER_LOOK);
-        answers.extend(wires_of(screen).into_iter().map(|wire| (Test::Wire(wire), self.watch(bar, wire))));
-        let flagged = self.passing(bar, screen, None, &answers);
-        let (astray, live) = (self.outside_their_band(bar), self.frame.set(self.code, Set::Live));
-        let either = self.code.ins().bor(flagged, astray);
-        let either = self.code.ins().band(either, live);
-        self.code.leave_if(either, events, &[]);
         bar.go_to(self.code, next_bar);
 
         self.code.at(next_bar);
         self.mark_day(finished);
         let next = self.code.ins().iadd_imm_u(finished.index, 1);
         let to = self.code.load(I64, self.frame.group, offset_of!(Group, to));
-        let (more, finish) = (self.code.int_below(next, to), self.code.block());
+        let more = self.code.int_below(next, to);
         self.code.ins().brif(more, each_bar, &[next, finished.after, finished.before].map(Into::into), finish, &[]);
 
-        self.code.at(events);
-        self.frame.put_aside(self.code, bar);
-        self.frame.set_word(self.code, Row::Flagged, flagged);
-        self.for_each_lane(either, |this, lane, done| {
-            this.record_if_only_astray(lane, done);
-            this.take_bar(lane);
+        // The handovers come last, since the rest decides which rows they must keep.
+        self.out_of_line(closer, |this| this.look_closer(bar, screen, answers, next_bar));
+        self.out_of_line(start, |this| {
+            let (group, every_lane) = (this.frame.group, this.code.int(LaneSet::MAX.into()));
+            this.start_sets();
+            this.for_each_lane(every_lane, |this, lane, _| this.take_over(lane, group));
+            this.find_nearest_thresholds();
+            let twins = this.code.ins().iadd_imm_u(group, ROW as i64);
+            Bar { index: from, before: group, after: twins }.go_to(this.code, each_bar);
         });
-        self.find_nearest_thresholds();
-        self.frame.take_up(self.code).go_to(self.code, next_bar);
-
-        self.code.at(start);
-        let (group, every_lane) = (self.frame.group, self.code.int(LaneSet::MAX.into()));
-        self.empty_sets();
-        self.for_each_lane(every_lane, |this, lane, _| this.take_over(lane, group));
-        self.find_nearest_thresholds();
-        let twins = self.code.ins().iadd_imm_u(group, ROW as i64);
-        Bar { index: from, before: group, after: twins }.go_to(self.code, each_bar);
-
-        self.code.at(finish);
-        let live = self.frame.set(self.code, Set::Live);
-        self.for_each_lane(live, |this, lane, _| this.give_back(lane, finished.after));
-        self.code.ins().return_(&[]);
+        self.out_of_line(finish, |this| {
+            let live = this.frame.set(this.code, Set::Live);
+            this.for_each_lane(live, |this, lane, _| this.give_back(lane, finished.after));
+            this.code.ins().return_(&[]);
+        });
         cost
+    }
+
+    /// Fills a cold block, and keeps all that it leads to out of the way of a quiet bar.
+    pub(super) fn out_of_line(&mut self, block: Block, body: impl FnOnce(&mut Self)) {
+        let first = self.code.builder.func.dfg.num_blocks();
+        self.code.at(block);
+        body(self);
+        for number in first..self.code.builder.func.dfg.num_blocks() {
+            self.code.builder.set_cold_block(Block::from_u32(number as u32));
+        }
     }
 
     /// Moves on what the lanes carry, and makes the probes of every bar. Also gives the operations that a pair took.
@@ -100,6 +92,29 @@ impl Emitter<'_, '_> {
             let suspects = self.code.ins().band(suspects, live);
             self.code.leave_if(suspects, closer, &[]);
         }
+    }
+
+    /// Screens the bar, handles its events, and goes to `next_bar`.
+    fn look_closer(&mut self, bar: Bar, screen: &Test, mut answers: Answers, next_bar: Block) {
+        self.count_detour(Cost::OF_A_CLOSER_LOOK);
+        answers.extend(wires_of(screen).into_iter().map(|wire| (Test::Wire(wire), self.watch(bar, wire))));
+        let flagged = self.passing(bar, screen, None, &answers);
+        let (astray, live) = (self.outside_their_band(bar), self.frame.set(self.code, Set::Live));
+        let either = self.code.ins().bor(flagged, astray);
+        let either = self.code.ins().band(either, live);
+        let events = self.code.block();
+        self.code.leave_if(either, events, &[]);
+        bar.go_to(self.code, next_bar);
+
+        self.code.at(events);
+        self.frame.put_aside(self.code, bar);
+        self.frame.set_word(self.code, Row::Flagged, flagged);
+        self.for_each_lane(either, |this, lane, done| {
+            this.record_if_only_astray(lane, done);
+            this.take_bar(lane);
+        });
+        self.find_nearest_thresholds();
+        self.frame.take_up(self.code).go_to(self.code, next_bar);
     }
 
     pub(super) fn count_detour(&mut self, instructions: usize) {

@@ -132,13 +132,13 @@ impl Emitter<'_, '_> {
         if !self.needs.daily {
             return;
         }
-        let (mark, done) = (self.code.block(), self.code.block());
+        let (mark, done) = (self.code.cold_block(), self.code.block());
         let ends = self.frame.mask(self.code, bar, Input::DayEnds);
         self.code.branch(ends, mark, done);
-        self.code.at(mark);
-        self.code.builder.set_cold_block(mark);
-        Pass::new(self, bar).mark_day();
-        self.code.jump(done, &[]);
+        self.out_of_line(mark, |this| {
+            Pass::new(this, bar).mark_day();
+            this.code.jump(done, &[]);
+        });
         self.code.at(done);
     }
 }

@@ -34,6 +34,10 @@ impl Pass<'_, '_, '_> {
             self.gather(|this, lane| this.series_address(id, moment, lane))
         } else if facts.is_steady(id) {
             self.row(Row::Steady(Steady::Node(id)))
+        } else if self.is_flat && node.op == Op::Account(Account::Equity) {
+            self.row(Row::Steady(Steady::Balance))
+        } else if self.is_flat && facts.is_steady_while_flat(id) {
+            self.row(Row::Steady(Steady::WhileFlat(id)))
         } else if moment == Moment::Open && node.op.remembers() {
             self.row(Row::Carried(Carried::Previous(id)))
         } else {
@@ -58,6 +62,11 @@ impl Pass<'_, '_, '_> {
                 let x = self.number(x, moment);
                 self.unary(op, x)
             }
+            Op::Binary(Binary::Fallback, a, _)
+                if moment == Moment::Close && self.emitter.facts.trusted.contains(&a) =>
+            {
+                self.number(a, moment)
+            }
             Op::Binary(op, a, b) => self.binary(op, [a, b], moment),
             Op::If { condition, then, otherwise } => {
                 let [then, otherwise] = [then, otherwise].map(|x| self.number(x, moment));
@@ -78,9 +87,6 @@ impl Pass<'_, '_, '_> {
     }
 
     pub fn equity(&mut self, moment: Moment) -> Operand {
-        if self.is_flat {
-            return self.row(Row::Steady(Steady::Balance));
-        }
         let column = if moment == Moment::Open { offset_of!(Chunk, open) } else { offset_of!(Chunk, close) };
         let price = self.common(Common::Price(column));
         let [entry, units, balance] = [Steady::Entry, Steady::Units, Steady::Balance].map(|x| self.row(Row::Steady(x)));

@@ -13,10 +13,15 @@ pub(super) struct Facts<'a> {
     pub variant: &'a Variant,
     pub program: &'a Program,
     steady: FxHashSet<NodeId>,
+    /// The other nodes that only a fill can change in an account that is flat.
+    steady_while_flat: FxHashSet<NodeId>,
     /// The nodes that would take a call for each lane on each bar.
     slow: FxHashSet<NodeId>,
     /// Those of them that can be bounded without one.
     bounded: FxHashSet<NodeId>,
+    /// Lags of 1 that `nz` reads, and that are hardly ever `na` after the first bar. Lanes take them to be known, and
+    /// leave the bars on which they are not to the trade loop.
+    pub trusted: Vec<NodeId>,
 }
 
 /// `na` counts, and `-0` does not.
@@ -33,23 +38,36 @@ impl<'a> Facts<'a> {
         if nodes.len() > MOST_ACCOUNT_NODES {
             return None;
         }
-        let (steady, moving): (Vec<_>, Vec<_>) = nodes.into_iter().partition(|&id| is_steady(program, id));
-        let (slow, bounded) = Default::default();
-        let mut facts = Facts { variant, program, steady: steady.into_iter().collect(), slow, bounded };
-        for id in moving {
-            let op = program.node(id).op;
-            let mut is_slow = matches!(
-                op,
-                Op::Unary(Unary::Log | Unary::Exp, _) | Op::Binary(Binary::Pow | Binary::PriceDifference, ..)
-            );
-            op.for_each_operand(|operand| is_slow |= !facts.has_vector_form(operand));
-            if is_slow && op.remembers() {
-                return None;
-            }
-            facts.slow.extend(is_slow.then_some(id));
-            facts.bounded.extend(facts.can_bound(op).then_some(id));
+        let (steady, steady_while_flat, slow, bounded, trusted) = Default::default();
+        let mut facts = Facts { variant, program, steady, steady_while_flat, slow, bounded, trusted };
+        for &id in &nodes {
+            facts.learn(id);
         }
-        Some(facts)
+        let is_trusted = |&lag: &NodeId| {
+            matches!(program.node(lag).op, Op::Lag { x, bars } if facts.is_delay(bars) && facts.is_seldom_na(x))
+                && nodes.iter().any(|&id| matches!(program.node(id).op, Op::Binary(Binary::Fallback, a, _) if a == lag))
+        };
+        facts.trusted = nodes.iter().copied().filter(is_trusted).collect();
+        variant.account_memories().into_iter().all(|id| facts.has_vector_form(id)).then_some(facts)
+    }
+
+    /// Of an account-stage node, after its operands.
+    fn learn(&mut self, id: NodeId) {
+        if is_steady(self.program, id) {
+            self.steady.insert(id);
+            return;
+        }
+        let op = self.program.node(id).op;
+        let mut is_slow =
+            matches!(op, Op::Unary(Unary::Log | Unary::Exp, _) | Op::Binary(Binary::Pow | Binary::PriceDifference, ..));
+        let mut rests = !op.remembers() && op != Op::Account(Account::BarsSinceExit);
+        op.for_each_operand(|operand| {
+            is_slow |= !self.has_vector_form(operand);
+            rests &= self.is_steady(operand) || self.is_steady_while_flat(operand);
+        });
+        self.steady_while_flat.extend(rests.then_some(id));
+        self.slow.extend(is_slow.then_some(id));
+        self.bounded.extend(self.can_bound(op).then_some(id));
     }
 
     fn can_bound(&self, op: Op) -> bool {
@@ -77,6 +95,10 @@ impl<'a> Facts<'a> {
         self.program.node(id).stage == Stage::Param || self.steady.contains(&id)
     }
 
+    pub fn is_steady_while_flat(&self, id: NodeId) -> bool {
+        self.steady_while_flat.contains(&id)
+    }
+
     pub fn has_vector_form(&self, id: NodeId) -> bool {
         !self.slow.contains(&id)
     }
@@ -100,6 +122,32 @@ impl<'a> Facts<'a> {
             });
         }
         !reads_param
+    }
+
+    /// A guess: nothing that it reads, but through `nz`, is `na` as a matter of course.
+    fn is_seldom_na(&self, id: NodeId) -> bool {
+        use Account::{BarsHeld, BarsSinceExit, EntryPrice, LastReturn};
+        let (mut open, mut seen) = (vec![id], FxHashSet::default());
+        while let Some(id) = open.pop() {
+            match self.program.node(id).op {
+                Op::Literal(value) if value.is_nan() => return false,
+                Op::Account(EntryPrice | BarsHeld | LastReturn | BarsSinceExit)
+                | Op::Lag { .. }
+                | Op::Window { .. }
+                | Op::Smooth { .. }
+                | Op::Resample { .. } => return false,
+                Op::Binary(Binary::Fallback, _, otherwise) => open.push(otherwise),
+                op @ (Op::Literal(_)
+                | Op::Param(_)
+                | Op::Column(_)
+                | Op::Account(_)
+                | Op::Unary(..)
+                | Op::Binary(..)
+                | Op::If { .. }
+                | Op::Memory(_)) => op.for_each_operand(|operand| open.extend(seen.insert(operand).then_some(operand))),
+            }
+        }
+        true
     }
 
     /// At a close, the nodes are all [unsigned](is_unsigned) provided that the param-stage nodes given back are.

@@ -60,6 +60,8 @@ pub(super) enum Steady {
     /// The entry's price, and 0 when flat.
     Entry,
     Node(NodeId),
+    /// A node's value for as long as the account stays flat.
+    WhileFlat(NodeId),
     /// The bar at which a count of bars was 0.
     Origin(Account),
     Threshold(Wire),

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
 
 use super::Emitter;
-use super::abi::{Group, Traffic};
+use super::abi::{Group, LaneSet, Traffic};
 use super::facts::Facts;
 use super::frame::{Carried, Fixed, Frame, Row, Set, Steady};
 use super::wires::Wire;
@@ -124,10 +124,11 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub(super) fn empty_sets(&mut self) {
-        let none = self.code.int(0);
+    /// Every lane starts live, and in no other set.
+    pub(super) fn start_sets(&mut self) {
         for row in self.frame.rows().into_iter().filter(|row| matches!(row, Row::Set(_))) {
-            self.frame.set_word(self.code, row, none);
+            let lanes = self.code.int(if row == Row::Set(Set::Live) { LaneSet::MAX.into() } else { 0 });
+            self.frame.set_word(self.code, row, lanes);
         }
     }
 
@@ -170,7 +171,24 @@ impl Emitter<'_, '_> {
                     Row::Fixed(_) | Row::Twin(_) | Row::Nearest(_) | Row::Sink | Row::Flagged | Row::Aside(_) => {}
                 }
             }
+            if stance.is_none() {
+                this.retire_if_ruined(lane, carried_base);
+            }
         });
+    }
+
+    /// The lane goes on with the others, but with numbers that raise no doubt.
+    fn retire_if_ruined(&mut self, lane: Lane, carried_base: Value) {
+        let (is_live, ruined, done) = (is_live(self.code, lane), self.code.cold_block(), self.code.block());
+        self.code.branch(is_live, done, ruined);
+        self.code.at(ruined);
+        self.set_membership(lane, Set::Live, Membership::Known(false));
+        let one = self.code.float(1.0);
+        for row in self.frame.rows().into_iter().filter(|row| matches!(row, Row::Carried(_))) {
+            lane.set_word(self.code, carried_base, self.frame.offset(row), one);
+        }
+        self.code.jump(done, &[]);
+        self.code.at(done);
     }
 
     fn fixed(&mut self, lane: Lane, fixed: Fixed) -> Value {
@@ -195,14 +213,15 @@ impl Emitter<'_, '_> {
         code.ins().select(is_live, own, spare)
     }
 
-    /// `None` for what is set elsewhere.
+    /// `None` for what is set elsewhere, or not read in this stance.
     fn steady(&mut self, lane: Lane, stance: Option<Side>, steady: Steady) -> Option<Value> {
         Some(match steady {
             Steady::Balance => lane.field(self.code, BALANCE),
             Steady::Units | Steady::Entry if stance.is_none() => self.code.float(0.0),
             Steady::Units => lane.field(self.code, UNITS),
             Steady::Entry => lane.field(self.code, ENTRY_PRICE),
-            Steady::Node(id) => self.steady_value(lane, stance, id),
+            Steady::WhileFlat(_) if stance.is_some() => return None,
+            Steady::Node(id) | Steady::WhileFlat(id) => self.steady_value(lane, stance, id),
             Steady::Origin(counter) => self.origin(lane, stance, counter).unwrap_or_else(|| self.code.float(NA)),
             Steady::Threshold(Wire::Band(_)) => return None,
             Steady::Threshold(Wire::Stops(way)) => self.stops_threshold(lane, stance, way),
@@ -243,14 +262,17 @@ impl Emitter<'_, '_> {
     fn update_set(&mut self, lane: Lane, stance: Option<Side>, set: Set) {
         let belongs = match set {
             Set::Holding(side) => Membership::Known(stance == Some(side)),
-            Set::Live if stance.is_some() => Membership::Known(true),
-            Set::Live => Membership::If(is_live(self.code, lane)),
+            Set::Live => return,
             Set::Restless => self.is_restless(lane, stance),
             Set::Truth { node, wanted } => {
                 let mut leaves = SteadyLeaves { frame: &mut self.frame, facts: self.facts, lane, stance };
                 Membership::If(Values::new(self.facts.program).truth(self.code, &mut leaves, node, wanted))
             }
         };
+        self.set_membership(lane, set, belongs);
+    }
+
+    fn set_membership(&mut self, lane: Lane, set: Set, belongs: Membership) {
         let (lanes, others) = (self.frame.set(self.code, set), self.code.ins().bnot(lane.bit));
         let (with, without) = (self.code.ins().bor(lanes, lane.bit), self.code.ins().band(lanes, others));
         let lanes = match belongs {
@@ -314,7 +336,8 @@ impl Leaves for SteadyLeaves<'_, '_> {
         let Op::Account(value) = node.op else { return None };
         Some(match value {
             Account::Position => code.float(self.stance.map_or(0.0, Side::sign)),
-            Account::EntryPrice if self.stance.is_none() => code.float(NA),
+            Account::EntryPrice | Account::BarsHeld if self.stance.is_none() => code.float(NA),
+            Account::Equity if self.stance.is_none() => self.lane.field(code, BALANCE),
             Account::EntryPrice => self.lane.field(code, ENTRY_PRICE),
             Account::LastReturn => self.lane.field(code, offset_of!(AccountState, last_return)),
             Account::ClosedTrades => {

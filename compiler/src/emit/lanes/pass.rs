@@ -2,12 +2,13 @@
 
 use std::mem::offset_of;
 
+use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
-use super::abi::LANES;
+use super::abi::{LANES, LaneSet};
 use super::frame::{Bar, Carried, Fixed, Row, Steady};
 use super::screen::Probe;
 use super::vector::{Common, Moment, Operand, cast, extreme};
@@ -64,6 +65,7 @@ impl<'e, 'a, 'b> Pass<'e, 'a, 'b> {
 
     fn probe_each_pair(mut self, probes: &[Probe], first: fn(&mut Self), last: fn(&mut Self)) -> (Vec<Value>, usize) {
         let mut packers: Vec<Packer> = probes.iter().map(|_| Packer::default()).collect();
+        let mut trusted_total = None;
         for pair in 0..LANES / 2 {
             self.start_pair(pair);
             first(&mut self);
@@ -71,12 +73,41 @@ impl<'e, 'a, 'b> Pass<'e, 'a, 'b> {
                 let passes = match probe {
                     Probe::Condition { node, wanted } => self.may_be(node, wanted),
                     Probe::Stop(index) => self.may_touch(index),
+                    Probe::BrokenTrust => {
+                        trusted_total = self.add_trusted(trusted_total);
+                        continue;
+                    }
                 };
                 packer.push(self.code(1), passes);
             }
             last(&mut self);
         }
-        (packers.into_iter().map(|packer| packer.finish(self.emitter.code)).collect(), self.operations)
+        let operations = self.operations;
+        let found = probes.iter().zip(packers).map(|(&probe, packer)| match (probe, trusted_total) {
+            (Probe::BrokenTrust, Some(total)) => self.lanes_behind_na(total),
+            _ => packer.finish(self.emitter.code),
+        });
+        (found.collect(), operations)
+    }
+
+    /// One sum tells whether all of its terms are finite.
+    fn add_trusted(&mut self, mut total: Option<Operand>) -> Option<Operand> {
+        for &lag in &self.emitter.facts.trusted {
+            let past = self.number(lag, Moment::Close);
+            total = Some(total.map_or(past, |total| self.add(total, past)));
+        }
+        total
+    }
+
+    /// The even lanes if the first of the two sums is not finite, and the odd ones if the second is not.
+    fn lanes_behind_na(&mut self, total: Operand) -> Value {
+        let total = self.fence(total);
+        let zero_or_na = self.subtract(total, total);
+        let is_na = self.compare(FloatCC::Unordered, zero_or_na, zero_or_na);
+        let code = self.code(0);
+        let pair = code.ins().vhigh_bits(I32, is_na);
+        let lanes = code.ins().imul_imm_u(pair, i64::from(LaneSet::MAX / 3));
+        code.ins().uextend(I64, lanes)
     }
 
     fn remember(&mut self) {

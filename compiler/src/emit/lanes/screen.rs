@@ -26,6 +26,8 @@ pub(super) enum Probe {
     Condition { node: NodeId, wanted: bool },
     /// Whether the bar may touch the stop with this index, whose level moves.
     Stop(usize),
+    /// Whether any of [`Facts::trusted`] may be `na`.
+    BrokenTrust,
 }
 
 const ALWAYS: Test = Test::All(Vec::new());
@@ -37,6 +39,7 @@ impl Test {
     /// `None` if, in some stance, no bar could be ruled out.
     pub fn screen(facts: &Facts) -> Option<Test> {
         let (rules, mut causes) = (&facts.program.rules, vec![Test::In(Set::Restless)]);
+        causes.extend((!facts.trusted.is_empty()).then_some(Test::Probe(Probe::BrokenTrust)));
         let fires = |rule| Some(condition(facts, rule, true, &mut { BUDGET })).filter(|test| *test != ALWAYS);
         for side in facts.sides() {
             causes.push(all([Test::NotIn(Set::Holding(side)), fires(rules.entry(side)?)?]));
