@@ -10,12 +10,11 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::Emitter;
 use super::abi::{Group, LaneSet, Traffic};
-use super::cost::Cost;
+use super::cost::{Cost, sides_to_count};
 use super::frame::{Bar, ROW, Row, Set};
 use super::pass::Pass;
 use super::screen::Test;
 use super::sift::{Answers, probes_of, wires_of};
-use crate::plan::Gate;
 
 impl Emitter<'_, '_> {
     pub(super) fn emit(&mut self, screen: &Test, from: Value) -> Cost {
@@ -25,7 +24,7 @@ impl Emitter<'_, '_> {
 
         self.code.at(each_bar);
         let (answers, operations) = self.advance(bar, screen);
-        let cost = self.count_work(operations);
+        self.count_held();
         self.glance(bar, screen, &answers, closer);
         bar.go_to(self.code, next_bar);
 
@@ -51,7 +50,7 @@ impl Emitter<'_, '_> {
             this.for_each_lane(live, |this, lane, _| this.give_back(lane, finished.after));
             this.code.ins().return_(&[]);
         });
-        cost
+        Cost::new(self.facts, operations)
     }
 
     /// Fills a cold block, and keeps all that it leads to out of the way of a quiet bar.
@@ -122,16 +121,12 @@ impl Emitter<'_, '_> {
         self.frame.count(self.code, offset_of!(Traffic, detours), instructions);
     }
 
-    /// Counts what the trade loop alone would have had to do.
-    fn count_work(&mut self, operations: usize) -> Cost {
-        let variant = self.facts.variant;
-        let takes_every_bar = |stance| Gate::of(variant, stance) == Gate::Always;
-        let skips_while_flat = variant.account_memories().is_empty() && !takes_every_bar(None);
-        for side in self.facts.sides().filter(|&side| skips_while_flat && takes_every_bar(Some(side))) {
+    /// Counts the bars that the trade loop alone would have had to take, where that is not all of them.
+    fn count_held(&mut self) {
+        for side in sides_to_count(self.facts) {
             let holding = self.frame.set(self.code, Set::Holding(side));
             let count = self.code.ins().popcnt(holding);
             self.frame.count(self.code, offset_of!(Traffic, held), count);
         }
-        Cost::new(operations, skips_while_flat)
     }
 }

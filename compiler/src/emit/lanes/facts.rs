@@ -103,6 +103,10 @@ impl<'a> Facts<'a> {
         !self.slow.contains(&id)
     }
 
+    pub fn calls_a_helper(&self) -> bool {
+        !self.slow.is_empty()
+    }
+
     pub fn has_bounds(&self, id: NodeId) -> bool {
         self.has_vector_form(id) || self.bounded.contains(&id)
     }

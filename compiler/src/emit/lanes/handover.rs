@@ -155,7 +155,6 @@ impl Emitter<'_, '_> {
     /// Reads again all that an event can change.
     fn refresh(&mut self, lane: Lane, carried_base: Value) {
         self.by_stance(lane, |this, stance| {
-            this.set_band(lane, stance);
             for row in this.frame.rows() {
                 match row {
                     Row::Steady(steady) => {
@@ -171,6 +170,8 @@ impl Emitter<'_, '_> {
                     Row::Fixed(_) | Row::Twin(_) | Row::Nearest(_) | Row::Sink | Row::Flagged | Row::Aside(_) => {}
                 }
             }
+            // This is slow to work out, and the next bar's arithmetic would wait for any row stored after it.
+            this.set_band(lane, stance);
             if stance.is_none() {
                 this.retire_if_ruined(lane, carried_base);
             }

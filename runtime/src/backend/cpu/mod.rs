@@ -144,7 +144,8 @@ impl Backend for Cpu {
     }
 
     fn largest_tile(&self, bars: usize) -> usize {
-        (BARS_PER_TILE / bars.max(1) as u64).clamp(64, LARGEST_TILE) as usize
+        let largest = (BARS_PER_TILE / bars.max(1) as u64).clamp(64, LARGEST_TILE) as usize;
+        largest.min(self.largest_tile_in_lanes(bars))
     }
 
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {

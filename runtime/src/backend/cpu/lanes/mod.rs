@@ -20,6 +20,9 @@ use crate::backend::Tile;
 /// The bars, over all of a blueprint's accounts in a tile, from which lanes repay compiling their code.
 const WORTH_COMPILING: usize = 1 << 20;
 
+const BARS_PER_TILE: usize = 100_000_000;
+const SMALL_TILE: usize = 32 * LANES;
+
 /// How a backend uses lanes.
 #[derive(Default)]
 pub(super) struct Policy {
@@ -42,6 +45,14 @@ impl Cpu {
     /// The backend with lanes wherever they can be used, whether or not they pay. No result depends on that.
     pub fn always_in_lanes(self) -> Cpu {
         Cpu { lanes: Policy { always: true, ..Policy::default() }, ..self }
+    }
+
+    /// Accounts that need every bar cost far more than the series that they share, and some cost more than others. So
+    /// smaller tiles lose little, and let the threads finish together.
+    pub(super) fn largest_tile_in_lanes(&self, bars: usize) -> usize {
+        let compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_lanes = compiled.values().any(|code| code.blueprint.lane_loop.is_some());
+        if has_lanes { (BARS_PER_TILE / bars.max(1)).max(SMALL_TILE) } else { usize::MAX }
     }
 
     pub fn lane_use(&self) -> LaneUse {
