@@ -1,14 +1,18 @@
 //! Random strategies that lean on the account: in lanes they must keep every bit that they have in the trade loop.
 
+use std::sync::Arc;
+
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
+use stratc_compiler::explain;
 use stratc_runtime::backend::cpu::{Cpu, LaneUse};
 use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Needs, Outcome};
+use stratc_runtime::backend::{Needs, Outcome, Period};
+use stratc_runtime::market::Market;
 
 use super::compare::{first_difference, owed};
-use super::scenario::Scenario;
+use super::scenario::{self, Scenario};
 use super::{Running, seeds};
 
 /// Enough for two full groups and a part of a third.
@@ -176,4 +180,26 @@ fn lanes_change_no_bit_of_an_account() {
     ];
     eprintln!("with full groups, partial ones, few events and many: {shares:.2?}");
     assert!(uses.len() < 50 || shares.iter().zip([0.3, 0.5, 0.1, 0.1]).all(|(&share, least)| share >= least));
+}
+
+#[test]
+fn lanes_are_chosen_where_they_pay() {
+    let (_, _, bars, _) = scenario::start(0);
+    let (bars, combinations) = (Arc::new(bars), (0..64).map(|step| vec![f64::from(step + 20)]).collect::<Vec<_>>());
+    let periods = vec![Period::new(0..bars.len()); 20_000 / bars.len() + 1];
+    let all = (combinations.len() * periods.len() * bars.len()) as f64;
+    let share_in_lanes = |rules: &str| {
+        let program = scenario::compile(&format!("param n = 20 in 20..90\n{rules}"));
+        let (market, cpu) = (Market::new(&program, bars.clone(), None).unwrap(), Cpu::new(program.clone(), Needs::ALL));
+        scenario::run(&cpu, &market, &combinations, &periods);
+        let is_explained = explain::summary(&program, combinations.iter().cloned()).contains("side by side");
+        (cpu.lane_use().in_full_groups as f64 / all, is_explained)
+    };
+    let usual = "let usual = nz(usual[1], equity) * (1 - 1 / n) + equity * (1 / n)";
+    let (calm, is_explained) =
+        share_in_lanes(&format!("{usual}\nlong when bar_index == 9\nexit when equity < usual / 2"));
+    assert!(calm > 0.9 && is_explained, "{calm}");
+    let (busy, _) = share_in_lanes(&format!("{usual}\nlong when usual > 0\nexit when bars_held >= 1"));
+    assert!(0.0 < busy && busy < 0.1, "{busy}");
+    assert_eq!(share_in_lanes("long when close > sma(close, n)\nexit when close < open"), (0.0, false));
 }

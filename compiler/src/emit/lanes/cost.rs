@@ -13,8 +13,10 @@ const EVENT: u64 = 200;
 /// Taking the accounts over, and giving them back.
 const CALL: u64 = 100 * LANES as u64;
 
-/// What a bar costs the trade loop besides the same arithmetic; and more for each stop, and if it calls a helper.
-const BAR_ALONE: u64 = 18;
+/// What a bar costs the trade loop besides the same arithmetic: in a position, and on average.
+const HELD_BAR_ALONE: u64 = 30;
+const BAR_ALONE: u64 = 20;
+/// And then for each stop, and if it calls a helper.
 const STOP_ALONE: u64 = 10;
 const HELPER_ALONE: u64 = 40;
 
@@ -45,10 +47,12 @@ impl Cost {
     pub(super) fn new(facts: &Facts, operations: usize) -> Cost {
         let stops = facts.sides().map(|side| stops_of(facts, side).count()).max().unwrap_or(0) as u64;
         let helpers = u64::from(facts.calls_a_helper());
+        let only_while_held = !sides_to_count(facts).is_empty();
+        let bar = if only_while_held { HELD_BAR_ALONE } else { BAR_ALONE };
         Cost {
             in_lanes: BAR + Cost::of_pass(operations) as u64,
-            alone: BAR_ALONE + operations as u64 + stops * STOP_ALONE + helpers * HELPER_ALONE,
-            only_while_held: !sides_to_count(facts).is_empty(),
+            alone: bar + operations as u64 + stops * STOP_ALONE + helpers * HELPER_ALONE,
+            only_while_held,
         }
     }
 
