@@ -69,7 +69,7 @@ const CONDITIONS: &[&str] = &[
     "(& == &)",
     "(& != &)",
     "(& > 0)",
-    "(kept > kept[1])",
+    "(kept[1] > kept[2])",
     "(bars_held >= $N)",
     "(bars_held > 7 * dial)",
     "(3 == bars_held)",
@@ -101,6 +101,7 @@ const MEMORIES: &[&str] = &[
 const RULES: &[&str] = &[
     "long when $E and ?\nexit when ?",
     "long when $E\nshort when $E\nexit when ? and $C",
+    "long when $E and kept >= nz(kept[$K], 0)\nexit when kept < kept[1] and ?",
     "short when $E\nexit when bars_held >= $N or ?",
     "long when becomes(?)\nshort when $E and ?\nexit long when ? or $E",
     "long when $E\nshort when $E\nexit when bars_held > 3 * $N",
