@@ -20,6 +20,10 @@ use crate::backend::Tile;
 /// The bars, over all of a blueprint's accounts in a tile, from which lanes repay compiling their code.
 const WORTH_COMPILING: usize = 1 << 20;
 
+/// On fewer bars a group could not repay trials of its own, so each goes on from the last one's findings.
+const WORTH_OWN_TRIALS: usize = 4 * CHUNK;
+
+/// A tile has this many bars over all its accounts, or else this many accounts.
 const BARS_PER_TILE: usize = 100_000_000;
 const SMALL_TILE: usize = 32 * LANES;
 
@@ -66,7 +70,7 @@ pub(super) struct Lanes<'a> {
     level: Level,
     /// For each blueprint, whether it has a lane loop that is worth compiling.
     is_worthwhile: Vec<bool>,
-    /// For each group, at its first run.
+    /// For each group, at its first run; or else one for all of them.
     pacings: Vec<Pacing>,
     masks: Vec<[LaneSet; CHUNK]>,
     used: LaneUse,
@@ -77,12 +81,11 @@ impl<'a> Lanes<'a> {
         let (runs, bars) = (&planned.plan.runs, tile.periods.iter().map(|period| period.bars.len()).sum::<usize>());
         let mut work = vec![0; planned.code.len()];
         runs.iter().for_each(|run| work[run.blueprint] += bars);
-        let is_worthwhile =
-            planned.code.iter().zip(work).map(|(code, work)| {
-                code.blueprint.lane_loop.is_some() && (cpu.lanes.always || work >= WORTH_COMPILING)
-            });
-        let is_worthwhile: Vec<bool> = is_worthwhile.collect();
-        let pacings = vec![Pacing::default(); if is_worthwhile.contains(&true) { runs.len() } else { 0 }];
+        let repays = |work| cpu.lanes.always || work >= WORTH_COMPILING;
+        let has_lane_loop = planned.code.iter().map(|code| code.blueprint.lane_loop.is_some());
+        let is_worthwhile: Vec<bool> = has_lane_loop.zip(work).map(|(has, work)| has && repays(work)).collect();
+        let has_own_trials = bars >= WORTH_OWN_TRIALS && is_worthwhile.contains(&true);
+        let pacings = vec![Pacing::default(); if has_own_trials { runs.len() } else { 1 }];
         let (masks, used) = Default::default();
         Lanes { policy: &cpu.lanes, level: cpu.level, is_worthwhile, pacings, masks, used }
     }
@@ -107,16 +110,17 @@ impl<'a> Lanes<'a> {
     #[allow(unsafe_code)]
     pub unsafe fn trade(&mut self, code: &Compiled, first_run: usize, seats: &mut [Seat], chunk: &Chunk, leg: &Leg) {
         let Some(lane_loop) = &code.blueprint.lane_loop else { unreachable!("the runs suit lanes") };
+        let pacing = first_run.min(self.pacings.len() - 1);
         let (mut start, lanes_end) = (leg.bars.start, leg.bars.end - usize::from(leg.closes_out));
         while start < leg.bars.end {
             let (length, in_lanes) =
-                if start < lanes_end { self.pacings[first_run].next(lanes_end - start) } else { (1, false) };
+                if start < lanes_end { self.pacings[pacing].next(lanes_end - start) } else { (1, false) };
             let stretch = start..start + length;
             start = stretch.end;
             if in_lanes {
                 // SAFETY: as the caller has vouched.
                 let paid = unsafe { self.side_by_side(code, lane_loop, seats, chunk, stretch) };
-                self.pacings[first_run].learn(paid || self.policy.always);
+                self.pacings[pacing].learn(paid || self.policy.always);
             } else {
                 // SAFETY: likewise.
                 seats.iter_mut().for_each(|seat| unsafe { code.trade(seat, chunk, stretch.clone()) });
