@@ -1,27 +1,41 @@
 //! The memory that native code shares with the runtime.
 
+use std::ops::Range;
+
 use crate::arithmetic::NA;
 
 /// Time is cut into chunks of at most this many bars, so that one word says which words of a mask are in use.
 pub const CHUNK: usize = 64 * WORDS;
 pub const WORDS: usize = 64;
 
+/// `[lowest, highest]`.
+pub type Pair = [f64; 2];
+
 /// Level `k` of a range table summarises the `2^k` bars from each bar on, and starts at entry `k * TABLE_STRIDE`.
 pub const TABLE_LEVELS: usize = 10;
 /// Not a power of two, so that the levels fall in different cache sets.
 pub const TABLE_STRIDE: usize = CHUNK + 8;
+
+/// For each level, where to add a bar's number to find the block that starts with it, or ends just before it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RangeTable {
+    pub starting: [*const Pair; TABLE_LEVELS],
+    pub ending: [*const Pair; TABLE_LEVELS],
+}
 
 /// A bit for each bar of a chunk. Bits past the chunk's end mean nothing.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct Mask {
     pub words: [u64; WORDS],
-    /// Which words are not 0. It follows them, because the search for the next bit may read one word too many.
-    pub occupied: u64,
+    /// Which words are followed by one that is not 0. This one counts as following the last, so a search for the
+    /// next bit always ends.
+    pub followed: u64,
 }
 
 impl Mask {
-    pub const EMPTY: Mask = Mask { words: [0; WORDS], occupied: 0 };
+    pub const EMPTY: Mask = Mask { words: [0; WORDS], followed: 1 << 63 };
 }
 
 /// An account between two calls of the trade loop.
@@ -100,6 +114,8 @@ impl AccountState {
 #[repr(C)]
 pub struct Chunk {
     pub first_bar: u64,
+    /// [`crate::arithmetic::RUIN`], which is cheaper to read than to make.
+    pub ruin: f64,
     pub open: *const f64,
     pub high: *const f64,
     pub low: *const f64,
@@ -108,15 +124,19 @@ pub struct Chunk {
     pub days_before: *const u32,
     /// The close at which each of those days ends.
     pub day_close: *const f64,
-    /// `[lowest, -highest]` of the closes: of the chunk, and of each 64 bars.
-    pub close_bounds: [f64; 2],
-    pub word_bounds: *const [f64; 2],
-    /// A range table of `[lowest, -highest]` close.
-    pub close_table: *const [f64; 2],
-    /// A range table of `[lowest low, -highest high]`.
-    pub price_table: *const [f64; 2],
-    /// [`TOUCHES`] searches, by a hash of the question. It comes with `price_table`.
+    /// Of the closes: of the chunk, and of each 64 bars.
+    pub close_bounds: Pair,
+    pub word_bounds: *const Pair,
+    /// Of the closes, from the bar before the first.
+    pub close_table: RangeTable,
+    /// Of the lows and highs. It repeats the last bar after the end, and comes with the next three fields.
+    pub price_table: RangeTable,
+    /// No level further than this from a price of the chunk ties with it.
+    pub margin: f64,
+    /// [`TOUCHES`] searches, by a hash of the question.
     pub touches: *mut Touch,
+    /// What tells this chunk's questions from those of others.
+    pub stamp: u64,
     /// [`Helpers::search`] behind code that saves every register, so that the loop keeps its own in place.
     pub search: *const u8,
     pub helpers: *const Helpers,
@@ -127,7 +147,7 @@ pub struct Chunk {
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(32))]
 pub struct Touch {
-    /// The first bar's index, the number of bars, and the flags below; never 0.
+    /// The chunk's stamp, the start and the end of the bars, and the flags below; never 0.
     pub question: u64,
     /// The level or, for a trailing stop, the best price so far.
     pub price: f64,
@@ -143,8 +163,16 @@ impl Touch {
     pub const ABOVE: u64 = 1;
     pub const TRAILS: u64 = 2;
     pub const IN_POINTS: u64 = 4;
-    pub const LENGTH_SHIFT: u32 = 3;
-    pub const BAR_SHIFT: u32 = Touch::LENGTH_SHIFT + TABLE_LEVELS as u32;
+    const BAR_BITS: u32 = CHUNK.ilog2() + 1;
+    pub const START_SHIFT: u32 = 3;
+    pub const END_SHIFT: u32 = Touch::START_SHIFT + Touch::BAR_BITS;
+    pub const STAMP_SHIFT: u32 = Touch::END_SHIFT + Touch::BAR_BITS;
+
+    #[inline]
+    pub fn bars(&self) -> Range<usize> {
+        let bar = |shift: u32| (self.question >> shift) as usize % (1 << Touch::BAR_BITS);
+        bar(Touch::START_SHIFT)..bar(Touch::END_SHIFT)
+    }
 }
 
 /// Functions that native code calls.

@@ -137,6 +137,12 @@ impl<'a> Code<'a> {
         self.ins().icmp(IntCC::UnsignedLessThan, a, b)
     }
 
+    /// Rounded down, for an `x` that is not 0.
+    pub fn log2(&mut self, x: Value) -> Value {
+        let zeros = self.ins().clz(x);
+        self.ins().bxor_imm_u(zeros, 63)
+    }
+
     pub fn int_to_float(&mut self, x: Value) -> Value {
         self.ins().fcvt_from_sint(F64, x)
     }
@@ -193,10 +199,10 @@ impl<'a> Code<'a> {
 
     /// `x` if `usual` holds, and otherwise what `rare` makes, out of line. A float `select` would jump either way.
     pub fn usually(&mut self, usual: Value, x: Value, rare: impl FnOnce(&mut Self) -> Value) -> Value {
-        let ((join, [result]), aside) = (self.block_with([F64]), self.block());
+        let ((join, [result]), aside) = (self.block_with([F64]), self.cold_block());
         self.ins().brif(usual, join, &[x.into()], aside, &[]);
         self.at(aside);
-        self.builder.set_cold_block(aside);
+
         let other = rare(self);
         self.jump(join, &[other]);
         self.at(join);
@@ -207,7 +213,7 @@ impl<'a> Code<'a> {
         self.usually(condition, x, |code| code.float(NA))
     }
 
-    fn is_finite(&mut self, x: Value) -> Value {
+    pub fn is_finite(&mut self, x: Value) -> Value {
         let zero_or_nan = self.ins().fsub(x, x);
         self.ins().fcmp(FloatCC::Ordered, zero_or_nan, zero_or_nan)
     }
@@ -223,11 +229,17 @@ impl<'a> Code<'a> {
         self.scale(larger, TIE_BAND)
     }
 
+    /// Two squares. Operands that tie are nearly the same size, so if the first is larger, `a` and the number that is
+    /// `difference` from it do not. That is cheaper to see than the rule itself.
+    fn clearance(&mut self, difference: Value, a: Value) -> [Value; 2] {
+        let wide_band = self.scale(a, 2.0 * TIE_BAND);
+        [difference, wide_band].map(|x| self.ins().fmul(x, x))
+    }
+
     /// `a + direction * b` under the tie rule. Like the operands, the result may be infinite in place of `na`.
     pub fn step_with_ties(&mut self, a: Value, direction: f64, b: Value) -> Value {
-        // Operands that tie are nearly the same size, so this cheaper test rules a tie out.
-        let (result, wide_band) = (self.step(a, direction, b), self.scale(a, 2.0 * TIE_BAND));
-        let [size, limit] = [result, wide_band].map(|x| self.ins().fmul(x, x));
+        let result = self.step(a, direction, b);
+        let [size, limit] = self.clearance(result, a);
         let clear = self.ins().fcmp(FloatCC::GreaterThan, size, limit);
         self.usually(clear, result, |code| {
             let (size, band, zero) = (code.ins().fabs(result), code.tie_band(a, b), code.float(0.0));
@@ -257,12 +269,28 @@ impl<'a> Code<'a> {
 
     /// Goes on if the comparison is true, and otherwise to `block`.
     pub fn require_comparison(&mut self, comparison: Comparison, a: Value, b: Value, block: Block) {
-        // A strict comparison that fails plainly fails under the tie rule, and that is cheaper to see.
-        if let Comparison::Less | Comparison::Greater = comparison {
-            let (high, low) = if comparison == Comparison::Greater { (a, b) } else { (b, a) };
-            let plainly = self.ins().fcmp(FloatCC::GreaterThan, high, low);
-            self.require(plainly, block);
-        }
-        self.comparison(comparison, a, b).into_iter().for_each(|test| self.require(test, block));
+        let (high, low, is_strict) = match comparison {
+            Comparison::Greater => (a, b, true),
+            Comparison::Less => (b, a, true),
+            Comparison::LessOrEqual => (a, b, false),
+            Comparison::GreaterOrEqual => (b, a, false),
+            Comparison::Equal | Comparison::NotEqual => {
+                return self.comparison(comparison, a, b).into_iter().for_each(|test| self.require(test, block));
+            }
+        };
+        // The tie rule is worked out only where `high` is higher, and not by much.
+        let (holds, near) = (self.block(), self.cold_block());
+        let (if_higher, if_not) = if is_strict { (holds, block) } else { (block, holds) };
+        let (excess, plainly) = (self.ins().fsub(high, low), self.ins().fcmp(FloatCC::GreaterThan, high, low));
+        self.require(plainly, if_not);
+        let [size, limit] = self.clearance(excess, a);
+        let clear = self.ins().fcmp(FloatCC::GreaterThan, size, limit);
+        self.branch(clear, if_higher, near);
+        self.at(near);
+        let [by_the_rule, _] = self.comparison(comparison, a, b);
+        self.branch(by_the_rule, holds, block);
+        self.at(holds);
+        let finite = self.is_finite(excess);
+        self.require(finite, block);
     }
 }

@@ -20,6 +20,7 @@ pub use cycles::Cycle;
 pub use gate::{Gate, is_steady};
 pub use linear::{Envelope, Form, MAX_ORDER, Part, Sizes, Tap};
 pub use lower::{Binding, Run, TileGraph};
+pub use schedule::SHARED_FROM;
 pub use series::{
     Domain, Graph, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId, SmoothOutput, Source,
 };

@@ -12,7 +12,7 @@ use crate::descend;
 use crate::ir::Binary;
 
 /// A series that is a side of this many signs is computed once, and not fused into each.
-const SHARED_FROM: u32 = 3;
+pub const SHARED_FROM: u32 = 3;
 
 impl TileGraph {
     /// `offload` says whether another device takes the sign of a pair of series.

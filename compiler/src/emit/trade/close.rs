@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::frame::{CLOSE, Reader};
 use super::{Emitter, Input, Place, Stance};
-use crate::arithmetic::RUIN;
+
 use crate::emit::abi::AccountState;
 use crate::emit::expression::Values;
 use crate::emit::slots::Slot;
@@ -16,16 +16,27 @@ use crate::ir::{Measure, NodeId, Op, Side, Stage};
 use crate::tally::Reason;
 
 impl<'a> Emitter<'a, '_> {
-    pub(super) fn close(&mut self, stance: Stance) {
-        let (equity, ruin) = (self.frame.equity_at_close(self.code, stance), self.code.block());
-        let ruined = self.code.test(FloatCC::LessThanOrEqual, equity, RUIN);
-        self.code.leave_if(ruined, ruin, &[]);
+    /// `fired` is a rule that is known to be true.
+    pub(super) fn close(&mut self, stance: Stance, fired: Option<NodeId>) {
+        // A flat account was seen to be solvent before it skipped to the signal.
+        if stance.is_some() || fired.is_none() {
+            let (ruin, alive) = (self.code.cold_block(), self.code.block());
+            let (equity, unsound) = (self.frame.equity_at_close(self.code, stance), self.code.cold_block());
+            self.frame.require_solvent(self.code, equity, unsound);
+            self.code.jump(alive, &[]);
+            self.code.at(unsound);
+            let overflowed = self.code.ins().fcmp(FloatCC::Unordered, equity, equity);
+            self.code.branch(overflowed, alive, ruin);
+            self.code.at(ruin);
+            self.ruin(stance);
+            self.code.at(alive);
+        }
         let values = self.remember(stance);
         self.force_flat(stance);
-        self.read_rules(stance, &values);
+        self.read_rules(stance, &values, fired);
+    }
 
-        self.code.at(ruin);
-        self.code.builder.set_cold_block(ruin);
+    fn ruin(&mut self, stance: Stance) {
         if let Some(side) = stance {
             let reason = self.code.int(Reason::Ruin as usize);
             self.exit_at_market(side, CLOSE, reason);
@@ -124,16 +135,22 @@ impl<'a> Emitter<'a, '_> {
         self.code.at(free);
     }
 
-    fn read_rules(&mut self, stance: Stance, values: &Values) {
+    fn read_rules(&mut self, stance: Stance, values: &Values, fired: Option<NodeId>) {
+        let branch = |this: &mut Self, rule: NodeId, targets: [Block; 2]| {
+            if Some(rule) == fired {
+                return this.code.jump(targets[0], &[]);
+            }
+            values.branch(this.code, &mut Reader { frame: &mut this.frame, stance, at_open: false }, rule, targets);
+        };
         let rules = &self.variant.program.rules;
         for side in Side::BOTH.into_iter().filter(|&side| Some(side) != stance) {
             let Some(entry) = rules.entry(side) else { continue };
             let (fires, otherwise) = (self.code.block(), self.code.block());
-            self.branch(values, stance, entry, [fires, otherwise]);
+            branch(self, entry, [fires, otherwise]);
             self.code.at(fires);
             if let Some(rival) = rules.entry(side.opposite()) {
                 let alone = self.code.block();
-                self.branch(values, stance, rival, [otherwise, alone]);
+                branch(self, rival, [otherwise, alone]);
                 self.code.at(alone);
             }
             self.keep_order_terms(&mut values.clone(), stance, side);
@@ -144,14 +161,10 @@ impl<'a> Emitter<'a, '_> {
         match stance.and_then(|side| rules.exit(side)) {
             Some(exit) => {
                 let leave = self.block_of(Place::Order(stance, None));
-                self.branch(values, stance, exit, [leave, stay]);
+                branch(self, exit, [leave, stay]);
             }
             None => self.code.jump(stay, &[]),
         }
-    }
-
-    fn branch(&mut self, values: &Values, stance: Stance, rule: NodeId, targets: [Block; 2]) {
-        values.branch(self.code, &mut Reader { frame: &mut self.frame, stance, at_open: false }, rule, targets);
     }
 
     /// Reads the size and the distances of an entry at its signal.

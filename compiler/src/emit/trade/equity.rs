@@ -35,7 +35,7 @@ impl Emitter<'_, '_> {
     /// highest to the lowest would set no record.
     pub(super) fn record_stretch(&mut self, lowest: Value, highest: Value, unclear: Option<Block>) {
         let [peak, trough] = [PEAK, TROUGH].map(|field| self.frame.get(self.code, F64, field));
-        let (new_peak, (done, [new_trough])) = (self.code.block(), self.code.block_with([F64]));
+        let (new_peak, (done, [new_trough])) = (self.code.cold_block(), self.code.block_with([F64]));
         let rises = self.code.ins().fcmp(FloatCC::GreaterThan, highest, peak);
         self.code.leave_if(rises, new_peak, &[]);
         let lower = self.code.min(lowest, trough);

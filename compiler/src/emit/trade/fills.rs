@@ -4,13 +4,14 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::frame::{BALANCE, CLOSE, ENTRY_PRICE, OPEN, UNITS};
 use super::{Emitter, Place, Stance};
-use crate::arithmetic::{RUIN, TIE_BAND};
+use crate::arithmetic::TIE_BAND;
 use crate::emit::abi::{AccountState, Helpers};
-use crate::ir::{Account, Fill, NodeId, Op, Side};
+use crate::emit::slots::Slot;
+use crate::ir::{Account, Fill, NodeId, Op, Side, Size};
 use crate::tally::Reason;
 
 impl Emitter<'_, '_> {
@@ -23,7 +24,9 @@ impl Emitter<'_, '_> {
 
     fn after_fill(&self, stance: Stance) -> Place {
         match self.variant.program.rules.fill {
-            Fill::NextOpen => Place::Bar(stance),
+            // Skipping records no equity while flat.
+            Fill::NextOpen if stance.is_none() => Place::Bar(None),
+            Fill::NextOpen => Place::Skip(stance),
             Fill::Close => Place::Record(stance),
         }
     }
@@ -40,19 +43,24 @@ impl Emitter<'_, '_> {
     }
 
     /// A param-stage rate, unless it is written as 0.
-    fn rate(&mut self, id: NodeId) -> Option<Value> {
-        (self.variant.program.node(id).op != Op::Literal(0.0)).then(|| self.frame.scalar(self.code, id))
+    fn rate(&self, id: NodeId) -> Option<NodeId> {
+        (self.variant.program.node(id).op != Op::Literal(0.0)).then_some(id)
     }
 
-    fn fee_on_each_fill(&mut self) -> Option<Value> {
+    fn fee_on_each_fill(&self) -> Option<NodeId> {
         let fee = self.variant.program.rules.fee;
-        if fee.round_trip { None } else { self.rate(fee.rate) }
+        self.rate(fee.rate).filter(|_| !fee.round_trip)
+    }
+
+    fn times(&mut self, x: Value, factor: Slot) -> Value {
+        let factor = self.frame.slot(self.code, F64, factor);
+        self.code.ins().fmul(x, factor)
     }
 
     /// `direction` is 1 to buy and -1 to sell.
     pub(super) fn slip(&mut self, price: Value, direction: f64) -> Value {
         let slippage = self.rate(self.variant.program.rules.slippage);
-        slippage.map_or(price, |share| self.code.step_by_share(price, direction, share))
+        slippage.map_or(price, |share| self.times(price, Slot::Factor { share, rises: direction > 0.0 }))
     }
 
     fn worth(&mut self, units: Value, price: Value) -> Value {
@@ -60,48 +68,59 @@ impl Emitter<'_, '_> {
         self.code.ins().fabs(product)
     }
 
-    pub(super) fn enter(&mut self, side: Side) {
-        let program = &self.variant.program;
-        let dropped = self.block_of(self.after_fill(None));
-        let (balance, size) = (self.frame.get(self.code, F64, BALANCE), self.order_term(program.rules.size.value));
-        let is_all_in = program.node(program.rules.size.value).op == Op::Literal(1.0);
-        let solvent = self.code.test(FloatCC::GreaterThan, balance, RUIN);
-        self.code.require(solvent, dropped);
-        if !is_all_in {
-            let positive = self.code.test(FloatCC::GreaterThan, size, 0.0);
-            self.code.require(positive, dropped);
+    /// What a fraction of equity buys is above 0 only at a price that is, so its value needs no `abs`.
+    fn entry_value(&mut self, side: Side, units: Value, entry: Value) -> Value {
+        if side == Side::Long && !self.variant.program.rules.size.in_units {
+            return self.code.ins().fmul(units, entry);
         }
+        self.worth(units, entry)
+    }
 
-        let price = self.frame.price(self.code, self.fill_column());
-        let (price, fee) = (self.slip(price, side.sign()), self.fee_on_each_fill());
-        let quantity = if program.rules.size.in_units {
-            size
-        } else {
-            let budget = if is_all_in { balance } else { self.code.ins().fmul(size, balance) };
-            let unit_cost = fee.map_or(price, |fee| self.code.step_by_share(price, 1.0, fee));
-            self.code.ins().fdiv(budget, unit_cost)
-        };
-        for (condition, bound) in [(FloatCC::GreaterThan, 0.0), (FloatCC::UnorderedOrLessThan, f64::INFINITY)] {
-            let holds = self.code.test(condition, quantity, bound);
-            self.code.require(holds, dropped);
-        }
-        self.require_valid_distances(side, dropped);
+    pub(super) fn enter(&mut self, side: Side) {
+        let (dropped, price) = (self.block_of(self.after_fill(None)), self.frame.price(self.code, self.fill_column()));
+        let price = self.slip(price, side.sign());
+        let quantity = self.quantity(price, dropped);
+        let distances = self.distances(side, dropped);
 
         let units = if side == Side::Long { quantity } else { self.code.ins().fneg(quantity) };
-        let bar = self.frame.bar_index(self.code);
-        for (field, value) in [(UNITS, units), (ENTRY_PRICE, price), (offset_of!(AccountState, entry_bar), bar)] {
-            self.frame.set(self.code, field, value);
+        self.frame.set(self.code, UNITS, units);
+        self.frame.set(self.code, ENTRY_PRICE, price);
+        if self.options.needs.usage || self.options.needs.trade_list || self.variant.reads(Account::BarsHeld) {
+            let bar = self.frame.bar_index(self.code);
+            self.frame.set(self.code, offset_of!(AccountState, entry_bar), bar);
         }
-        if let Some(fee) = fee {
-            let value = self.worth(quantity, price);
-            let paid = self.code.ins().fmul(value, fee);
+        if let Some(fee) = self.fee_on_each_fill() {
+            let value = self.entry_value(side, units, price);
+            let (paid, balance) = (self.times(value, Slot::Scalar(fee)), self.frame.get(self.code, F64, BALANCE));
             let balance = self.code.ins().fsub(balance, paid);
             self.frame.set(self.code, BALANCE, balance);
             self.frame.set(self.code, offset_of!(AccountState, entry_fee), paid);
             self.count_fee(paid);
         }
-        self.arm_stops(side, price);
+        self.arm_stops(side, price, distances);
         self.go(self.after_fill(Some(side)));
+    }
+
+    /// What the order buys or sells at `price`. If the account cannot, it goes to `dropped`.
+    fn quantity(&mut self, price: Value, dropped: Block) -> Value {
+        let Size { value, in_units } = self.variant.program.rules.size;
+        let is_all_in = self.variant.program.node(value).op == Op::Literal(1.0);
+        let (balance, size) = (self.frame.get(self.code, F64, BALANCE), self.order_term(value));
+        self.frame.require_solvent(self.code, balance, dropped);
+        if !is_all_in {
+            let positive = self.code.test(FloatCC::GreaterThan, size, 0.0);
+            self.code.require(positive, dropped);
+        }
+        if in_units {
+            return size;
+        }
+        let budget = if is_all_in { balance } else { self.code.ins().fmul(size, balance) };
+        let with_fee = self.fee_on_each_fill().map(|share| self.times(price, Slot::Factor { share, rises: true }));
+        let quantity = self.code.ins().fdiv(budget, with_fee.unwrap_or(price));
+        for holds in [self.code.test(FloatCC::GreaterThan, quantity, 0.0), self.code.is_finite(quantity)] {
+            self.code.require(holds, dropped);
+        }
+        quantity
     }
 
     fn count_fee(&mut self, paid: Value) {
@@ -120,11 +139,11 @@ impl Emitter<'_, '_> {
         self.mark_days(Some(side));
         let fee = self.variant.program.rules.fee;
         let [units, entry] = [UNITS, ENTRY_PRICE].map(|field| self.frame.get(self.code, F64, field));
-        let (change, value) = (self.code.ins().fsub(price, entry), self.worth(units, entry));
+        let (change, value) = (self.code.ins().fsub(price, entry), self.entry_value(side, units, entry));
         let mut gain = self.code.ins().fmul(units, change);
         if let Some(rate) = self.rate(fee.rate) {
             let charged_on = if fee.round_trip { value } else { self.worth(units, price) };
-            let paid = self.code.ins().fmul(charged_on, rate);
+            let paid = self.times(charged_on, Slot::Scalar(rate));
             gain = self.code.ins().fsub(gain, paid);
             self.count_fee(paid);
         }

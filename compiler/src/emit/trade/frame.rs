@@ -2,8 +2,9 @@
 
 use std::mem::offset_of;
 
+use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{InstBuilder, Type, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
 use cranelift_frontend::Variable;
 
 use super::{Input, Stance};
@@ -105,6 +106,14 @@ impl<'a> Frame<'a> {
         code.builder.def_var(self.bar, bar);
     }
 
+    /// Moves to the next bar, and gives it.
+    pub fn advance(&self, code: &mut Code) -> Value {
+        let bar = self.bar(code);
+        let next = code.ins().iadd_imm_u(bar, 1);
+        self.move_to(code, next);
+        next
+    }
+
     pub fn bar_index(&self, code: &mut Code) -> Value {
         let (first, bar) = (code.load(I64, self.chunk, offset_of!(Chunk, first_bar)), self.bar(code));
         code.ins().iadd(first, bar)
@@ -154,6 +163,12 @@ impl<'a> Frame<'a> {
         let change = code.ins().fsub(price, entry);
         let profit = code.ins().fmul(units, change);
         code.ins().fadd(balance, profit)
+    }
+
+    pub fn require_solvent(&self, code: &mut Code, equity: Value, otherwise: Block) {
+        let ruin = code.load(F64, self.chunk, offset_of!(Chunk, ruin));
+        let solvent = code.ins().fcmp(FloatCC::GreaterThan, equity, ruin);
+        code.require(solvent, otherwise);
     }
 
     fn equity(&self, code: &mut Code, stance: Stance, column: usize) -> Value {

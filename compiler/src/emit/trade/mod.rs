@@ -1,14 +1,17 @@
 //! The trade loop: a state machine with its own code for flat, long and short.
 //!
-//! From each stance it skips the bars on which nothing can happen (`skip`), then takes one bar in full: the stops
-//! (`stops`), then the close and the rules (`close`), then any fill (`fills`).
+//! From each stance it skips the bars on which nothing can happen (`skip`, `hold`), then takes one bar in full: the
+//! stops (`stops`), then the close and the rules (`close`), then any fill (`fills`).
 
 mod close;
 mod equity;
+mod extremes;
 mod fills;
 mod frame;
+mod hold;
 mod skip;
 mod stops;
+mod touch;
 
 use std::mem::offset_of;
 
@@ -18,7 +21,8 @@ use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::Switch;
 
 use self::frame::Frame;
-use super::abi::{AccountState, Chunk, Helpers};
+pub use self::touch::search_trampoline;
+use super::abi::AccountState;
 use super::code::{self, Code};
 use super::slots::Slots;
 use crate::ir::{Fill, NodeId, Side};
@@ -83,6 +87,8 @@ enum Place {
     /// Takes the bar in full, after any fill at its open.
     Bar(Stance),
     Close(Stance),
+    /// The close of a bar on which the gate's rule fires, and no stop is touched.
+    Signal(Stance),
     /// The bar is done but for recording its equity.
     Record(Stance),
     /// The rules want to go from one stance to another.
@@ -120,17 +126,6 @@ impl TradeLoop {
     }
 }
 
-/// The code of [`super::abi::Chunk::search`].
-pub fn search_trampoline(target: TargetFrontendConfig) -> Function {
-    let (mut function, ()) = code::function(target, |code, [chunk, touch]| {
-        let helpers = code.load(I64, chunk, offset_of!(Chunk, helpers));
-        code.call(helpers, offset_of!(Helpers, search), &[chunk, touch], &[]);
-        code.ins().return_(&[]);
-    });
-    function.signature = code::search_signature();
-    function
-}
-
 impl Emitter<'_, '_> {
     fn emit(&mut self) {
         self.start_days();
@@ -145,7 +140,8 @@ impl Emitter<'_, '_> {
                 Place::Skip(stance) => self.skip(stance),
                 Place::Bar(None) => self.go(Place::Close(None)),
                 Place::Bar(Some(side)) => self.test_stops(side),
-                Place::Close(stance) => self.close(stance),
+                Place::Close(stance) => self.close(stance, None),
+                Place::Signal(stance) => self.close(stance, self.gate_rule(stance)),
                 Place::Record(stance) => {
                     self.finish_bar(stance);
                     self.go(Place::Skip(stance));
@@ -198,13 +194,11 @@ impl Emitter<'_, '_> {
     }
 
     fn finish_bar(&mut self, stance: Stance) {
-        if self.options.needs.drawdown {
+        if self.options.needs.drawdown && !self.is_recorded_by_hold(stance) {
             let equity = self.frame.equity_at_close(self.code, stance);
             self.record_equity(equity);
         }
-        let bar = self.frame.bar(self.code);
-        let next = self.code.ins().iadd_imm_u(bar, 1);
-        self.frame.move_to(self.code, next);
+        self.frame.advance(self.code);
     }
 
     fn order(&mut self, from: Stance, to: Stance) {

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::frame::{HIGH, LOW, OPEN};
 use super::{Emitter, Place};
-
+use crate::arithmetic::NA;
 use crate::emit::slots::Slot;
 use crate::ir::{Comparison, Measure, Side, Stop, StopKind};
 use crate::plan::is_steady;
@@ -26,36 +26,38 @@ impl Emitter<'_, '_> {
         stop.measure == Measure::Level && !is_steady(&self.variant.program, stop.value)
     }
 
-    pub(super) fn require_valid_distances(&mut self, side: Side, dropped: Block) {
-        for (_, stop) in self.stops_of(side).into_iter().filter(|(_, stop)| stop.measure != Measure::Level) {
-            let distance = self.order_term(stop.value);
-            let valid = self.code.test(FloatCC::GreaterThanOrEqual, distance, 0.0);
-            self.code.require(valid, dropped);
-        }
+    /// For each of the side's stops that has one, its distance; `na` if it is off. One that is not valid goes to
+    /// `dropped`.
+    pub(super) fn distances(&mut self, side: Side, dropped: Block) -> Vec<Option<Value>> {
+        let stops = self.stops_of(side).into_iter();
+        let distance = |(_, stop): (usize, Stop)| {
+            let distance = (stop.measure != Measure::Level).then(|| self.order_term(stop.value))?;
+            let is_on = self.code.test(FloatCC::GreaterThan, distance, 0.0);
+            Some(self.code.usually(is_on, distance, |code| {
+                let is_off = code.test(FloatCC::GreaterThanOrEqual, distance, 0.0);
+                code.require(is_off, dropped);
+                code.float(NA)
+            }))
+        };
+        stops.map(distance).collect()
     }
 
-    pub(super) fn arm_stops(&mut self, side: Side, entry: Value) {
-        for (index, stop) in self.stops_of(side) {
-            let kept = if self.moves(stop) {
-                continue;
-            } else if stop.measure == Measure::Level {
-                self.frame.level(self.code, side, stop.value)
-            } else {
-                let distance = self.order_term(stop.value);
-                let is_on = self.code.test(FloatCC::GreaterThan, distance, 0.0);
-                let distance = self.code.or_na(is_on, distance);
-                if stop.kind == StopKind::Trailing {
+    pub(super) fn arm_stops(&mut self, side: Side, entry: Value, distances: Vec<Option<Value>>) {
+        for ((index, stop), distance) in self.stops_of(side).into_iter().zip(distances) {
+            let kept = match distance {
+                None if self.moves(stop) => continue,
+                None => self.frame.level(self.code, side, stop.value),
+                Some(distance) if stop.kind == StopKind::Trailing => {
                     self.frame.set_slot(self.code, Slot::Best, entry);
                     distance
-                } else {
-                    self.level_from(stop, entry, distance)
                 }
+                Some(distance) => self.level_from(stop, entry, distance),
             };
             self.frame.set_slot(self.code, Slot::Stop(index), kept);
         }
     }
 
-    fn level_from(&mut self, stop: Stop, base: Value, distance: Value) -> Value {
+    pub(super) fn level_from(&mut self, stop: Stop, base: Value, distance: Value) -> Value {
         if stop.measure == Measure::Points {
             self.code.step(base, stop.direction(), distance)
         } else {
@@ -79,8 +81,12 @@ impl Emitter<'_, '_> {
     /// Makes `price` the one that trailing stops are measured from, if it is better.
     pub(super) fn trail(&mut self, side: Side, price: Value) {
         let best = self.frame.slot(self.code, F64, Slot::Best);
-        let best = if side == Side::Long { self.code.max(price, best) } else { self.code.min(price, best) };
+        let best = self.better(side, price, best);
         self.frame.set_slot(self.code, Slot::Best, best);
+    }
+
+    pub(super) fn better(&mut self, side: Side, a: Value, b: Value) -> Value {
+        if side == Side::Long { self.code.max(a, b) } else { self.code.min(a, b) }
     }
 
     fn extreme(&mut self, direction: f64) -> Value {

@@ -83,7 +83,7 @@ impl Masks {
 
     pub fn mark_occupied(&mut self, store: &Store, id: SignalId) {
         let mask = &mut self.masks[store.plan.mask_of[id.index()] as usize];
-        mask.occupied = words::occupied(store.level, &mask.words);
+        mask.followed = words::occupied(store.level, &mask.words) >> 1 | 1 << 63;
     }
 }
 

@@ -233,8 +233,8 @@ unsafe extern "C" fn smooth(smoother: *mut u8, x: f64) -> f64 {
 unsafe extern "C" fn search(chunk: *const Chunk, touch: *mut Touch) {
     // SAFETY: the loop passes the chunk that `trade` was given, which has a price table, and one of its touches.
     unsafe {
-        let table = std::slice::from_raw_parts((*chunk).price_table, TABLE_LEVELS * TABLE_STRIDE);
-        (*touch).answer = super::touch::search(table, (*chunk).first_bar, &*touch) as u64;
+        let table = std::slice::from_raw_parts((*chunk).price_table.starting[0], TABLE_LEVELS * TABLE_STRIDE);
+        (*touch).answer = super::touch::search(table, &*touch) as u64;
     }
 }
 

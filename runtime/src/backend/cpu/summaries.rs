@@ -1,15 +1,16 @@
 //! What the trade loops of a tile share about a chunk's prices, so that they can skip bars.
 
-use fearless_simd::dispatch;
-use stratc_compiler::emit::Tables;
-use stratc_compiler::emit::abi::{Chunk, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch};
+use std::iter::once;
 
-use super::kernels::bounds::measure;
+use fearless_simd::Level;
+use stratc_compiler::arithmetic::RUIN;
+use stratc_compiler::emit::Tables;
+use stratc_compiler::emit::abi::{Chunk, Pair, RangeTable, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch};
+
+use super::kernels::bounds::{measure, merge_pairs};
 use super::native::{Compiled, HELPERS};
 use super::store::Store;
-
-/// `[lowest, -highest]`, so that one `min` merges both.
-pub(super) type Pair = [f64; 2];
+use super::touch::MARGIN;
 
 #[derive(Default)]
 pub(super) struct Summaries {
@@ -21,11 +22,6 @@ pub(super) struct Summaries {
     close_table: Vec<Pair>,
     price_table: Vec<Pair>,
     touches: Vec<Touch>,
-}
-
-#[inline(always)]
-fn least(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
 }
 
 impl Summaries {
@@ -51,29 +47,34 @@ impl Summaries {
         self.word_bounds.clear();
         if self.wanted.close_bounds {
             let bounds = close.chunks(64).map(|closes| measure(store.level, closes));
-            self.word_bounds.extend(bounds.map(|bounds| [bounds.low, -bounds.high]));
+            self.word_bounds.extend(bounds.map(|bounds| [bounds.low, bounds.high]));
         }
-        dispatch!(store.level, _ => {
-            if self.wanted.close {
-                build_ranges(low_and_high(close, close), &mut self.close_table);
-            }
-            if self.wanted.price {
-                build_ranges(low_and_high(low, high), &mut self.price_table);
-            }
-        });
-        let merged = |all: Pair, word: &Pair| [least(all[0], word[0]), least(all[1], word[1])];
+        if self.wanted.close {
+            let before = &bars.close[store.chunk.start.saturating_sub(1)];
+            build_ranges(store.level, once(before).chain(close).map(|&close| [close; 2]), &mut self.close_table);
+        }
+        let mut margin = 0.0;
+        if self.wanted.price {
+            let (pairs, last) = (low.iter().zip(high).map(|(&low, &high)| [low, high]), low.len() - 1);
+            build_ranges(store.level, pairs.chain([[low[last], high[last]]]), &mut self.price_table);
+            margin = MARGIN * measure(store.level, low).size().max(measure(store.level, high).size());
+        }
+        let merged = |all: Pair, word: &Pair| [all[0].min(word[0]), all[1].max(word[1])];
         Chunk {
             first_bar: store.chunk.start as u64,
+            ruin: RUIN,
             open: open.as_ptr(),
             high: high.as_ptr(),
             low: low.as_ptr(),
             close: close.as_ptr(),
             days_before: self.days_before.as_ptr(),
             day_close: self.day_close.as_ptr(),
-            close_bounds: self.word_bounds.iter().fold([f64::INFINITY; 2], merged),
+            close_bounds: self.word_bounds.iter().fold([f64::INFINITY, f64::NEG_INFINITY], merged),
             word_bounds: self.word_bounds.as_ptr(),
-            close_table: self.close_table.as_ptr(),
-            price_table: self.price_table.as_ptr(),
+            close_table: rows(&self.close_table, 1),
+            price_table: rows(&self.price_table, 0),
+            margin,
+            stamp: (store.chunk.start as u64) << Touch::STAMP_SHIFT,
             touches: self.touches.as_mut_ptr(),
             search: std::ptr::with_exposed_provenance(self.search.unwrap_or(0)),
             helpers: &HELPERS,
@@ -92,21 +93,19 @@ impl Summaries {
     }
 }
 
-#[inline(always)]
-fn low_and_high<'a>(low: &'a [f64], high: &'a [f64]) -> impl ExactSizeIterator<Item = Pair> + 'a {
-    low.iter().zip(high).map(|(&low, &high)| [low, -high])
+/// For a table that starts `lead` bars before the chunk.
+fn rows(table: &[Pair], lead: usize) -> RangeTable {
+    let starting = std::array::from_fn(|level| table.as_ptr().wrapping_add(level * TABLE_STRIDE + lead));
+    RangeTable { starting, ending: std::array::from_fn(|level| starting[level].wrapping_sub(1 << level)) }
 }
 
-#[inline(always)]
-fn build_ranges(bars: impl ExactSizeIterator<Item = Pair>, table: &mut Vec<Pair>) {
-    let count = bars.len();
+fn build_ranges(simd: Level, bars: impl Iterator<Item = Pair>, table: &mut Vec<Pair>) {
     table.resize(TABLE_LEVELS * TABLE_STRIDE, [0.0; 2]);
-    table.iter_mut().zip(bars).for_each(|(entry, bar)| *entry = bar);
+    let mut count = 0;
+    bars.for_each(|bar| (table[count], count) = (bar, count + 1));
     for level in 1..TABLE_LEVELS {
         let (half, blocks) = (1 << (level - 1), (count + 1).saturating_sub(1 << level));
-        let (below, row) = table[(level - 1) * TABLE_STRIDE..].as_flattened_mut().split_at_mut(2 * TABLE_STRIDE);
-        for (out, (&first, &second)) in row[..2 * blocks].iter_mut().zip(below.iter().zip(&below[2 * half..])) {
-            *out = least(first, second);
-        }
+        let (below, row) = table[(level - 1) * TABLE_STRIDE..].split_at_mut(TABLE_STRIDE);
+        merge_pairs(simd, below, &below[half..], &mut row[..blocks.next_multiple_of(4)]);
     }
 }

@@ -5,12 +5,10 @@
 
 use std::ops::Range;
 
-use stratc_compiler::emit::abi::{TABLE_LEVELS, TABLE_STRIDE, Touch};
-
-use super::summaries::Pair;
+use stratc_compiler::emit::abi::{Pair, TABLE_STRIDE, Touch};
 
 /// A price within this share of a level might tie with it. Twice the tie band would do.
-const MARGIN: f64 = 1e-11;
+pub(super) const MARGIN: f64 = 1e-11;
 
 /// The highest price that may touch a level. Nothing is at or below the edge of `na`.
 fn edge(level: f64) -> f64 {
@@ -21,29 +19,32 @@ fn reaches(price: f64, level: f64) -> bool {
     price <= edge(level)
 }
 
-pub(super) fn search(table: &[Pair], first_bar: u64, touch: &Touch) -> usize {
-    let start = ((touch.question >> Touch::BAR_SHIFT) - first_bar) as usize;
-    let bars = start..start + (touch.question >> Touch::LENGTH_SHIFT) as usize % (1 << TABLE_LEVELS);
-    let above = touch.question & Touch::ABOVE != 0;
-    let price = if above { -touch.price } else { touch.price };
-    // The worst and the best price of a block.
-    let block = |level: u32, bar: usize| {
-        let pair = table[level as usize * TABLE_STRIDE + bar];
-        (pair[usize::from(above)], -pair[usize::from(!above)])
-    };
-    if touch.question & Touch::TRAILS == 0 {
-        fixed(bars, price, |level, bar| block(level, bar).0)
-    } else if touch.question & Touch::IN_POINTS != 0 {
-        trailing(bars, price, |best| best - touch.distance, block)
+pub(super) fn search(table: &[Pair], touch: &Touch) -> usize {
+    if touch.question & Touch::ABOVE == 0 {
+        search_down(touch, 1.0, |level, bar| table[level as usize * TABLE_STRIDE + bar])
     } else {
-        let factor = if above { 1.0 + touch.distance } else { 1.0 - touch.distance };
-        trailing(bars, price, |best| best * factor, block)
+        search_down(touch, -1.0, |level, bar| {
+            let [low, high] = table[level as usize * TABLE_STRIDE + bar];
+            [-high, -low]
+        })
     }
 }
 
-fn fixed(bars: Range<usize>, stop: f64, worst: impl Fn(u32, usize) -> f64) -> usize {
+/// `block` gives the worst and the best price of `2^level` bars, times `sign`.
+fn search_down(touch: &Touch, sign: f64, block: impl Fn(u32, usize) -> Pair) -> usize {
+    let (bars, price) = (touch.bars(), sign * touch.price);
+    if touch.question & Touch::TRAILS == 0 {
+        fixed(bars, edge(price), |level, bar| block(level, bar)[0])
+    } else if touch.question & Touch::IN_POINTS != 0 {
+        trailing(bars, price, |best| best - touch.distance, block)
+    } else {
+        trailing(bars, price, |best| best * (1.0 - sign * touch.distance), block)
+    }
+}
+
+fn fixed(bars: Range<usize>, edge: f64, worst: impl Fn(u32, usize) -> f64) -> usize {
     let top = bars.len().ilog2();
-    let (edge, second) = (edge(stop), bars.end - (1 << top));
+    let second = bars.end - (1 << top);
     let mut bar = if worst(top, bars.start) <= edge {
         bars.start
     } else if worst(top, second) <= edge {
@@ -58,18 +59,13 @@ fn fixed(bars: Range<usize>, stop: f64, worst: impl Fn(u32, usize) -> f64) -> us
 }
 
 /// Passes blocks that grow while they are quiet and shrink when they may not be.
-fn trailing(
-    bars: Range<usize>,
-    mut best: f64,
-    stop: impl Fn(f64) -> f64,
-    block: impl Fn(u32, usize) -> (f64, f64),
-) -> usize {
+fn trailing(bars: Range<usize>, mut best: f64, stop: impl Fn(f64) -> f64, block: impl Fn(u32, usize) -> Pair) -> usize {
     /// Bars are tested one by one up to this level.
     const FINEST: u32 = 3;
     let (mut bar, mut level) = (bars.start, FINEST + 2);
     while bar < bars.end {
         level = level.min((bars.end - bar).ilog2());
-        let (worst, block_best) = block(level, bar);
+        let [worst, block_best] = block(level, bar);
         let new_best = if block_best > best { block_best } else { best };
         // In the block, the stop lies between its levels for the two best prices.
         if !reaches(worst, stop(new_best)) && !reaches(worst, stop(best)) {
@@ -78,7 +74,7 @@ fn trailing(
             level -= 1;
         } else {
             for _ in 0..1 << level {
-                let (worst, bar_best) = block(0, bar);
+                let [worst, bar_best] = block(0, bar);
                 if reaches(worst, stop(best)) {
                     return bar;
                 }

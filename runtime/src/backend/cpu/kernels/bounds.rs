@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f64x8};
+use stratc_compiler::emit::abi::Pair;
 
 /// Of the values that are not `na`; 0 to 0 if there are none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,6 +68,18 @@ pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> (f64, f64, bool) {
         (low, high, sum) = (if x < low { x } else { low }, if x > high { x } else { high }, sum + x);
     }
     (low, high, sum.is_nan())
+}
+
+/// The pairs that cover both `a` and `b`, four at a time.
+pub fn merge_pairs(level: Level, a: &[Pair], b: &[Pair], out: &mut [Pair]) {
+    dispatch!(level, simd => {
+        let is_high = f64x8::from_slice(simd, [[0.0, 1.0]; 4].as_flattened()).simd_gt(0.0);
+        let inputs = a.as_flattened().chunks_exact(8).zip(b.as_flattened().chunks_exact(8));
+        for (out, (a, b)) in out.as_flattened_mut().chunks_exact_mut(8).zip(inputs) {
+            let (a, b) = (f64x8::from_slice(simd, a), f64x8::from_slice(simd, b));
+            is_high.select(a.max(b), a.min(b)).store_slice(out);
+        }
+    });
 }
 
 /// The stretches of `na` among values whose first has the index `first`.

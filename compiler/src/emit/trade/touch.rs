@@ -1,0 +1,120 @@
+//! The first bar on which a stop may be touched. The loop takes that bar in full, so an early one costs only time.
+
+use std::mem::offset_of;
+use std::ops::Range;
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::{Function, InstBuilder, Value};
+use cranelift_codegen::isa::TargetFrontendConfig;
+
+use super::Emitter;
+use super::extremes::Extremes;
+use crate::emit::abi::{Chunk, Helpers, TOUCHES, Touch};
+use crate::emit::code::{self, search_signature};
+use crate::emit::slots::Slot;
+use crate::ir::{Measure, Side, Stop, StopKind};
+
+/// The code of [`Chunk::search`].
+pub fn search_trampoline(target: TargetFrontendConfig) -> Function {
+    let (mut function, ()) = code::function(target, |code, [chunk, touch]| {
+        let helpers = code.load(I64, chunk, offset_of!(Chunk, helpers));
+        code.call(helpers, offset_of!(Helpers, search), &[chunk, touch], &[]);
+        code.ins().return_(&[]);
+    });
+    function.signature = search_signature();
+    function
+}
+
+impl Emitter<'_, '_> {
+    /// Brings each of `bounds` forward to the first of `bars`, whose extremes are `prices`, that may touch the stop.
+    pub(super) fn until_touch(
+        &mut self,
+        (index, stop): (usize, Stop),
+        bars: Range<Value>,
+        prices: Extremes,
+        bounds: [Value; 2],
+    ) -> [Value; 2] {
+        let (margin, direction) = (self.code.load(F64, self.frame.chunk, offset_of!(Chunk, margin)), stop.direction());
+        let reach = self.code.step(prices.furthest(direction), direction, margin);
+        let level = self.nearest_level(index, stop, prices);
+        let (low, high) = if direction > 0.0 { (reach, level) } else { (level, reach) };
+        let out_of_reach = self.code.ins().fcmp(FloatCC::UnorderedOrLessThan, low, high);
+        let (done, results) = self.code.block_with([I64; 2]);
+        self.code.leave_if(out_of_reach, done, &bounds);
+        let touch = self.first_touch(index, stop, bars);
+        let bounds = bounds.map(|bound| self.code.ins().umin(bound, touch));
+        self.code.jump(done, &bounds);
+        self.code.at(done);
+        results
+    }
+
+    /// The closest that the stop's level can come to the prices. A level that overflows is further than any price.
+    fn nearest_level(&mut self, index: usize, stop: Stop, prices: Extremes) -> Value {
+        if stop.kind != StopKind::Trailing {
+            return self.frame.slot(self.code, F64, Slot::Stop(index));
+        }
+        let [distance, best] = [Slot::Stop(index), Slot::Best].map(|slot| self.frame.slot(self.code, F64, slot));
+        let last_best = self.better(stop.side, prices.furthest(stop.side.sign()), best);
+        let last = self.level_from(stop, last_best, distance);
+        if stop.side == Side::Short || stop.measure == Measure::Points {
+            return last;
+        }
+        // Over 100%, the level falls as the best price rises.
+        let first = self.level_from(stop, best, distance);
+        self.code.max(first, last)
+    }
+
+    /// The end of `bars`, if none may touch it.
+    fn first_touch(&mut self, index: usize, stop: Stop, bars: Range<Value>) -> Value {
+        let trails = stop.kind == StopKind::Trailing;
+        let flags = [
+            (stop.direction() > 0.0, Touch::ABOVE),
+            (trails, Touch::TRAILS),
+            (trails && stop.measure == Measure::Points, Touch::IN_POINTS),
+        ];
+        let flags: u64 = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).sum();
+        let stamp = self.code.load(I64, self.frame.chunk, offset_of!(Chunk, stamp));
+        let question = [(bars.start, Touch::START_SHIFT), (bars.end, Touch::END_SHIFT)].into_iter().fold(
+            stamp,
+            |question, (bar, shift)| {
+                let field = self.code.ins().ishl_imm_u(bar, i64::from(shift));
+                self.code.ins().iadd(question, field)
+            },
+        );
+        let mut key = vec![(offset_of!(Touch, question), self.code.ins().iadd_imm_u(question, flags as i64))];
+        let kept = self.frame.slot(self.code, I64, Slot::Stop(index));
+        if trails {
+            key.extend([
+                (offset_of!(Touch, price), self.frame.slot(self.code, I64, Slot::Best)),
+                (offset_of!(Touch, distance), kept),
+            ]);
+        } else {
+            key.push((offset_of!(Touch, price), kept));
+        }
+
+        let code = &mut *self.code;
+        let mixed = code.ins().bxor(key[0].1, kept);
+        let hash = code.ins().imul_imm_s(mixed, 0x9e37_79b9_7f4a_7c15_u64 as i64);
+        let (slot, touches) = (
+            code.ins().ushr_imm_u(hash, i64::from(64 - TOUCHES.ilog2())),
+            code.load(I64, self.frame.chunk, offset_of!(Chunk, touches)),
+        );
+        let (touch, new, answered) = (code.element(touches, slot, size_of::<Touch>()), code.cold_block(), code.block());
+        for &(field, value) in &key {
+            let asked = code.load(I64, touch, field);
+            let same = code.ins().icmp(IntCC::Equal, value, asked);
+            code.require(same, new);
+        }
+        code.jump(answered, &[]);
+
+        code.at(new);
+        key.iter().for_each(|&(field, value)| code.store(value, touch, field));
+        let signature = code.builder.import_signature(search_signature());
+        let search = code.load(I64, self.frame.chunk, offset_of!(Chunk, search));
+        code.ins().call_indirect(signature, search, &[self.frame.chunk, touch]);
+        code.jump(answered, &[]);
+        code.at(answered);
+        code.load(I64, touch, offset_of!(Touch, answer))
+    }
+}
