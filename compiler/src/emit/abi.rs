@@ -14,14 +14,20 @@ pub type Pair = [f64; 2];
 /// Level `k` of a range table summarises the `2^k` bars from each bar on, and starts at entry `k * TABLE_STRIDE`.
 pub const TABLE_LEVELS: usize = 10;
 /// Not a power of two, so that the levels fall in different cache sets.
-pub const TABLE_STRIDE: usize = CHUNK + 8;
+pub const TABLE_STRIDE: usize = CHUNK + 32;
 
-/// For each level, where to add a bar's number to find the block that starts with it, or ends just before it.
+/// The places of a block's lowest price among the rising lows, and of its highest among the falling highs.
+pub type Ranks = [u16; 2];
+
+/// Gives the extremes of any bars in a few loads. It holds ranks, since the prices themselves would not fit in cache.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct RangeTable {
-    pub starting: [*const Pair; TABLE_LEVELS],
-    pub ending: [*const Pair; TABLE_LEVELS],
+    /// For each level, where to add a bar's number to find the block that starts with it, or ends just before it.
+    pub starting: [*const Ranks; TABLE_LEVELS],
+    pub ending: [*const Ranks; TABLE_LEVELS],
+    /// The lows and the highs, by rank.
+    pub sorted: [*const f64; 2],
 }
 
 /// A bit for each bar of a chunk. Bits past the chunk's end mean nothing.
@@ -36,6 +42,12 @@ pub struct Mask {
 
 impl Mask {
     pub const EMPTY: Mask = Mask { words: [0; WORDS], followed: 1 << 63 };
+
+    /// `occupied` has a bit for each word that is not 0.
+    #[inline]
+    pub fn mark(&mut self, occupied: u64) {
+        self.followed = occupied >> 1 | 1 << 63;
+    }
 }
 
 /// An account between two calls of the trade loop.
@@ -114,8 +126,7 @@ impl AccountState {
 #[repr(C)]
 pub struct Chunk {
     pub first_bar: u64,
-    /// [`crate::arithmetic::RUIN`], which is cheaper to read than to make.
-    pub ruin: f64,
+
     pub open: *const f64,
     pub high: *const f64,
     pub low: *const f64,

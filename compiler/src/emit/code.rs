@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
-use crate::arithmetic::{NA, TIE_BAND};
+use crate::arithmetic::{NA, RUIN, TIE_BAND};
 use crate::ir::Comparison;
 
 pub(super) struct Code<'a> {
@@ -174,7 +174,7 @@ impl<'a> Code<'a> {
     /// `x * (1 + direction * share)`.
     pub fn step_by_share(&mut self, x: Value, direction: f64, share: Value) -> Value {
         let one = self.float(1.0);
-        let factor = self.step(one, direction, share);
+        let factor = if direction > 0.0 { self.ins().fadd(share, one) } else { self.ins().fsub(one, share) };
         self.ins().fmul(x, factor)
     }
 
@@ -211,6 +211,11 @@ impl<'a> Code<'a> {
 
     pub fn or_na(&mut self, condition: Value, x: Value) -> Value {
         self.usually(condition, x, |code| code.float(NA))
+    }
+
+    pub fn require_solvent(&mut self, equity: Value, otherwise: Block) {
+        let solvent = self.test(FloatCC::GreaterThan, equity, RUIN);
+        self.require(solvent, otherwise);
     }
 
     pub fn is_finite(&mut self, x: Value) -> Value {

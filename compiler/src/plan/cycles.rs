@@ -1,5 +1,6 @@
 //! Finds the series that depend on their own past, and so must be computed bar by bar.
 
+use super::dependence::Readers;
 use crate::ir::{NodeId, Op, Stage};
 use crate::settle::{Variant, read_by};
 
@@ -19,10 +20,7 @@ impl Cycle {
 
     pub(super) fn all(variant: &Variant) -> Vec<Cycle> {
         let program = &variant.program;
-        let mut readers = vec![Vec::new(); program.nodes.len()];
-        for &id in &variant.live {
-            program.node(id).op.for_each_operand(|operand| readers[operand.index()].push(id));
-        }
+        let readers = Readers::new(variant);
         let roots = program.rules.roots();
         let mut cycles: Vec<Cycle> = Vec::new();
         for &lag in &variant.live {
@@ -30,7 +28,7 @@ impl Cycle {
             if x < lag || program.node(lag).stage != Stage::Series || cycles.iter().any(|cycle| cycle.contains(lag)) {
                 continue;
             }
-            let depends_on_lag = dependants(&readers, lag);
+            let depends_on_lag = readers.dependants(lag);
             let mut members = read_by(program, vec![x]);
             members.retain(|member| depends_on_lag[member.index()]);
             let mut cycle = Cycle { members, stored: Vec::new() };
@@ -38,8 +36,7 @@ impl Cycle {
                 let op = program.node(reader).op;
                 !cycle.contains(reader) || matches!(op, Op::Lag { .. } | Op::Window { .. } | Op::Smooth { .. })
             };
-            let is_stored =
-                |member: &NodeId| roots.contains(member) || readers[member.index()].iter().any(needs_memory);
+            let is_stored = |member: &NodeId| roots.contains(member) || readers.of(*member).iter().any(needs_memory);
             cycle.stored = cycle.members.iter().copied().filter(is_stored).collect();
             if !cycle.members.is_empty() {
                 cycles.push(cycle);
@@ -47,15 +44,4 @@ impl Cycle {
         }
         cycles
     }
-}
-
-fn dependants(readers: &[Vec<NodeId>], id: NodeId) -> Vec<bool> {
-    let mut found = vec![false; readers.len()];
-    let mut pending = vec![id];
-    while let Some(id) = pending.pop() {
-        if !std::mem::replace(&mut found[id.index()], true) {
-            pending.extend(&readers[id.index()]);
-        }
-    }
-    found
 }

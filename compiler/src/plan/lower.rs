@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::series::{Domain, Graph, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
+use super::dependence::Axes;
+use super::graph::Graph;
+use super::series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
 use super::series::{SmoothOutput, Source};
 use super::signals::{Signal, SignalId, Signals};
 use super::{Blueprint, Gate};
@@ -28,7 +30,10 @@ pub struct TileGraph {
     pub(super) timeframes: Vec<i64>,
     /// No window or lag needs to be longer: past the number of bars, all give `na`.
     longest: usize,
+    /// The nodes of the last combination.
     pub(crate) resolved: FxHashMap<(NodeId, Source), SeriesId>,
+    /// For each blueprint.
+    axes: FxHashMap<usize, Axes>,
 }
 
 /// One combination's trade loop.
@@ -52,15 +57,30 @@ pub enum Binding {
     Gate(SignalId),
 }
 
+impl Binding {
+    pub(super) fn signal(self) -> Option<SignalId> {
+        match self {
+            Binding::Numbers(_) => None,
+            Binding::Mask(id) | Binding::Gate(id) => Some(id),
+        }
+    }
+}
+
 impl TileGraph {
     pub fn new(bars: usize) -> TileGraph {
-        let (graph, signals, runs, bindings, slots, timeframes, resolved) = Default::default();
-        TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved }
+        let (graph, signals, runs, bindings, slots, timeframes, resolved, axes) = Default::default();
+        TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved, axes }
     }
 
     /// Adds a combination. `number` is the caller's name for its blueprint.
     pub fn add(&mut self, number: usize, blueprint: &Blueprint, scalars: &Scalars) {
-        self.resolved.clear();
+        if self.runs.last().is_some_and(|last| last.blueprint != number) {
+            self.resolved.clear();
+        }
+        let axes = self.axes.entry(number).or_insert_with(|| Axes::new(&blueprint.variant));
+        for is_stale in axes.changes(|param| scalars.get(param)) {
+            self.resolved.retain(|(id, _), _| !is_stale[id.index()]);
+        }
         let (first_binding, first_slot) = (self.bindings.len(), self.slots.len());
         for input in &blueprint.trade_loop.inputs {
             let binding = Lowering { tile: self, number, blueprint, scalars }.bind(input);

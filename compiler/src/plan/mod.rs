@@ -1,15 +1,21 @@
 //! From a strategy and a tile of combinations to the steps that compute each chunk of time.
 //!
-//! `lower` resolves the params, so that equal series meet in one graph (`series`), and turns conditions into
+//! `lower` resolves the params, so that equal series meet in one graph (`graph`), and turns conditions into
 //! bitmasks (`signals`). `precision` finds what may be approximate, `linear` collapses it, and `schedule` orders it.
 
 mod blueprint;
 mod cycles;
+mod dependence;
+mod form;
 mod gate;
+mod graph;
 mod intern;
+mod lifetimes;
 mod linear;
 mod lower;
+mod pattern;
 mod precision;
+mod scales;
 mod schedule;
 mod series;
 mod signals;
@@ -17,12 +23,12 @@ mod steps;
 
 pub use blueprint::Blueprint;
 pub use cycles::Cycle;
+pub use form::{Envelope, MAX_ORDER, Part, Tap};
 pub use gate::{Gate, is_steady};
-pub use linear::{Envelope, Form, MAX_ORDER, Part, Sizes, Tap};
+pub use graph::Graph;
 pub use lower::{Binding, Run, TileGraph};
-pub use schedule::SHARED_FROM;
-pub use series::{
-    Domain, Graph, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId, SmoothOutput, Source,
-};
-pub use signals::{Rail, Signal, SignalId};
-pub use steps::{Convolution, Integrals, Method, Plan, Step, Test};
+pub use pattern::{Outcomes, Pattern};
+pub use scales::SHARED_FROM;
+pub use series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId, SmoothOutput, Source};
+pub use signals::{Signal, SignalId};
+pub use steps::{Convolution, Integrals, Match, Method, Plan, Step, Test};

@@ -1,11 +1,12 @@
 //! Decides which series may be approximate, and how far back each is read.
 
-use super::series::{Graph, Kernel, Series, SeriesId};
+use super::graph::Graph;
+use super::series::{Kernel, Series, SeriesId};
 use crate::ir::{Binary, Unary};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Demand {
-    is_read: bool,
+    pub is_read: bool,
     needs_bits: bool,
     /// It has a fast form, and only signs depend on it.
     pub is_approximate: bool,

@@ -1,18 +1,21 @@
 //! Orders a tile's work so that each value is made just before its first use, and dropped after its last.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::linear::{Collapser, Form, Part};
+use super::form::{Envelope, Form, Part, Tap};
+use super::graph::{Graph, SPREAD_REACH};
+use super::lifetimes::LastUses;
+use super::linear::Collapser;
 use super::lower::{Binding, TileGraph};
+
 use super::precision::demands;
-use super::series::{Graph, Kernel, SPREAD_REACH, Series, SeriesId, Source};
-use super::signals::{Rail, Signal, SignalId};
-use super::steps::{Convolution, Integrals, Method, Plan, Step, Test};
+use super::scales::{SHARED_FROM, Scales};
+use super::series::{Kernel, Pick, Series, SeriesId};
+use super::signals::{Signal, SignalId};
+use super::steps::{Convolution, Integrals, Match, Method, Plan, Step, Test};
 use crate::descend;
 use crate::ir::Binary;
-
-/// A series that is a side of this many signs is computed once, and not fused into each.
-pub const SHARED_FROM: u32 = 3;
 
 impl TileGraph {
     /// `offload` says whether another device takes the sign of a pair of series.
@@ -38,12 +41,12 @@ impl TileGraph {
         own_signs().flatten().for_each(|side| uses[side.index()] += 1);
         let is_open = demands.iter().zip(&uses).map(|(demand, &uses)| demand.is_approximate && uses < SHARED_FROM);
         let shared_pairs = own_signs().filter(|sides| sides.iter().all(|side| uses[side.index()] >= SHARED_FROM));
-        let (scales, scale_of) = connected_groups(demands.len(), shared_pairs);
-
-        let mut rails = vec![[None; 4]; signs.len()];
-        for (id, signal) in (0..).map(SignalId).zip(&signals) {
-            if let Signal::Sign(sign, rail) = *signal {
-                rails[sign as usize][Rail::ALL.iter().position(|&known| known == rail).unwrap_or(0)] = Some(id);
+        let scales = Scales::new(demands.len(), shared_pairs);
+        let matches_of = matches(&signals, signs.len(), if only.is_none() { &bindings } else { &[] });
+        let mut smoothings = FxHashMap::<_, Vec<_>>::default();
+        for id in graph.ids().filter(|id| demands[id.index()].is_read) {
+            if let Series::Smooth { x, .. } = graph.get(id) {
+                smoothings.entry(x).or_default().push(id);
             }
         }
         let mut scheduler = Scheduler {
@@ -51,67 +54,72 @@ impl TileGraph {
             collapser: Collapser::new(&graph, is_open.collect()),
             signs: &signs,
             is_offloaded,
-            rails,
-            scale_of,
-            is_quantised: vec![false; scales.len()],
-            series_use: vec![None; demands.len()],
-            signal_use: vec![None; signals.len()],
-            integrals_use: Vec::new(),
+            matches_of,
+            is_quantised: vec![false; scales.members.len()],
+            scales,
+            last_uses: LastUses {
+                series: vec![None; demands.len()],
+                signals: vec![None; signals.len()],
+                integrals: Vec::new(),
+            },
             integrals_of: FxHashMap::default(),
             convolution_of: FxHashMap::default(),
+            smoothings,
             is_warm: vec![false; demands.len()],
             is_marked: vec![false; signals.len()],
             plan: Plan {
                 reach: demands.iter().map(|demand| demand.reach).collect(),
                 is_approximate: demands.iter().map(|demand| demand.is_approximate).collect(),
                 signals,
-                scales,
                 ..Plan::default()
             },
         };
         match only {
             None => {
-                let mut first = 0;
-                for group in
-                    runs.chunk_by(|a, b| a.blueprint == b.blueprint).flat_map(|alike| alike.chunks(alike[0].lanes))
-                {
-                    let (count, bound) = (group.len(), group[0].bindings.start..group[group.len() - 1].bindings.end);
-                    scheduler.trade(Step::Trade { first, count: count as u32 }, &bindings[bound]);
-                    first += count as u32;
+                let alike = runs.chunk_by(|a, b| a.blueprint == b.blueprint);
+                let (mut groups, mut first) = (Vec::new(), 0);
+                for group in alike.flat_map(|alike| alike.chunks(alike[0].lanes)) {
+                    let (count, bound) =
+                        (group.len() as u32, group[0].bindings.start..group[group.len() - 1].bindings.end);
+                    groups.push((Step::Trade { first, count }, &bindings[bound]));
+                    first += count;
                 }
+                let blocks = scheduler.scales.blocks(&scheduler.plan.signals, &signs);
+                groups.sort_by_cached_key(|(_, bound)| {
+                    bound.iter().filter_map(|binding| blocks[binding.signal()?.index()]).min()
+                });
+                groups.into_iter().for_each(|(step, bound)| scheduler.trade(step, bound));
             }
             Some(pairs) => pairs
                 .iter()
                 .filter_map(|pair| signs.iter().position(|sides| sides == pair))
                 .for_each(|sign| scheduler.sign(sign)),
         }
-        let plan = scheduler.finish();
-        Plan { graph, runs, bindings, slots, timeframes, ..plan }
+        let Scheduler { plan, scales, last_uses, .. } = scheduler;
+        let mut plan = Plan { graph, runs, bindings, slots, timeframes, scales: scales.members, ..plan };
+        last_uses.apply(&mut plan);
+        plan
     }
 }
 
-/// The groups that the pairs join, and each series' group.
-fn connected_groups(
-    series: usize,
-    pairs: impl Iterator<Item = [SeriesId; 2]>,
-) -> (Vec<Vec<SeriesId>>, Vec<Option<u32>>) {
-    let (mut groups, mut group_of) = (Vec::<Vec<SeriesId>>::new(), vec![None; series]);
-    for pair in pairs {
-        let [a, b] = pair.map(|id| {
-            *group_of[id.index()].get_or_insert_with(|| {
-                groups.push(vec![id]);
-                groups.len() as u32 - 1
-            })
-        });
-        if a != b {
-            let (kept, merged) = if groups[a as usize].len() >= groups[b as usize].len() { (a, b) } else { (b, a) };
-            for id in std::mem::take(&mut groups[merged as usize]) {
-                group_of[id.index()] = Some(kept);
-                groups[kept as usize].push(id);
+/// For each sign, the signals of it that the bindings read.
+fn matches(signals: &[Signal], signs: usize, bindings: &[Binding]) -> Vec<SmallVec<[Match; 2]>> {
+    let mut is_read = vec![false; signals.len()];
+    bindings.iter().filter_map(|binding| binding.signal()).for_each(|id| is_read[id.index()] = true);
+    let mut found = vec![SmallVec::new(); signs];
+    for (index, &signal) in signals.iter().enumerate().rev() {
+        if is_read[index] {
+            signal.operands().for_each(|operand| is_read[operand.index()] = true);
+            if let Signal::Sign(sign, pattern) = signal {
+                found[sign as usize].push(Match { pattern, signal: SignalId(index as u32), mask: 0 });
             }
         }
     }
-    (groups, group_of)
+    found
+}
+
+fn common_spread(parts: &[Part]) -> Option<(i64, Pick)> {
+    parts.first()?.spread.filter(|&spread| parts.iter().all(|part| part.spread == Some(spread)))
 }
 
 struct Scheduler<'a> {
@@ -119,15 +127,14 @@ struct Scheduler<'a> {
     collapser: Collapser<'a>,
     signs: &'a [[SeriesId; 2]],
     is_offloaded: Vec<bool>,
-    rails: Vec<[Option<SignalId>; 4]>,
-    scale_of: Vec<Option<u32>>,
+    matches_of: Vec<SmallVec<[Match; 2]>>,
+    scales: Scales,
     is_quantised: Vec<bool>,
-    /// For what is scheduled, the last step so far that uses it.
-    series_use: Vec<Option<usize>>,
-    signal_use: Vec<Option<usize>>,
-    integrals_use: Vec<usize>,
+    last_uses: LastUses,
     integrals_of: FxHashMap<(SeriesId, usize), u32>,
     convolution_of: FxHashMap<SeriesId, u32>,
+    /// For each series, those of its smoothings that are read.
+    smoothings: FxHashMap<SeriesId, Vec<SeriesId>>,
     is_warm: Vec<bool>,
     is_marked: Vec<bool>,
     plan: Plan,
@@ -137,8 +144,8 @@ impl Scheduler<'_> {
     /// Adds a step that uses `series` and `signals`, as operands or as results.
     fn push(&mut self, step: Step, series: &[SeriesId], signals: &[SignalId]) {
         let index = Some(self.plan.steps.len());
-        series.iter().for_each(|id| self.series_use[id.index()] = index);
-        signals.iter().for_each(|id| self.signal_use[id.index()] = index);
+        series.iter().for_each(|id| self.last_uses.series[id.index()] = index);
+        signals.iter().for_each(|id| self.last_uses.signals[id.index()] = index);
         self.plan.steps.push(step);
     }
 
@@ -149,7 +156,8 @@ impl Scheduler<'_> {
                 Binding::Mask(id) => self.signal(id),
                 Binding::Gate(id) => {
                     self.signal(id);
-                    if !std::mem::replace(&mut self.is_marked[id.index()], true) {
+                    let is_match = matches!(self.plan.signals[id.index()], Signal::Sign(..));
+                    if !is_match && !std::mem::replace(&mut self.is_marked[id.index()], true) {
                         self.push(Step::MarkOccupied(id), &[], &[id]);
                     }
                 }
@@ -158,41 +166,41 @@ impl Scheduler<'_> {
         let index = Some(self.plan.steps.len());
         for &binding in bindings {
             match binding {
-                Binding::Numbers(id) => self.series_use[id.index()] = index,
-                Binding::Mask(id) | Binding::Gate(id) => self.signal_use[id.index()] = index,
+                Binding::Numbers(id) => self.last_uses.series[id.index()] = index,
+                Binding::Mask(id) | Binding::Gate(id) => self.last_uses.signals[id.index()] = index,
             }
         }
         self.plan.steps.push(step);
     }
 
     fn signal(&mut self, id: SignalId) {
-        if self.signal_use[id.index()].is_some() {
+        if self.last_uses.signals[id.index()].is_some() {
             return;
         }
-        let operands: &[SignalId] = match self.plan.signals[id.index()] {
-            Signal::Sign(sign, _) => return self.sign(sign as usize),
-            Signal::Constant(_) | Signal::DayEnds => &[],
-            Signal::And(a, b) | Signal::Or(a, b) | Signal::After { now: a, before: b } => &[a, b],
-            Signal::Not(x) | Signal::Delay { x, .. } => &[x],
-        };
-        operands.iter().for_each(|&operand| descend(|| self.signal(operand)));
-        self.signal_use[id.index()] = Some(self.plan.steps.len());
-        self.push(Step::Combine(id), &[], operands);
+        let signal = self.plan.signals[id.index()];
+        if let Signal::Sign(sign, _) = signal {
+            return self.sign(sign as usize);
+        }
+        signal.operands().for_each(|operand| descend(|| self.signal(operand)));
+        let used: SmallVec<[SignalId; 3]> = signal.operands().chain([id]).collect();
+        self.push(Step::Combine(id), &[], &used);
     }
 
     fn sign(&mut self, sign: usize) {
-        let (sides, rails) = (self.signs[sign], self.rails[sign]);
+        let sides = self.signs[sign];
         let test = if self.is_offloaded[sign] {
             sides.into_iter().for_each(|side| self.warm(side));
             self.plan.offloaded.push(sides);
             self.add_test(sides, Method::Offloaded(self.plan.offloaded.len() as u32 - 1))
         } else {
-            let [a, b] = sides.map(|side| self.scale_of[side.index()]);
-            self.test(sides, 0, a.filter(|_| a == b))
+            self.test(sides, 0, self.scales.of(sides))
         };
-        let index = Some(self.plan.steps.len());
-        rails.iter().flatten().for_each(|rail| self.signal_use[rail.index()] = index);
-        self.plan.tests[test as usize].rails = rails;
+        let first = self.plan.matches.len() as u32;
+        for &found in &self.matches_of[sign] {
+            self.last_uses.signals[found.signal.index()] = Some(self.plan.steps.len());
+            self.plan.matches.push(found);
+        }
+        self.plan.tests[test as usize].matches = first..self.plan.matches.len() as u32;
         self.plan.steps.push(Step::Sign(test));
     }
 
@@ -209,11 +217,11 @@ impl Scheduler<'_> {
     fn test(&mut self, sides @ [a, b]: [SeriesId; 2], reach: u32, scale: Option<u32>) -> u32 {
         if sides.iter().any(|&side| self.collapser.looks_through(side)) {
             let (form, envelopes) = self.collapser.difference(a, b);
-            let convolution = self.convolution(form, reach);
-            return self.add_test(sides, Method::Fused { convolution, envelopes: Box::new(envelopes) });
+            let convolution = self.convolution(form, envelopes, reach);
+            return self.add_test(sides, Method::Fused(convolution));
         }
         if let Some(scale) = scale.filter(|&scale| !std::mem::replace(&mut self.is_quantised[scale as usize], true)) {
-            let mut members = self.plan.scales[scale as usize].clone();
+            let mut members = self.scales.members[scale as usize].clone();
             members.sort_by_key(|&member| self.graph.constant(member).is_some());
             for (index, series) in members.into_iter().enumerate() {
                 self.series(series);
@@ -225,7 +233,7 @@ impl Scheduler<'_> {
         for (side, convolution) in sides.into_iter().zip(convolutions) {
             match convolution {
                 Some(convolution) => self.keep_integrals(convolution),
-                None => self.series_use[side.index()] = Some(self.plan.steps.len()),
+                None => self.last_uses.series[side.index()] = Some(self.plan.steps.len()),
             }
         }
         self.add_test(sides, Method::Direct { on_scale: scale.is_some(), convolutions })
@@ -234,16 +242,16 @@ impl Scheduler<'_> {
     /// Up to the step that comes next.
     fn keep_integrals(&mut self, convolution: u32) {
         let integrals = &self.plan.convolutions[convolution as usize].integrals;
-        integrals.iter().for_each(|&index| self.integrals_use[index as usize] = self.plan.steps.len());
+        integrals.iter().for_each(|&index| self.last_uses.integrals[index as usize] = self.plan.steps.len());
     }
 
     fn add_test(&mut self, sides: [SeriesId; 2], method: Method) -> u32 {
-        self.plan.tests.push(Test { sides, method, rails: [None; 4] });
+        self.plan.tests.push(Test { sides, method, matches: 0..0 });
         self.plan.tests.len() as u32 - 1
     }
 
     fn series(&mut self, id: SeriesId) {
-        if self.series_use[id.index()].is_none() {
+        if self.last_uses.series[id.index()].is_none() {
             descend(|| self.compute(id));
         }
     }
@@ -253,7 +261,7 @@ impl Scheduler<'_> {
         let is_approximate = self.plan.is_approximate[id.index()];
         if is_approximate && self.collapser.is_linear(id) {
             let form = self.collapser.series(id);
-            let convolution = self.convolution(form, reach);
+            let convolution = self.convolution(form, Default::default(), reach);
             self.convolution_of.insert(id, convolution);
             return self.push(Step::Convolve { series: id, convolution }, &[id], &[]);
         }
@@ -277,15 +285,33 @@ impl Scheduler<'_> {
             Step::Compute(id)
         };
         self.push(step, &used, &[]);
+        if let Series::Smooth { x, .. } = series {
+            self.smooth_others(x);
+        }
+    }
+
+    /// Smoothings are never released, so those of one series may as well be made side by side.
+    fn smooth_others(&mut self, x: SeriesId) {
+        for id in self.smoothings.remove(&x).unwrap_or_default() {
+            if self.last_uses.series[id.index()].is_none() {
+                self.push(Step::Compute(id), &[id, x], &[]);
+            }
+        }
     }
 
     /// Prepares a convolution for the step that comes next.
-    fn convolution(&mut self, mut form: Form, reach: u32) -> u32 {
+    fn convolution(&mut self, mut form: Form, sides: [Envelope; 2], reach: u32) -> u32 {
         // The parts that share a spread are added up for each candle, before they are spread over the bars.
         form.parts.sort_by_key(|part| part.spread.map(|(timeframe, pick)| (timeframe, pick as u8)));
-        let integrals: Vec<u32> = form.parts.iter().map(|part| self.integrals(part, reach)).collect();
+        let integrals: SmallVec<_> = form.parts.iter().map(|part| self.integrals(part, reach)).collect();
         let index = self.plan.convolutions.len() as u32;
-        self.plan.convolutions.push(Convolution { form, integrals });
+        let by_candle = match form.parts.as_slice() {
+            [Part { spread: None, taps, .. }, rest @ ..] if let [Tap { order: 0, lag: 0, weight }] = taps[..] => {
+                common_spread(rest).map(|spread| (spread, Some((weight, integrals[0]))))
+            }
+            parts => common_spread(parts).map(|spread| (spread, None)),
+        };
+        self.plan.convolutions.push(Convolution { form, integrals, sides, by_candle });
         self.keep_integrals(index);
         index
     }
@@ -302,7 +328,7 @@ impl Scheduler<'_> {
         let index = *self.integrals_of.entry((part.base, segment)).or_insert(fresh);
         if index == fresh {
             self.plan.integrals.push(Integrals { base: part.base, segment, order: 0, lag: 0, reach: 0 });
-            self.integrals_use.push(0);
+            self.last_uses.integrals.push(0);
             self.push(Step::Integrate(index), &[part.base], &[]);
         }
         let integrals = &mut self.plan.integrals[index as usize];
@@ -310,42 +336,5 @@ impl Scheduler<'_> {
         integrals.lag = part.taps.iter().map(|tap| tap.lag).fold(integrals.lag, u32::max);
         integrals.reach = integrals.reach.max(reach.saturating_add(part.spread.map_or(0, |_| SPREAD_REACH)));
         index
-    }
-
-    /// Adds the releases, and gives the signals their masks.
-    fn finish(self) -> Plan {
-        let Scheduler { graph, series_use, signal_use, integrals_use, mut plan, .. } = self;
-        let is_pooled =
-            |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));
-        let series = graph.ids().zip(series_use).filter(|&(id, _)| is_pooled(id));
-        let mut releases: Vec<(usize, Step)> =
-            series.filter_map(|(id, last)| Some((last?, Step::Release(id)))).collect();
-        releases.extend(integrals_use.into_iter().zip((0..).map(Step::ReleaseIntegrals)));
-        releases.sort_by_key(|&(last, _)| last);
-        let mut releases = releases.into_iter().peekable();
-
-        let mut ends: Vec<(usize, usize)> =
-            signal_use.iter().enumerate().filter_map(|(id, last)| Some(((*last)?, id))).collect();
-        ends.sort_unstable();
-        let (mut ends, mut free) = (ends.into_iter().peekable(), Vec::new());
-        plan.mask_of = vec![0; signal_use.len()];
-        for (index, step) in std::mem::take(&mut plan.steps).into_iter().enumerate() {
-            let written = if let Step::Sign(test) = step { plan.tests[test as usize].rails } else { [None; 4] };
-            let combined = if let Step::Combine(id) = step { Some(id) } else { None };
-            for id in written.into_iter().chain([combined]).flatten() {
-                plan.mask_of[id.index()] = free.pop().unwrap_or_else(|| {
-                    plan.masks += 1;
-                    plan.masks as u32 - 1
-                });
-            }
-            plan.steps.push(step);
-            while let Some((_, id)) = ends.next_if(|&(last, _)| last == index) {
-                free.push(plan.mask_of[id]);
-            }
-            while let Some((_, release)) = releases.next_if(|&(last, _)| last == index) {
-                plan.steps.push(release);
-            }
-        }
-        plan
     }
 }

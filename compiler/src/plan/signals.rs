@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::graph::Graph;
 use super::intern::Interner;
-use super::series::{Domain, Graph, Series, SeriesId};
+use super::pattern::{Outcomes, Pattern};
+use super::series::{Domain, Series, SeriesId};
 use crate::ir::{Binary, Comparison, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,8 +22,8 @@ impl SignalId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Signal {
     Constant(bool),
-    /// One outcome of the sign with this number, which is that of the difference of two series under the tie rule.
-    Sign(u32, Rail),
+    /// A pattern in the sign with this number, which is that of the difference of two series under the tie rule.
+    Sign(u32, Pattern),
     /// Of two different signals.
     And(SignalId, SignalId),
     Or(SignalId, SignalId),
@@ -31,24 +33,18 @@ pub enum Signal {
         x: SignalId,
         bars: u32,
     },
-    /// `now`, and `before` as it was one bar ago: a cross, in one step.
-    After {
-        now: SignalId,
-        before: SignalId,
-    },
     DayEnds,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Rail {
-    Above,
-    Below,
-    AtOrAbove,
-    AtOrBelow,
-}
-
-impl Rail {
-    pub const ALL: [Rail; 4] = [Rail::Above, Rail::Below, Rail::AtOrAbove, Rail::AtOrBelow];
+impl Signal {
+    pub(super) fn operands(self) -> impl DoubleEndedIterator<Item = SignalId> {
+        let operands = match self {
+            Signal::Constant(_) | Signal::Sign(..) | Signal::DayEnds => [None, None],
+            Signal::And(a, b) | Signal::Or(a, b) => [Some(a), Some(b)],
+            Signal::Not(x) | Signal::Delay { x, .. } => [Some(x), None],
+        };
+        operands.into_iter().flatten()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -65,26 +61,54 @@ impl Signals {
 
     /// `a and b` if `both`, else `a or b`.
     pub fn join(&mut self, both: bool, a: SignalId, b: SignalId) -> SignalId {
-        let is = |id: SignalId, value: bool| self.signals.items[id.index()] == Signal::Constant(value);
-        if a == b || is(b, both) || is(a, !both) {
-            a
-        } else if is(a, both) || is(b, !both) {
-            b
-        } else if both
-            && let Some(after) = [(a, b), (b, a)].into_iter().find_map(|(now, delayed)| {
-                let Signal::Delay { x: before, bars: 1 } = self.signals.items[delayed.index()] else { return None };
-                Some(Signal::After { now, before })
-            })
-        {
-            self.add(after)
-        } else {
-            self.add(if both { Signal::And(a.min(b), a.max(b)) } else { Signal::Or(a.min(b), a.max(b)) })
+        match (self.get(a), self.get(b)) {
+            _ if a == b => a,
+            (_, Signal::Constant(value)) => {
+                if value == both {
+                    a
+                } else {
+                    b
+                }
+            }
+            (Signal::Constant(value), _) => {
+                if value == both {
+                    b
+                } else {
+                    a
+                }
+            }
+            (Signal::Sign(sign, first), Signal::Sign(same, second))
+                if sign == same
+                    && let Some(pattern) = if both { Some(first.and(second)) } else { first.or(second) } =>
+            {
+                self.add(Signal::Sign(sign, pattern))
+            }
+            _ => self.add(if both { Signal::And(a.min(b), a.max(b)) } else { Signal::Or(a.min(b), a.max(b)) }),
         }
     }
 
+    fn get(&self, id: SignalId) -> Signal {
+        self.signals.items[id.index()]
+    }
+
     fn not(&mut self, x: SignalId) -> SignalId {
-        let signal = self.signals.items[x.index()];
-        self.add(if let Signal::Constant(value) = signal { Signal::Constant(!value) } else { Signal::Not(x) })
+        self.add(match self.get(x) {
+            Signal::Constant(value) => Signal::Constant(!value),
+            Signal::Sign(sign, pattern) if let Some(opposite) = pattern.not() => Signal::Sign(sign, opposite),
+            _ => Signal::Not(x),
+        })
+    }
+
+    fn delay(&mut self, x: SignalId, bars: u32) -> SignalId {
+        self.add(match self.get(x) {
+            Signal::Sign(sign, pattern)
+                if bars == 1
+                    && let Some(later) = pattern.delayed() =>
+            {
+                Signal::Sign(sign, later)
+            }
+            _ => Signal::Delay { x, bars },
+        })
     }
 
     /// Where the condition, a series of bars, is known to be `wanted`.
@@ -126,7 +150,7 @@ impl Signals {
             }
             Series::Lag { x, bars } => {
                 let x = self.truth(graph, x, wanted);
-                self.add(Signal::Delay { x, bars })
+                self.delay(x, bars)
             }
             Series::Column(..)
             | Series::Unary(..)
@@ -145,12 +169,12 @@ impl Signals {
 
     fn fallback(&mut self, graph: &mut Graph, x: SeriesId, fallback: SeriesId, wanted: bool) -> SignalId {
         let fallback = self.truth(graph, fallback, wanted);
-        if self.signals.items[fallback.index()] == Signal::Constant(false) {
+        if self.get(fallback) == Signal::Constant(false) {
             return self.truth(graph, x, wanted);
         }
         let contrary = self.truth(graph, x, !wanted);
         let not_contrary = self.not(contrary);
-        if self.signals.items[fallback.index()] == Signal::Constant(true) {
+        if self.get(fallback) == Signal::Constant(true) {
             return not_contrary;
         }
         let (own, borrowed) = (self.truth(graph, x, wanted), self.join(true, not_contrary, fallback));
@@ -159,17 +183,7 @@ impl Signals {
 
     fn compare(&mut self, comparison: Comparison, a: SeriesId, b: SeriesId) -> SignalId {
         let sign = self.signs.number([a.min(b), a.max(b)]);
-        let rails = if a <= b { Rail::ALL } else { [Rail::Below, Rail::Above, Rail::AtOrBelow, Rail::AtOrAbove] };
-        let [above, below, at_or_above, at_or_below] = rails.map(|rail| Signal::Sign(sign, rail));
-        let (both, pair) = match comparison {
-            Comparison::Greater => return self.add(above),
-            Comparison::Less => return self.add(below),
-            Comparison::GreaterOrEqual => return self.add(at_or_above),
-            Comparison::LessOrEqual => return self.add(at_or_below),
-            Comparison::Equal => (true, [at_or_above, at_or_below]),
-            Comparison::NotEqual => (false, [above, below]),
-        };
-        let [first, second] = pair.map(|signal| self.add(signal));
-        self.join(both, first, second)
+        let outcomes = Outcomes::of(comparison);
+        self.add(Signal::Sign(sign, Pattern::new(if a <= b { outcomes } else { outcomes.mirrored() })))
     }
 }

@@ -1,8 +1,14 @@
 //! A plan: the steps that are run, in order, on each chunk of time.
 
-use super::linear::{Envelope, Form};
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::form::{Envelope, Form, Part};
+use super::graph::Graph;
 use super::lower::{Binding, Run};
-use super::series::{Graph, SeriesId};
+use super::pattern::Pattern;
+use super::series::{Pick, SeriesId};
 use super::signals::{Signal, SignalId};
 
 #[derive(Debug, Default)]
@@ -19,6 +25,8 @@ pub struct Plan {
     pub masks: usize,
     pub steps: Vec<Step>,
     pub tests: Vec<Test>,
+    /// In the order of their tests.
+    pub(super) matches: Vec<Match>,
     pub convolutions: Vec<Convolution>,
     pub integrals: Vec<Integrals>,
     /// Series that are compared with one another so often that they are rounded to one scale of 16-bit integers.
@@ -29,6 +37,14 @@ pub struct Plan {
     pub runs: Vec<Run>,
     pub bindings: Vec<Binding>,
     pub slots: Vec<u64>,
+}
+
+impl Plan {
+    #[inline]
+    pub fn matches_of(&self, test: u32) -> &[Match] {
+        let Range { start, end } = self.tests[test as usize].matches;
+        &self.matches[start as usize..end as usize]
+    }
 }
 
 /// Numbers are indices into the plan's lists.
@@ -54,7 +70,7 @@ pub enum Step {
         series: SeriesId,
         sets_scale: bool,
     },
-    /// Writes the masks of a test's rails.
+    /// Writes the masks of a test's matches, and marks their occupied words.
     Sign(u32),
     Combine(SignalId),
     MarkOccupied(SignalId),
@@ -72,17 +88,25 @@ pub enum Step {
 pub struct Test {
     pub sides: [SeriesId; 2],
     pub method: Method,
-    /// In the order of [`super::Rail::ALL`]; one that is not read has none.
-    pub rails: [Option<SignalId>; 4],
+    pub(super) matches: Range<u32>,
 }
 
-#[derive(Clone, Debug)]
+/// A signal that a test gives.
+#[derive(Clone, Copy, Debug)]
+pub struct Match {
+    pub pattern: Pattern,
+    pub(super) signal: SignalId,
+    /// Its entry of [`Plan::mask_of`], which is further away.
+    pub mask: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
 pub enum Method {
     /// From the values of both sides. On a scale, few of them are read, so a side that is a convolution is not kept,
     /// and is evaluated again where it is needed.
     Direct { on_scale: bool, convolutions: [Option<u32>; 2] },
     /// From one convolution, which is their difference. Neither side is stored.
-    Fused { convolution: u32, envelopes: Box<[Envelope; 2]> },
+    Fused(u32),
     /// By the device, as this entry of [`Plan::offloaded`].
     Offloaded(u32),
 }
@@ -91,7 +115,20 @@ pub enum Method {
 pub struct Convolution {
     pub form: Form,
     /// For each part, the integrals that its taps read.
-    pub integrals: Vec<u32>,
+    pub(super) integrals: SmallVec<[u32; 2]>,
+    /// For a difference, bounds on each side.
+    pub sides: [Envelope; 2],
+    /// If it is a value for each candle plus at most a multiple of one series: the timeframe and the candle that a bar
+    /// reads, and then the factor and the series' integrals.
+    pub by_candle: Option<((i64, Pick), Option<(f64, u32)>)>,
+}
+
+impl Convolution {
+    /// Each part, with the index of its integrals.
+    #[inline]
+    pub fn parts(&self) -> impl Iterator<Item = (&Part, usize)> {
+        self.form.parts.iter().zip(self.integrals.iter().map(|&index| index as usize))
+    }
 }
 
 /// The running sums of a series, shared by the convolutions that read it.

@@ -22,7 +22,7 @@ impl<'a> Emitter<'a, '_> {
         if stance.is_some() || fired.is_none() {
             let (ruin, alive) = (self.code.cold_block(), self.code.block());
             let (equity, unsound) = (self.frame.equity_at_close(self.code, stance), self.code.cold_block());
-            self.frame.require_solvent(self.code, equity, unsound);
+            self.code.require_solvent(equity, unsound);
             self.code.jump(alive, &[]);
             self.code.at(unsound);
             let overflowed = self.code.ins().fcmp(FloatCC::Unordered, equity, equity);

@@ -6,12 +6,10 @@ use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
-use super::frame::BALANCE;
+use super::frame::{BALANCE, PEAK, TROUGH};
 use super::{Emitter, Stance};
 use crate::emit::abi::{AccountState, Chunk};
 
-const PEAK: usize = offset_of!(AccountState, peak);
-const TROUGH: usize = offset_of!(AccountState, trough);
 const DRAWDOWN: usize = offset_of!(AccountState, drawdown);
 const DAY: usize = offset_of!(AccountState, day);
 

@@ -4,10 +4,10 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 
 use super::Emitter;
-use crate::emit::abi::{Chunk, Pair, RangeTable};
+use crate::emit::abi::{Chunk, RangeTable, Ranks};
 use crate::emit::code::Code;
 
 pub(super) const CLOSES: usize = offset_of!(Chunk, close_table);
@@ -17,7 +17,7 @@ pub(super) const PRICES: usize = offset_of!(Chunk, price_table);
 pub(super) struct Extremes([Value; 2]);
 
 impl Extremes {
-    /// Of the [`Pair`] at this address.
+    /// Of the `[lowest, highest]` at this address.
     pub fn at(code: &mut Code, pair: Value) -> Extremes {
         Extremes([0, 8].map(|offset| code.load(F64, pair, offset)))
     }
@@ -35,22 +35,34 @@ impl Emitter<'_, '_> {
         let level = self.code.log2(length);
         let first = self.table_entry(table, offset_of!(RangeTable, starting), level, bars.start);
         let second = self.table_entry(table, offset_of!(RangeTable, ending), level, bars.end);
-        let [low, other_low] = [first, second].map(|pair| self.code.load(F64, pair, 0));
-        let low = self.code.min(low, other_low);
-        let [high, other_high] = [first, second].map(|pair| self.code.load(F64, pair, 8));
-        Extremes([low, self.code.max(high, other_high)])
+        self.prices_of(table, &[first, second])
     }
 
     /// Of the `2^level` bars from `start`.
     pub(super) fn block_extremes(&mut self, table: usize, level: Value, start: Value) -> Extremes {
-        let pair = self.table_entry(table, offset_of!(RangeTable, starting), level, start);
-        Extremes::at(self.code, pair)
+        let entry = self.table_entry(table, offset_of!(RangeTable, starting), level, start);
+        self.prices_of(table, &[entry])
+    }
+
+    /// Of the blocks whose [`Ranks`] are at these addresses.
+    fn prices_of(&mut self, table: usize, entries: &[Value]) -> Extremes {
+        Extremes([0, 1].map(|which| {
+            let rank_at =
+                |code: &mut Code, entry| code.ins().uload16(I64, MemFlagsData::trusted(), entry, 2 * which as i32);
+            let first = rank_at(self.code, entries[0]);
+            let rank = entries[1..].iter().fold(first, |least, &entry| {
+                let rank = rank_at(self.code, entry);
+                self.code.ins().umin(least, rank)
+            });
+            let sorted = self.code.load(I64, self.frame.chunk, table + offset_of!(RangeTable, sorted) + 8 * which);
+            self.code.load_element(F64, sorted, rank)
+        }))
     }
 
     fn table_entry(&mut self, table: usize, rows: usize, level: Value, bar: Value) -> Value {
         *(if table == CLOSES { &mut self.tables.close } else { &mut self.tables.price }) = true;
         let address = self.code.element(self.frame.chunk, level, 8);
         let row = self.code.load(I64, address, table + rows);
-        self.code.element(row, bar, size_of::<Pair>())
+        self.code.element(row, bar, size_of::<Ranks>())
     }
 }

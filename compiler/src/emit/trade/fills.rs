@@ -10,7 +10,7 @@ use super::frame::{BALANCE, CLOSE, ENTRY_PRICE, OPEN, UNITS};
 use super::{Emitter, Place, Stance};
 use crate::arithmetic::TIE_BAND;
 use crate::emit::abi::{AccountState, Helpers};
-use crate::emit::slots::Slot;
+
 use crate::ir::{Account, Fill, NodeId, Op, Side, Size};
 use crate::tally::Reason;
 
@@ -52,15 +52,20 @@ impl Emitter<'_, '_> {
         self.rate(fee.rate).filter(|_| !fee.round_trip)
     }
 
-    fn times(&mut self, x: Value, factor: Slot) -> Value {
-        let factor = self.frame.slot(self.code, F64, factor);
+    fn share_of(&mut self, x: Value, share: NodeId) -> Value {
+        let share = self.frame.scalar(self.code, share);
+        self.code.ins().fmul(x, share)
+    }
+
+    fn moved_by(&mut self, x: Value, share: NodeId, direction: f64) -> Value {
+        let factor = self.frame.factor(self.code, share, direction);
         self.code.ins().fmul(x, factor)
     }
 
     /// `direction` is 1 to buy and -1 to sell.
     pub(super) fn slip(&mut self, price: Value, direction: f64) -> Value {
         let slippage = self.rate(self.variant.program.rules.slippage);
-        slippage.map_or(price, |share| self.times(price, Slot::Factor { share, rises: direction > 0.0 }))
+        slippage.map_or(price, |share| self.moved_by(price, share, direction))
     }
 
     fn worth(&mut self, units: Value, price: Value) -> Value {
@@ -91,7 +96,7 @@ impl Emitter<'_, '_> {
         }
         if let Some(fee) = self.fee_on_each_fill() {
             let value = self.entry_value(side, units, price);
-            let (paid, balance) = (self.times(value, Slot::Scalar(fee)), self.frame.get(self.code, F64, BALANCE));
+            let (paid, balance) = (self.share_of(value, fee), self.frame.get(self.code, F64, BALANCE));
             let balance = self.code.ins().fsub(balance, paid);
             self.frame.set(self.code, BALANCE, balance);
             self.frame.set(self.code, offset_of!(AccountState, entry_fee), paid);
@@ -106,7 +111,7 @@ impl Emitter<'_, '_> {
         let Size { value, in_units } = self.variant.program.rules.size;
         let is_all_in = self.variant.program.node(value).op == Op::Literal(1.0);
         let (balance, size) = (self.frame.get(self.code, F64, BALANCE), self.order_term(value));
-        self.frame.require_solvent(self.code, balance, dropped);
+        self.code.require_solvent(balance, dropped);
         if !is_all_in {
             let positive = self.code.test(FloatCC::GreaterThan, size, 0.0);
             self.code.require(positive, dropped);
@@ -115,7 +120,7 @@ impl Emitter<'_, '_> {
             return size;
         }
         let budget = if is_all_in { balance } else { self.code.ins().fmul(size, balance) };
-        let with_fee = self.fee_on_each_fill().map(|share| self.times(price, Slot::Factor { share, rises: true }));
+        let with_fee = self.fee_on_each_fill().map(|share| self.moved_by(price, share, 1.0));
         let quantity = self.code.ins().fdiv(budget, with_fee.unwrap_or(price));
         for holds in [self.code.test(FloatCC::GreaterThan, quantity, 0.0), self.code.is_finite(quantity)] {
             self.code.require(holds, dropped);
@@ -143,7 +148,7 @@ impl Emitter<'_, '_> {
         let mut gain = self.code.ins().fmul(units, change);
         if let Some(rate) = self.rate(fee.rate) {
             let charged_on = if fee.round_trip { value } else { self.worth(units, price) };
-            let paid = self.times(charged_on, Slot::Scalar(rate));
+            let paid = self.share_of(charged_on, rate);
             gain = self.code.ins().fsub(gain, paid);
             self.count_fee(paid);
         }

@@ -2,9 +2,8 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
+use cranelift_codegen::ir::{InstBuilder, Type, Value};
 use cranelift_frontend::Variable;
 
 use super::{Input, Stance};
@@ -15,6 +14,7 @@ use crate::emit::expression::{Leaves, Values};
 use crate::emit::slots::{Slot, Slots};
 use crate::ir::{Account, NodeId, Op, Program, Side, Stage};
 use crate::settle::Variant;
+use crate::tally::Needs;
 
 pub(super) const OPEN: usize = offset_of!(Chunk, open);
 pub(super) const HIGH: usize = offset_of!(Chunk, high);
@@ -24,6 +24,8 @@ pub(super) const CLOSE: usize = offset_of!(Chunk, close);
 pub(super) const BALANCE: usize = offset_of!(AccountState, balance);
 pub(super) const UNITS: usize = offset_of!(AccountState, units);
 pub(super) const ENTRY_PRICE: usize = offset_of!(AccountState, entry_price);
+pub(super) const PEAK: usize = offset_of!(AccountState, peak);
+pub(super) const TROUGH: usize = offset_of!(AccountState, trough);
 
 pub(super) struct Frame<'a> {
     program: &'a Program,
@@ -36,21 +38,25 @@ pub(super) struct Frame<'a> {
     pub end: Value,
     bar: Variable,
     /// Each trade waits for the last one's figures, so these fields stay in registers.
-    registers: [(usize, Variable); 3],
+    registers: Vec<(usize, Variable)>,
     /// Likewise each lag of 1 over the account, with the value that it gives next.
     delays: Vec<(NodeId, Variable)>,
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(code: &mut Code, variant: &'a Variant, arguments: [Value; 6]) -> Frame<'a> {
+    pub fn new(code: &mut Code, variant: &'a Variant, needs: Needs, arguments: [Value; 6]) -> Frame<'a> {
         let [account, slot_base, chunk, input_base, from, end] = arguments;
         let bar = code.builder.declare_var(I64);
         code.builder.def_var(bar, from);
-        let registers = [BALANCE, UNITS, ENTRY_PRICE].map(|field| {
-            let (variable, value) = (code.builder.declare_var(F64), code.load(F64, account, field));
-            code.builder.def_var(variable, value);
-            (field, variable)
-        });
+        let fields =
+            [BALANCE, UNITS, ENTRY_PRICE].into_iter().chain([PEAK, TROUGH].into_iter().filter(|_| needs.drawdown));
+        let registers = fields
+            .map(|field| {
+                let (variable, value) = (code.builder.declare_var(F64), code.load(F64, account, field));
+                code.builder.def_var(variable, value);
+                (field, variable)
+            })
+            .collect();
         let (program, mut slots, inputs, mut delays) = (&variant.program, Slots::default(), Vec::new(), Vec::new());
         for id in variant.account_memories() {
             if matches!(program.node(id).op, Op::Lag { bars, .. } if program.node(bars).op == Op::Literal(1.0)) {
@@ -72,7 +78,7 @@ impl<'a> Frame<'a> {
             let value = code.builder.use_var(variable);
             code.store(value, self.slot_base, self.slots.offset(Slot::Delayed(id)));
         }
-        for (field, variable) in self.registers {
+        for &(field, variable) in &self.registers {
             let value = code.builder.use_var(variable);
             code.store(value, self.account, field);
         }
@@ -143,6 +149,14 @@ impl<'a> Frame<'a> {
         self.slot(code, F64, Slot::Scalar(id))
     }
 
+    /// `1 + direction * share`, for a param-stage share.
+    pub fn factor(&mut self, code: &mut Code, share: NodeId, direction: f64) -> Value {
+        if let Op::Literal(share) = self.program.node(share).op {
+            return code.float(1.0 + direction * share);
+        }
+        self.slot(code, F64, Slot::Factor { share, rises: direction > 0.0 })
+    }
+
     pub fn input(&mut self, code: &mut Code, input: Input) -> Value {
         code.load(I64, self.input_base, 8 * intern(&mut self.inputs, input))
     }
@@ -163,12 +177,6 @@ impl<'a> Frame<'a> {
         let change = code.ins().fsub(price, entry);
         let profit = code.ins().fmul(units, change);
         code.ins().fadd(balance, profit)
-    }
-
-    pub fn require_solvent(&self, code: &mut Code, equity: Value, otherwise: Block) {
-        let ruin = code.load(F64, self.chunk, offset_of!(Chunk, ruin));
-        let solvent = code.ins().fcmp(FloatCC::GreaterThan, equity, ruin);
-        code.require(solvent, otherwise);
     }
 
     fn equity(&self, code: &mut Code, stance: Stance, column: usize) -> Value {

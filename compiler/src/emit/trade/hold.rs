@@ -151,7 +151,7 @@ impl Emitter<'_, '_> {
     /// Equity moves one way with the price, in floating point too, so the worst price gives the lowest equity.
     fn require_solvent_at(&mut self, worst_price: Value, otherwise: Block) -> Value {
         let lowest = self.frame.equity_at(self.code, worst_price);
-        self.frame.require_solvent(self.code, lowest, otherwise);
+        self.code.require_solvent(lowest, otherwise);
         lowest
     }
 }

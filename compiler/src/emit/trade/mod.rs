@@ -114,7 +114,7 @@ struct Emitter<'a, 'b> {
 impl TradeLoop {
     pub fn emit(variant: &Variant, options: LoopOptions, target: TargetFrontendConfig) -> TradeLoop {
         let (function, (slots, inputs, tables, waiting_orders)) = code::function(target, |code, arguments| {
-            let frame = Frame::new(code, variant, arguments);
+            let frame = Frame::new(code, variant, options.needs, arguments);
             let (suspend, _) = code.block_with([I64]);
             let (tables, places, resumes) = (Tables::default(), Vec::new(), vec![Place::Skip(None)]);
             let mut emitter = Emitter { code, frame, variant, options, tables, places, resumes, suspend };

@@ -71,7 +71,7 @@ impl Emitter<'_, '_> {
     /// Stays flat. Only the account's memory needs the bars in between.
     fn wait(&mut self, ahead: Ahead, arrive: Block) {
         let balance = self.frame.get(self.code, F64, BALANCE);
-        self.frame.require_solvent(self.code, balance, arrive);
+        self.code.require_solvent(balance, arrive);
         let end = self.nearer(ahead);
         if !self.variant.account_memories().is_empty() {
             let (bar, next_bar, done) = (self.frame.bar(self.code), self.code.block(), self.code.block());

@@ -18,6 +18,18 @@ pub fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
     }
 }
 
+/// For each candle that the bars `read`, the first bar that reads it or a later one, counted from the first; and then
+/// the number of bars.
+pub(super) fn first_readers(candles: &Candles, pick: Pick, bars: Range<usize>, read: Range<usize>, out: &mut Vec<u32>) {
+    let (numbers, offset) = picks(candles, pick);
+    let (numbers, mut bar) = (&numbers[bars], 0);
+    out.clear();
+    out.extend((read.start..=read.end).map(|candle| {
+        bar += numbers[bar..].iter().take_while(|&&number| (number as usize) < candle + offset).count();
+        bar as u32
+    }));
+}
+
 /// Merges into each bar the value of the candle that it reads. `values` start at candle `first`.
 #[inline(always)]
 pub(super) fn merge(

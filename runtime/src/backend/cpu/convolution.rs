@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, TIE_BAND};
-use stratc_compiler::plan::{Convolution, Envelope, MAX_ORDER, Part, Plan, SeriesId, Tap};
+use stratc_compiler::plan::{Convolution, Envelope, MAX_ORDER, Part, Pick, Plan, SeriesId, Tap};
 
 use super::approximate::ROUNDING;
 use super::candles;
@@ -23,6 +23,7 @@ struct Sums {
     segment: usize,
     orders: usize,
     lag: usize,
+    row_length: usize,
     middle: f64,
     /// The largest size in each order.
     sizes: [f64; MAX_ORDER + 1],
@@ -33,19 +34,22 @@ struct Sums {
 impl Sums {
     /// Where a tap reads, for a segment's first result.
     fn offset(&self, tap: &Tap) -> usize {
-        usize::from(tap.order) * self.row_length() + self.lag - tap.lag as usize
+        usize::from(tap.order) * self.row_length + self.lag - tap.lag as usize
     }
 
-    fn row_length(&self) -> usize {
-        // Rows start on cache lines relative to one another, and off one another's cache sets.
-        (self.lag + self.segment + SLACK).next_multiple_of(16) + 8
+    /// The rows as the result at `index` sees them, and how many results its segment has from there on.
+    fn rows_from(&self, index: usize) -> (&[f64], usize) {
+        let offset = index - self.range.start;
+        let (segment, within) =
+            if offset < self.segment { (0, offset) } else { (offset / self.segment, offset % self.segment) };
+        (&self.rows[segment * self.orders * self.row_length + within..], self.segment - within)
     }
 }
 
 pub(super) struct Convolver {
     sums: Vec<Sums>,
     pool: Vec<Vec<f64>>,
-    taps: Vec<(usize, f64)>,
+    taps: Vec<(u32, f64)>,
     candle_values: Vec<f64>,
 }
 
@@ -75,7 +79,9 @@ impl Convolver {
             gaps,
             ..Sums::default()
         };
-        let (row_length, mut rows) = (sums.row_length(), self.pool.pop().unwrap_or_default());
+        // Rows start on cache lines relative to one another, and off one another's cache sets.
+        sums.row_length = (sums.lag + sums.segment + SLACK).next_multiple_of(16) + 8;
+        let (row_length, mut rows) = (sums.row_length, self.pool.pop().unwrap_or_default());
         rows.resize(sums.range.len().div_ceil(sums.segment) * sums.orders * row_length, 0.0);
         sums.sizes[0] = bounds.half_width();
         for (rows, start) in
@@ -112,35 +118,36 @@ impl Convolver {
         }
     }
 
+    /// The constant, and what the parts make of the middles of their bases.
+    pub fn level(&self, convolution: &Convolution) -> f64 {
+        convolution.form.constant
+            + convolution.parts().map(|(part, sums)| part.gain * self.sums[sums].middle).sum::<f64>()
+    }
+
+    /// A base less its middle, with slack after it, if it has no `na` and is in one segment.
+    pub fn centred(&self, integrals: u32, range: Range<usize>) -> Option<&[f64]> {
+        let sums = &self.sums[integrals as usize];
+        let (rows, room) = sums.rows_from(range.start);
+        (sums.gaps.is_empty() && room >= range.len()).then(|| &rows[sums.lag..])
+    }
+
     pub fn evaluate(&mut self, store: &Store, convolution: &Convolution, range: Range<usize>, out: &mut [f64]) {
-        let parts = || convolution.form.parts.iter().zip(convolution.integrals.iter().map(|&index| index as usize));
-        let levels: f64 = parts().map(|(part, sums)| part.gain * self.sums[sums].middle).sum();
         // The first sum starts from this, and each later one from what is there.
-        let mut start = Some(convolution.form.constant + levels);
-        let mut spread_parts = parts().filter_map(|(part, sums)| Some((part.spread?, part, sums))).peekable();
-        while let Some(&(spread @ (timeframe, pick), ..)) = spread_parts.peek() {
-            let (read, is_first) = (store.candles_read(timeframe, pick, range.clone()), start.is_some());
-            let mut start = start.take().or(Some(0.0));
-            self.candle_values.resize(read.len(), 0.0);
-            while let Some((_, part, sums)) = spread_parts.next_if(|(next, ..)| *next == spread) {
-                add_part(
-                    store,
-                    part,
-                    &self.sums[sums],
-                    &mut self.taps,
-                    read.clone(),
-                    start.take(),
-                    &mut self.candle_values,
-                );
-            }
-            let (candles, values) = (store.candles(timeframe), (read.start, self.candle_values.as_slice()));
-            if is_first {
-                candles::spread(store.level, candles, pick, range.clone(), values, out);
+        let mut start = Some(self.level(convolution));
+        let mut values = std::mem::take(&mut self.candle_values);
+        let alike = convolution.form.parts.chunk_by(|a, b| a.spread == b.spread);
+        for spread @ (timeframe, pick) in alike.filter_map(|parts| parts[0].spread) {
+            let (read, candles) = (store.candles_read(timeframe, pick, range.clone()), store.candles(timeframe));
+            values.resize(read.len(), 0.0);
+            self.add_candle_parts(store, convolution, spread, read.clone(), start.unwrap_or(0.0), &mut values);
+            if start.take().is_some() {
+                candles::spread(store.level, candles, pick, range.clone(), (read.start, &values), out);
             } else {
-                candles::merge(candles, pick, range.clone(), values, out, |bar, candle| bar + candle);
+                candles::merge(candles, pick, range.clone(), (read.start, &values), out, |bar, candle| bar + candle);
             }
         }
-        for (part, sums) in parts().filter(|(part, _)| part.spread.is_none()) {
+        self.candle_values = values;
+        for (part, sums) in convolution.parts().filter(|(part, _)| part.spread.is_none()) {
             add_part(store, part, &self.sums[sums], &mut self.taps, range.clone(), start.take(), out);
         }
         if let Some(start) = start {
@@ -148,18 +155,29 @@ impl Convolver {
         }
     }
 
+    /// For each of the `candles`, `start` plus the parts that are spread so.
+    pub fn add_candle_parts(
+        &mut self,
+        store: &Store,
+        convolution: &Convolution,
+        spread: (i64, Pick),
+        candles: Range<usize>,
+        start: f64,
+        out: &mut [f64],
+    ) {
+        let mut start = Some(start);
+        for (part, sums) in convolution.parts().filter(|(part, _)| part.spread == Some(spread)) {
+            add_part(store, part, &self.sums[sums], &mut self.taps, candles.clone(), start.take(), out);
+        }
+    }
+
     /// One value, which the caller knows is not `na`; `None` if the convolution reads candles.
     pub fn value_at(&self, convolution: &Convolution, index: usize) -> Option<f64> {
-        let mut value = convolution.form.constant;
-        for (part, &sums) in convolution.form.parts.iter().zip(&convolution.integrals) {
-            let sums = part.spread.is_none().then(|| &self.sums[sums as usize])?;
-            let (segment, within) =
-                ((index - sums.range.start) / sums.segment, (index - sums.range.start) % sums.segment);
-            let rows = &sums.rows[segment * sums.orders * sums.row_length() + within..];
-            value +=
-                part.gain * sums.middle + part.taps.iter().map(|tap| tap.weight * rows[sums.offset(tap)]).sum::<f64>();
-        }
-        Some(value)
+        convolution.parts().try_fold(self.level(convolution), |value, (part, sums)| {
+            let sums = part.spread.is_none().then(|| &self.sums[sums])?;
+            let (rows, _) = sums.rows_from(index);
+            Some(value + part.taps.iter().map(|tap| tap.weight * rows[sums.offset(tap)]).sum::<f64>())
+        })
     }
 
     /// A bound on the distance between the convolution, as evaluated, and the reference's value. With `u` for one
@@ -177,9 +195,10 @@ impl Convolver {
         let last_steps = f64::from(form.roundings) + 2.0 * form.parts.len() as f64 + 4.0;
         let mut rounding = form.constant_sizes.noise + last_steps * form.constant_sizes.total;
         let (mut inherited, mut snap) = (0.0, form.constant_sizes.snap);
-        for (part, &sums) in form.parts.iter().zip(&convolution.integrals) {
-            let (size, sums) = (store.safe_size(part.base), &self.sums[sums as usize].sizes);
-            let lags = part.taps.iter().map(|tap| tap.lag).max().map_or(0.0, f64::from) + (MAX_ORDER + 1) as f64;
+        for (part, sums) in convolution.parts() {
+            let (size, sums) = (store.safe_size(part.base), &self.sums[sums].sizes);
+            // A tap lies past the span by its order at most.
+            let lags = f64::from(part.span()) + (2 * MAX_ORDER + 1) as f64;
             let dot_steps = f64::from(form.roundings) + part.taps.len() as f64 + 2.0;
             let mut response = 0.0;
             for order in (0..=MAX_ORDER).rev() {
@@ -215,7 +234,7 @@ fn add_part(
     store: &Store,
     part: &Part,
     sums: &Sums,
-    taps: &mut Vec<(usize, f64)>,
+    taps: &mut Vec<(u32, f64)>,
     range: Range<usize>,
     start: Option<f64>,
     out: &mut [f64],
@@ -225,16 +244,14 @@ fn add_part(
         out[from..to].fill(NA);
     };
     if (part.span() as usize) < range.end {
-        let row_length = sums.row_length();
         taps.clear();
-        taps.extend(part.taps.iter().map(|tap| (sums.offset(tap), tap.weight)));
-        let (mut index, offset) = (range.start, range.start - sums.range.start);
-        let (mut segment, mut within) = (offset / sums.segment, offset % sums.segment);
+        taps.extend(part.taps.iter().map(|tap| (sums.offset(tap) as u32, tap.weight)));
+        let mut index = range.start;
         while index < range.end {
-            let count = (sums.segment - within).min(range.end - index);
-            let rows = &sums.rows[segment * sums.orders * row_length + within..];
+            let (rows, room) = sums.rows_from(index);
+            let count = room.min(range.end - index);
             convolve::apply(store.level, taps, rows, start, &mut out[index - range.start..][..count]);
-            (index, segment, within) = (index + count, segment + 1, 0);
+            index += count;
         }
     }
     clear(0..part.span() as usize, out);

@@ -95,10 +95,12 @@ pub(super) fn find_signs(
         let (chunk, mut pair) = (start..bars.end.min(start + length), 0);
         executor.store.start_chunk(chunk.clone());
         for &step in &planned.plan.steps {
-            executor.step(step)?;
-            if let Step::Sign(_) = step {
-                take(pair, &executor.tester.signs, chunk.len().div_ceil(64));
+            if let Step::Sign(test) = step {
+                let signs = executor.tester.all_signs(&executor.store, &mut executor.convolver, test, chunk.clone())?;
+                take(pair, signs, chunk.len().div_ceil(64));
                 pair += 1;
+            } else {
+                executor.step(step)?;
             }
         }
     }
@@ -137,10 +139,10 @@ impl<'a, 'b> Executor<'a, 'b> {
             Step::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
             Step::Recur(recurrence) => self.states.recur(store, recurrence),
             Step::Integrate(index) => self.convolver.integrate(store, index),
-            Step::Quantise { series, sets_scale } => self.tester.quantise(store, series, sets_scale),
+            Step::Quantise { series, sets_scale } => self.tester.scales.round(store, series, sets_scale),
             Step::Sign(test) => {
                 let signs = self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?;
-                self.masks.write_rails(store, signs, store.plan.tests[test as usize].rails);
+                self.masks.write_matches(store, signs, test);
             }
             Step::Combine(id) => self.masks.combine(store, id),
             Step::MarkOccupied(id) => self.masks.mark_occupied(store, id),

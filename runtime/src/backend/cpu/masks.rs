@@ -1,15 +1,18 @@
 //! The bitmasks of the current chunk.
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::emit::abi::Mask;
-use stratc_compiler::plan::{Plan, Rail, Signal, SignalId};
+use stratc_compiler::emit::abi::{Mask, WORDS};
+use stratc_compiler::plan::{Match, Outcomes, Pattern, Plan, Signal, SignalId};
 
-use super::kernels::words;
-use super::signs::Signs;
+use super::kernels::words::{self, Plane, Words};
+use super::signs::Found;
 use super::store::Store;
 
 pub(super) struct Masks {
     masks: Vec<Mask>,
+    scratch: [Words; 2],
+    /// For each test, the outcome on the last bar of the last chunk.
+    last_outcomes: Vec<Outcomes>,
     /// For each delay of under 64 bars, the last word of its input. It is indexed by signal.
     last_words: Vec<u64>,
     /// For each longer delay, the last words of its input.
@@ -20,6 +23,8 @@ impl Masks {
     pub fn new(plan: &Plan) -> Masks {
         Masks {
             masks: vec![Mask::EMPTY; plan.masks],
+            scratch: [[0; WORDS]; 2],
+            last_outcomes: vec![Outcomes::NA; plan.tests.len()],
             last_words: vec![0; plan.signals.len()],
             long_delays: FxHashMap::default(),
         }
@@ -29,16 +34,13 @@ impl Masks {
         &self.masks[plan.mask_of[id.index()] as usize]
     }
 
-    pub fn write_rails(&mut self, store: &Store, signs: &Signs, rails: [Option<SignalId>; 4]) {
-        for (rail, id) in Rail::ALL.into_iter().zip(rails) {
-            let Some(id) = id else { continue };
-            let out = &mut self.masks[store.plan.mask_of[id.index()] as usize].words;
-            match rail {
-                Rail::Above => words::copy(store.level, &signs.above, out),
-                Rail::Below => words::copy(store.level, &signs.below, out),
-                Rail::AtOrAbove => words::or(store.level, &signs.above, &signs.tie, out),
-                Rail::AtOrBelow => words::or(store.level, &signs.below, &signs.tie, out),
-            }
+    pub fn write_matches(&mut self, store: &Store, found: Found, test: u32) {
+        let last = std::mem::replace(&mut self.last_outcomes[test as usize], outcome(found, store.chunk.len() - 1));
+        for &Match { pattern: Pattern { now, before }, mask, .. } in store.plan.matches_of(test) {
+            let ([first, second], mask) = (&mut self.scratch, &mut self.masks[mask as usize]);
+            let planes = (bars_with(now, found, first), bars_with(before, found, second));
+            let occupied = words::and_shifted(store.level, planes.0, planes.1, before.has(last), &mut mask.words);
+            mask.mark(occupied);
         }
     }
 
@@ -59,12 +61,6 @@ impl Masks {
                 out[0] = shifted(std::mem::replace(&mut self.last_words[id.index()], x[used - 1]), x[0], bars);
                 words::shift_after_first(store.level, x, bars, out);
             }
-            Signal::After { now, before } => {
-                let (now, before) = (words(now), words(before));
-                out[0] = now[0]
-                    & shifted(std::mem::replace(&mut self.last_words[id.index()], before[used - 1]), before[0], 1);
-                words::and_shifted_after_first(store.level, now, before, out);
-            }
             Signal::Delay { x, bars } => {
                 let past = self.long_delays.entry(id).or_insert_with(|| vec![0; bars as usize / 64 + 1]);
                 past.extend(&words(x)[..used]);
@@ -77,13 +73,45 @@ impl Masks {
                 let bars = ends.iter().map(|&bar| bar as usize - store.chunk.start);
                 bars.filter(|&bar| bar < store.chunk.len()).for_each(|bar| out[bar / 64] |= 1 << (bar % 64));
             }
-            Signal::Sign(..) => unreachable!("a sign writes its own rails"),
+            Signal::Sign(..) => unreachable!("a sign writes its own matches"),
         }
     }
 
     pub fn mark_occupied(&mut self, store: &Store, id: SignalId) {
         let mask = &mut self.masks[store.plan.mask_of[id.index()] as usize];
-        mask.followed = words::occupied(store.level, &mask.words) >> 1 | 1 << 63;
+        mask.mark(words::occupied(store.level, &mask.words));
+    }
+}
+
+fn outcome(found: Found, bar: usize) -> Outcomes {
+    // Which it is cannot be foreseen, so it is looked up.
+    let bit = |words: &Words| (words[bar / 64] >> (bar % 64) & 1) as usize;
+    let index = match found {
+        Found::Below(below) => 1 + bit(below),
+        Found::Any(signs) => bit(&signs.above) + 2 * bit(&signs.below) + 3 * bit(&signs.tie),
+    };
+    [Outcomes::NA, Outcomes::ABOVE, Outcomes::BELOW, Outcomes::TIE][index]
+}
+
+#[inline]
+fn bars_with<'a>(outcomes: Outcomes, found: Found<'a>, scratch: &'a mut Words) -> Plane<'a> {
+    match found {
+        Found::Below(below) => {
+            let is_inverted = outcomes.has(Outcomes::ABOVE);
+            Plane { words: if outcomes.has(Outcomes::BELOW) == is_inverted { &[0; WORDS] } else { below }, is_inverted }
+        }
+        Found::Any(signs) => {
+            let is_inverted = outcomes.has(Outcomes::NA);
+            scratch.fill(0);
+            for (outcome, words) in
+                [(Outcomes::ABOVE, &signs.above), (Outcomes::BELOW, &signs.below), (Outcomes::TIE, &signs.tie)]
+            {
+                if outcomes.has(outcome) != is_inverted {
+                    scratch.iter_mut().zip(words).for_each(|(out, word)| *out |= word);
+                }
+            }
+            Plane { words: scratch, is_inverted }
+        }
     }
 }
 

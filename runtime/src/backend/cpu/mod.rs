@@ -4,6 +4,7 @@
 
 mod accounts;
 mod approximate;
+mod by_candle;
 pub(super) mod candles;
 mod convolution;
 mod executor;
@@ -13,7 +14,10 @@ mod lanes;
 mod masks;
 mod native;
 mod other_cores;
+mod ranges;
+mod scales;
 mod signs;
+mod smoother;
 mod stateful;
 mod store;
 mod summaries;

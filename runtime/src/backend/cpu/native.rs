@@ -23,7 +23,7 @@ use stratc_compiler::plan::Blueprint;
 use stratc_compiler::settle::Variant;
 
 use super::kernels::window::Window;
-use super::stateful::Smoother;
+use super::smoother::Smoother;
 use crate::backend::{Reason, Trade, TradeExit};
 use crate::error::{Error, Result};
 
@@ -233,8 +233,10 @@ unsafe extern "C" fn smooth(smoother: *mut u8, x: f64) -> f64 {
 unsafe extern "C" fn search(chunk: *const Chunk, touch: *mut Touch) {
     // SAFETY: the loop passes the chunk that `trade` was given, which has a price table, and one of its touches.
     unsafe {
-        let table = std::slice::from_raw_parts((*chunk).price_table.starting[0], TABLE_LEVELS * TABLE_STRIDE);
-        (*touch).answer = super::touch::search(table, &*touch) as u64;
+        let table = &(*chunk).price_table;
+        let ranks = std::slice::from_raw_parts(table.starting[0], TABLE_LEVELS * TABLE_STRIDE);
+        let sorted = table.sorted.map(|prices| std::slice::from_raw_parts(prices, TABLE_STRIDE));
+        (*touch).answer = super::touch::search(ranks, sorted, &*touch) as u64;
     }
 }
 

@@ -1,17 +1,23 @@
 //! Certified comparisons. A fast value decides a sign only when it is further from the edge of the tie band than its
 //! error bound. The other bars are in doubt, and are redone with the reference formula.
+//!
+//! A first pass settles most words of bars, from rounded values (`scales`) or whole candles (`by_candle`). The words
+//! that it leaves open are compared bar by bar.
 
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, TIE_BAND, subtract, truth};
 use stratc_compiler::emit::abi::{CHUNK, WORDS};
 use stratc_compiler::ir::{Binary, Comparison};
-use stratc_compiler::plan::{Method, Plan, Series, SeriesId, Test};
+use stratc_compiler::plan::{Convolution, Method, Plan, Series, SeriesId, Test};
 
+use super::by_candle::ByCandle;
 use super::convolution::{Convolver, sizes};
 use super::formula::{Memo, stretches};
-use super::kernels::bounds::Bounds;
-use super::kernels::classify::{self, Rounded, Thresholds};
+use super::kernels::classify::{self, Thresholds};
+use super::kernels::pointwise;
+use super::kernels::words::{Words, bits, first_bits};
+use super::scales::Scales;
 use super::store::Store;
 use crate::backend::Effort;
 use crate::error::Result;
@@ -26,6 +32,21 @@ pub struct Signs {
     pub doubt: [u64; WORDS],
 }
 
+impl Signs {
+    /// After a first pass, the bars that are not below are above.
+    fn complete(&mut self) {
+        (self.above, self.tie) = (self.below.map(|word| !word), [0; WORDS]);
+    }
+}
+
+/// The signs of a test.
+#[derive(Clone, Copy)]
+pub(super) enum Found<'a> {
+    /// The bars that are below. All the others are above, which is the usual case and the cheapest.
+    Below(&'a Words),
+    Any(&'a Signs),
+}
+
 /// Another device, which finds the signs of [`Plan::offloaded`].
 pub trait SignSource {
     /// Sets the words that cover `bars`, with no bit past them. Chunks come in order from bar 0, each starts at a
@@ -33,52 +54,30 @@ pub trait SignSource {
     fn signs(&mut self, pair: usize, bars: Range<usize>, out: &mut Signs) -> Result<()>;
 }
 
-/// A fused difference is made and read in pieces that stay in the first cache.
-const PIECE: usize = 1024;
-
-/// The steps of a scale that its first series spans, out of 65,536. The rest are room for the others.
-const SCALE_STEPS: f64 = 56_000.0;
-
-const FEW_WORDS: u32 = 12;
+/// A difference is made and read in pieces of this many words, which stay in the first cache.
+const PIECE: usize = 16;
 
 pub(super) struct Tester<'a> {
     pub effort: Effort,
+    signs: Box<Signs>,
+    pub scales: Scales,
+    by_candle: ByCandle,
     source: Option<&'a mut dyn SignSource>,
-    /// Of the last test.
-    pub signs: Box<Signs>,
-    pieces: [Vec<f64>; 2],
-    /// The middle and the step of the scale that is being filled.
-    scale: (f64, f64),
-    /// For each series on a scale, its values in this chunk, and their clearance in the series' own unit.
-    quantised: Vec<(Vec<Rounded>, f64)>,
+    /// For a difference and its two sides.
+    pieces: Box<[[f64; 64 * PIECE]; 3]>,
 }
 
 impl<'a> Tester<'a> {
     pub fn new(plan: &Plan, source: Option<&'a mut dyn SignSource>) -> Tester<'a> {
         let none = [0; WORDS];
-        let on_scales = plan.scales.iter().flatten().map(|id| id.index() + 1).max().unwrap_or(0);
         Tester {
             effort: Effort::default(),
-            source,
             signs: Box::new(Signs { above: none, below: none, tie: none, doubt: none }),
-            pieces: [vec![0.0; CHUNK], vec![0.0; CHUNK]],
-            scale: (0.0, 0.0),
-
-            quantised: vec![Default::default(); on_scales],
+            scales: Scales::new(plan),
+            by_candle: ByCandle::default(),
+            source,
+            pieces: Box::new([[0.0; 64 * PIECE]; 3]),
         }
-    }
-
-    /// Rounds a series to 16 bits. Rounding and clamping keep the order, so between two values that land
-    /// apart there is a point at which rounding changes, and each is at least its clearance from that.
-    pub fn quantise(&mut self, store: &Store, id: SeriesId, sets_scale: bool) {
-        let bounds = store.bounds(id);
-        if sets_scale {
-            self.scale = (bounds.middle(), 2.0 * bounds.half_width() / SCALE_STEPS);
-        }
-        let ((middle, step), (rounded, clearance)) = (self.scale, &mut self.quantised[id.index()]);
-        let steps = classify::quantise(store.level, store.get(id, store.chunk.clone()), middle, 1.0 / step, rounded);
-        // Three roundings of a number under 2^15 are under 1e-10.
-        *clearance = if (1e-200..1e200).contains(&step) { (steps - 1e-10) * step } else { 0.0 };
     }
 
     /// For up to [`CHUNK`] values. None is left in doubt.
@@ -88,116 +87,142 @@ impl<'a> Tester<'a> {
         convolver: &mut Convolver,
         test: u32,
         range: Range<usize>,
-    ) -> Result<&Signs> {
-        let test = &store.plan.tests[test as usize];
-        let any_doubt = match &test.method {
-            Method::Direct { .. } => self.compare_sides(store, convolver, test, range.clone()),
-            Method::Fused { convolution, envelopes } => {
-                let convolution = &store.plan.convolutions[*convolution as usize];
-                let sides = envelopes.each_ref().map(|envelope| sizes(store, envelope));
-                match thresholds(convolver.error(store, convolution), sides) {
-                    None => self.doubt_all(range.len()),
-                    Some(limits) => range.clone().step_by(PIECE).fold(false, |any_doubt, start| {
-                        let piece = &mut self.pieces[0][..PIECE.min(range.end - start)];
-                        convolver.evaluate(store, convolution, start..start + piece.len(), piece);
-                        classify::difference(store.level, piece, limits, &mut self.signs, (start - range.start) / 64)
-                            | any_doubt
-                    }),
-                }
+    ) -> Result<Found<'_>> {
+        let Test { sides, method, .. } = store.plan.tests[test as usize];
+        self.effort.compared += range.len() as u64;
+        let doubtful = match method {
+            Method::Direct { on_scale, convolutions } => {
+                let convolutions = convolutions.map(|index| Some(&store.plan.convolutions[index? as usize]));
+                let open =
+                    if on_scale { self.compare_rounded(store, convolver, sides, convolutions) } else { u64::MAX };
+                self.reopen(open, range.len())
+                    .map(|open| self.compare_sides(store, convolver, sides, convolutions, pieces(open, range.clone())))
+            }
+            Method::Fused(index) => {
+                self.compare_fused(store, convolver, &store.plan.convolutions[index as usize], range.clone())
             }
             Method::Offloaded(pair) => {
                 let source = self.source.as_mut().expect("a plan that offloads is run with a source");
-                source.signs(*pair as usize, range.clone(), &mut self.signs)?;
-                true
+                source.signs(pair as usize, range.clone(), &mut self.signs)?;
+                Some(first_bits(range.len().div_ceil(64)))
             }
         };
-        self.effort.compared += range.len() as u64;
-        if any_doubt {
-            self.redo(store, test.sides, range);
+        let Some(doubtful) = doubtful else { return Ok(Found::Below(&self.signs.below)) };
+        self.redo(store, sides, range.start, doubtful);
+        Ok(Found::Any(&self.signs))
+    }
+
+    /// The same, with each of the three signs written out.
+    pub fn all_signs(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        test: u32,
+        range: Range<usize>,
+    ) -> Result<&Signs> {
+        if let Found::Below(_) = self.signs(store, convolver, test, range)? {
+            self.signs.complete();
         }
         Ok(&self.signs)
     }
 
-    fn compare_sides(&mut self, store: &Store, convolver: &mut Convolver, test: &Test, range: Range<usize>) -> bool {
-        let (Method::Direct { on_scale, convolutions }, [a, b]) = (&test.method, test.sides) else { return false };
-        let (first, second) = (store.bounds(a), store.bounds(b));
-        let sizes = |bounds: Bounds, error: f64| (bounds.least_size() - error).max(0.0)..bounds.size() + error;
-        let errors = [store.error(a), store.error(b)];
-        // A convolution with no error was replaced by the reference's values, and cannot be evaluated again.
-        let is_lost = |side: usize| convolutions[side].is_some() && errors[side] == 0.0;
-        let limits = thresholds(errors[0] + errors[1], [sizes(first, errors[0]), sizes(second, errors[1])]);
-        let Some(limits) = limits.filter(|_| !is_lost(0) && !is_lost(1)) else { return self.doubt_all(range.len()) };
+    /// Prepares to settle the words that a first pass over `count` bars left `open`, if there are any.
+    fn reopen(&mut self, open: u64, count: usize) -> Option<u64> {
+        Some(open & first_bits(count.div_ceil(64))).filter(|&open| open != 0).inspect(|_| self.signs.complete())
+    }
 
-        let mut open = u64::MAX;
-        if *on_scale
-            && let [(a, clear_a), (b, clear_b)] = [a, b].map(|id| &self.quantised[id.index()])
-            && clear_a + clear_b > 1.01 * limits.clear
-        {
-            let last_na = range.len().saturating_sub(first.known_tail.min(second.known_tail));
-            let doubtful = classify::quantised(store.level, [a, b], &mut self.signs);
-            open = classify::first_bits(last_na.div_ceil(64));
-            // Near a cross, one bar of a word often rounds alike, and its own values settle it.
-            for word in classify::bits(doubtful & !open) {
-                let bit = self.signs.doubt[word];
-                let bar = range.start + 64 * word + bit.trailing_zeros() as usize;
-                let value = |side: usize| match convolutions[side] {
-                    Some(convolution) => convolver.value_at(&store.plan.convolutions[convolution as usize], bar),
-                    None => Some(store.get(test.sides[side], bar..bar + 1)[0]),
-                };
-                let difference =
-                    (bit.is_power_of_two() && bar < range.end).then(|| Some(value(0)? - value(1)?)).flatten();
-                match difference.filter(|difference| difference.abs() > limits.clear) {
-                    Some(difference) => {
-                        let below = self.signs.below[word] | (bit * u64::from(difference < 0.0));
-                        (self.signs.above[word], self.signs.below[word], self.signs.doubt[word]) = (!below, below, 0);
-                    }
-                    None => open |= 1 << word,
-                }
-            }
-        }
-        let mut any_doubt = false;
-        while open != 0 {
-            // Each stretch has a cost of its own, so many are taken as one.
-            let word = open.trailing_zeros() as usize;
-            let words = if open.count_ones() > FEW_WORDS { WORDS } else { (open >> word).trailing_ones() as usize };
-            let bars = range.start + 64 * word..range.end.min(range.start + 64 * (word + words));
-            open &= !classify::first_bits(word + words);
+    fn compare_rounded(
+        &mut self,
+        store: &Store,
+        convolver: &Convolver,
+        sides: [SeriesId; 2],
+        convolutions: [Option<&Convolution>; 2],
+    ) -> u64 {
+        let value = |side: usize, bar: usize| match convolutions[side] {
+            Some(convolution) => convolver.value_at(convolution, bar),
+            None => Some(store.get(sides[side], bar..bar + 1)[0]),
+        };
+        self.scales.compare(store, sides, &mut self.signs.below, |bar| Some(value(0, bar)? - value(1, bar)?))
+    }
+
+    /// Gives a bit for each word that has bars in doubt; `None` if a first pass settled everything.
+    fn compare_fused(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        convolution: &Convolution,
+        range: Range<usize>,
+    ) -> Option<u64> {
+        let sides = convolution.sides.each_ref().map(|envelope| sizes(store, envelope));
+        let Some(limits) = thresholds(convolver.error(store, convolution), sides) else {
+            return Some(self.doubt_all(pieces(u64::MAX, range)));
+        };
+        let first_pass = (range == store.chunk)
+            .then(|| self.by_candle.compare(store, convolver, convolution, limits.clear, &mut self.signs.below));
+        let open = self.reopen(first_pass.flatten().unwrap_or(u64::MAX), range.len())?;
+        Some(pieces(open, range).fold(0, |doubtful, (word, bars)| {
+            let difference = &mut self.pieces[0][..bars.len()];
+            convolver.evaluate(store, convolution, bars, difference);
+            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+        }))
+    }
+
+    /// Gives a bit for each word that has bars in doubt.
+    fn compare_sides(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        sides: [SeriesId; 2],
+        convolutions: [Option<&Convolution>; 2],
+        pieces: impl Iterator<Item = Piece>,
+    ) -> u64 {
+        let sizes = sides.map(|side| {
+            let (bounds, error) = (store.bounds(side), store.error(side));
+            (bounds.least_size() - error).max(0.0)..bounds.size() + error
+        });
+        let are_kept = (0..2).all(|side| convolutions[side].is_none() || !store.is_redone(sides[side]));
+        let Some(limits) = thresholds(store.error(sides[0]) + store.error(sides[1]), sizes).filter(|_| are_kept) else {
+            return self.doubt_all(pieces);
+        };
+        pieces.fold(0, |doubtful, (word, bars)| {
+            let [difference, rooms @ ..] = self.pieces.each_mut().map(|piece| &mut piece[..bars.len()]);
             let mut values = [&[][..]; 2];
-            for (side, piece) in self.pieces.iter_mut().enumerate() {
+            for (side, room) in rooms.into_iter().enumerate() {
                 values[side] = match convolutions[side] {
                     Some(convolution) => {
-                        let piece = &mut piece[..bars.len()];
-                        convolver.evaluate(store, &store.plan.convolutions[convolution as usize], bars.clone(), piece);
-                        piece
+                        convolver.evaluate(store, convolution, bars.clone(), room);
+                        room
                     }
-                    None => store.get(test.sides[side], bars.clone()),
+                    None => store.get(sides[side], bars.clone()),
                 };
             }
-            any_doubt |= classify::pair(store.level, values, limits, &mut self.signs, word);
+            pointwise::plain_difference(store.level, values[0], values[1], difference);
+            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+        })
+    }
+
+    fn doubt_all(&mut self, pieces: impl Iterator<Item = Piece>) -> u64 {
+        let (Signs { above, below, tie, doubt }, mut doubtful) = (&mut *self.signs, 0);
+        for (first, bars) in pieces {
+            for (word, start) in (first..).zip(bars.clone().step_by(64)) {
+                (above[word], below[word], tie[word], doubt[word]) = (0, 0, 0, first_bits(bars.end - start));
+                doubtful |= 1 << word;
+            }
         }
-        any_doubt
+        doubtful
     }
 
-    fn doubt_all(&mut self, count: usize) -> bool {
-        let (none, doubt) =
-            ([0; WORDS], std::array::from_fn(|word| classify::first_bits(count.saturating_sub(64 * word))));
-        *self.signs = Signs { above: none, below: none, tie: none, doubt };
-        true
-    }
-
-    fn redo(&mut self, store: &Store, sides: [SeriesId; 2], range: Range<usize>) {
+    /// Redoes the doubtful bars of these `words`, counted from the bar `first`.
+    fn redo(&mut self, store: &Store, sides: [SeriesId; 2], first: usize, words: u64) {
         let Signs { above, below, tie, doubt } = &mut *self.signs;
-        let doubt = &doubt[..range.len().div_ceil(64)];
-        self.effort.redone += doubt.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
-        let positions =
-            doubt.iter().enumerate().flat_map(|(index, &word)| classify::bits(word).map(move |bit| 64 * index + bit));
-        for stretch in stretches(positions) {
+        let doubt = |word: usize| doubt[word] * (words >> word & 1);
+        self.effort.redone += bits(words).map(|word| u64::from(doubt(word).count_ones())).sum::<u64>();
+        for stretch in stretches(bits(words).flat_map(|word| bits(doubt(word)).map(move |bit| 64 * word + bit))) {
             let mut memo = Memo::default();
-            let [a, b] =
-                sides.map(|id| store.exact(id, range.start + stretch.start..range.start + stretch.end, &mut memo));
+            let [a, b] = sides.map(|id| store.exact(id, first + stretch.start..first + stretch.end, &mut memo));
             for (position, (&a, &b)) in stretch.zip(a.iter().zip(b.iter())) {
                 let (difference, word) = (subtract(a, b), position / 64);
-                let bit = doubt[word] & (1 << (position % 64));
+                let bit = doubt(word) & (1 << (position % 64));
                 above[word] |= if difference > 0.0 { bit } else { 0 };
                 below[word] |= if difference < 0.0 { bit } else { 0 };
                 tie[word] |= if difference == 0.0 { bit } else { 0 };
@@ -217,7 +242,7 @@ impl<'a> Tester<'a> {
         let range = store.range(id);
         let mut values = store.buffer(range.len());
         for (out, start) in values.chunks_mut(CHUNK).zip(range.step_by(CHUNK)) {
-            let signs = self.signs(store, convolver, test, start..start + out.len())?;
+            let signs = self.all_signs(store, convolver, test, start..start + out.len())?;
             for (word, out) in out.chunks_mut(64).enumerate() {
                 let (above, below, tie) = (signs.above[word], signs.below[word], signs.tie[word]);
                 let holds = match comparison {
@@ -236,6 +261,23 @@ impl<'a> Tester<'a> {
         store.put(id, values);
         Ok(())
     }
+}
+
+/// A first word, and the bars from there on that are taken together.
+type Piece = (usize, Range<usize>);
+
+/// Covers the `open` words of `range`.
+fn pieces(open: u64, range: Range<usize>) -> impl Iterator<Item = Piece> {
+    /// Each piece has a cost of its own, so from this many open words, it takes those between them too.
+    const MANY: u32 = 4;
+    let mut open = open & first_bits(range.len().div_ceil(64));
+    std::iter::from_fn(move || {
+        let word = (open != 0).then(|| open.trailing_zeros() as usize)?;
+        let near = open >> word & first_bits(PIECE);
+        let end = word + if near.count_ones() >= MANY { near.ilog2() + 1 } else { near.trailing_ones() } as usize;
+        open &= !first_bits(end);
+        Some((word, range.start + 64 * word..range.end.min(range.start + 64 * end)))
+    })
 }
 
 /// For a difference within `error` of the reference's, whose sides' sizes lie in `sizes`. The band is widest when

@@ -1,61 +1,52 @@
 //! The series that go on from where the last chunk left them: smoothings and recurrences.
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::arithmetic::{NA, finite_or_na};
-use stratc_compiler::plan::{RecurrenceOperand, Series, SeriesId, SmoothOutput};
+use stratc_compiler::arithmetic::NA;
+use stratc_compiler::plan::{Plan, RecurrenceOperand, Series, SeriesId, SmoothOutput, Step};
 
 use super::Planned;
 use super::kernels::window::Window;
+use super::smoother::{ABREAST, Smoother, run_abreast};
 use super::store::Store;
 
-/// The state of an `Op::Smooth`.
-pub(super) struct Smoother {
-    length: u32,
-    rate: f64,
-    /// Inputs so far, up to `length`.
-    seen: u32,
-    /// Their sum, and from then on the smoothed value. It is never finite again once it has overflowed.
-    state: f64,
+/// Smoothings of `x` whose steps follow one another.
+struct Batch {
+    x: SeriesId,
+    series: Vec<(SeriesId, SmoothOutput)>,
+    smoothers: Vec<Smoother>,
 }
 
-impl Smoother {
-    fn new(length: u32, rate: f64) -> Smoother {
-        Smoother { length, rate, seen: 0, state: 0.0 }
+impl Batch {
+    fn all(plan: &Plan) -> Vec<Batch> {
+        let smoothing = |step: &Step| {
+            let &Step::Compute(id) = step else { return None };
+            let Series::Smooth { x, length, rate, output } = plan.graph.get(id) else { return None };
+            Some((x, (id, output), Smoother::new(length, rate.get())))
+        };
+        let input = |step: &Step| smoothing(step).map(|(x, ..)| x);
+        let batches = plan.steps.chunk_by(|a, b| input(a) == input(b)).flat_map(|alike| alike.chunks(ABREAST));
+        let batch = |steps: &[Step]| {
+            let x = input(&steps[0])?;
+            let (series, smoothers) =
+                steps.iter().filter_map(smoothing).map(|(_, series, smoother)| (series, smoother)).unzip();
+            Some(Batch { x, series, smoothers })
+        };
+        batches.filter_map(batch).collect()
     }
 
-    #[inline(always)]
-    pub fn next(&mut self, x: f64) -> f64 {
-        if x.is_nan() {
-            return NA;
-        }
-        if self.seen == self.length {
-            self.state += self.rate * (x - self.state);
-        } else {
-            (self.seen, self.state) = (self.seen + 1, self.state + x);
-            if self.seen < self.length {
-                return NA;
+    fn run<const N: usize>(&mut self, store: &mut Store) {
+        let new = store.span(store.plan.graph.domain(self.x), 0);
+        let mut buffers: [_; N] = std::array::from_fn(|index| make_room(store, self.series[index].0, 0, new.len()));
+        let (inputs, smoothers) = (store.get(self.x, new), &mut self.smoothers.as_chunks_mut::<N>().0[0]);
+        let are_values = self.series.iter().all(|&(_, output)| output == SmoothOutput::Value);
+        if !(are_values
+            && run_abreast(smoothers, inputs, buffers.each_mut().map(|(values, kept)| &mut values[*kept..])))
+        {
+            for ((smoother, &(_, output)), (values, kept)) in smoothers.iter_mut().zip(&self.series).zip(&mut buffers) {
+                smoother.run(output, inputs, &mut values[*kept..]);
             }
-            self.state /= f64::from(self.length);
         }
-        finite_or_na(self.state)
-    }
-
-    /// The state if `missing` more inputs would complete the first mean.
-    fn state_when(&self, missing: u32) -> f64 {
-        if self.seen + missing == self.length { finite_or_na(self.state) } else { NA }
-    }
-
-    /// By value, so that the state stays in registers.
-    fn run(mut self, output: SmoothOutput, inputs: &[f64], out: &mut [f64]) -> Smoother {
-        let pairs = out.iter_mut().zip(inputs);
-        match output {
-            SmoothOutput::Value => pairs.for_each(|(out, &x)| *out = self.next(x)),
-            SmoothOutput::StateBefore | SmoothOutput::SeedBefore => pairs.for_each(|(out, &x)| {
-                *out = self.state_when((output == SmoothOutput::SeedBefore).into());
-                self.next(x);
-            }),
-        }
-        self
+        self.series.iter().zip(buffers).for_each(|(&(id, _), (values, _))| store.put(id, values));
     }
 }
 
@@ -67,7 +58,8 @@ enum Object {
 
 pub(super) struct States<'a> {
     planned: &'a Planned,
-    smoothers: FxHashMap<SeriesId, Smoother>,
+    /// By their first series.
+    batches: FxHashMap<SeriesId, Batch>,
     /// For each recurrence, in the order of its operands.
     objects: Vec<Vec<Object>>,
 }
@@ -81,16 +73,22 @@ impl<'a> States<'a> {
         };
         let recurrences = planned.plan.graph.recurrences().iter();
         let objects = recurrences.map(|recurrence| recurrence.operands.iter().filter_map(object).collect()).collect();
-        States { planned, smoothers: FxHashMap::default(), objects }
+        States {
+            planned,
+            batches: Batch::all(&planned.plan).into_iter().map(|batch| (batch.series[0].0, batch)).collect(),
+            objects,
+        }
     }
 
+    /// The first of a batch makes the rest too.
     pub fn smooth(&mut self, store: &mut Store, id: SeriesId) {
-        let Series::Smooth { x, length, rate, output } = store.plan.graph.get(id) else { return };
-        let new = store.span(store.plan.graph.domain(id), 0);
-        let (mut values, kept) = make_room(store, id, 0, new.len());
-        let smoother = self.smoothers.remove(&id).unwrap_or_else(|| Smoother::new(length, rate.get()));
-        self.smoothers.insert(id, smoother.run(output, store.get(x, new), &mut values[kept..]));
-        store.put(id, values);
+        match self.batches.get_mut(&id) {
+            Some(batch) if batch.series.len() == 1 => batch.run::<1>(store),
+            Some(batch) if batch.series.len() == 2 => batch.run::<2>(store),
+            Some(batch) if batch.series.len() == 3 => batch.run::<3>(store),
+            Some(batch) => batch.run::<ABREAST>(store),
+            None => {}
+        }
     }
 
     #[allow(unsafe_code)]

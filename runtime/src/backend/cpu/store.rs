@@ -82,6 +82,11 @@ impl<'a> Store<'a> {
         self.entries[id.index()].error
     }
 
+    /// Whether an approximate series has the reference's values after all, which its convolution would not give again.
+    pub fn is_redone(&self, id: SeriesId) -> bool {
+        self.plan.is_approximate[id.index()] && self.error(id) == 0.0
+    }
+
     pub fn set_error(&mut self, id: SeriesId, error: f64) {
         self.entries[id.index()].error = error;
     }

@@ -1,14 +1,11 @@
 //! What the trade loops of a tile share about a chunk's prices, so that they can skip bars.
 
-use std::iter::once;
-
-use fearless_simd::Level;
-use stratc_compiler::arithmetic::RUIN;
 use stratc_compiler::emit::Tables;
-use stratc_compiler::emit::abi::{Chunk, Pair, RangeTable, TABLE_LEVELS, TABLE_STRIDE, TOUCHES, Touch};
+use stratc_compiler::emit::abi::{Chunk, Pair, TOUCHES, Touch};
 
-use super::kernels::bounds::{measure, merge_pairs};
+use super::kernels::bounds::measure;
 use super::native::{Compiled, HELPERS};
+use super::ranges::Ranges;
 use super::store::Store;
 use super::touch::MARGIN;
 
@@ -19,8 +16,8 @@ pub(super) struct Summaries {
     days_before: Vec<u32>,
     day_close: Vec<f64>,
     word_bounds: Vec<Pair>,
-    close_table: Vec<Pair>,
-    price_table: Vec<Pair>,
+    close_table: Ranges,
+    price_table: Ranges,
     touches: Vec<Touch>,
 }
 
@@ -50,19 +47,19 @@ impl Summaries {
             self.word_bounds.extend(bounds.map(|bounds| [bounds.low, bounds.high]));
         }
         if self.wanted.close {
-            let before = &bars.close[store.chunk.start.saturating_sub(1)];
-            build_ranges(store.level, once(before).chain(close).map(|&close| [close; 2]), &mut self.close_table);
+            let before = bars.close[store.chunk.start.saturating_sub(1)];
+            self.close_table.build(store.level, &[&[before], close].concat(), None);
         }
         let mut margin = 0.0;
         if self.wanted.price {
-            let (pairs, last) = (low.iter().zip(high).map(|(&low, &high)| [low, high]), low.len() - 1);
-            build_ranges(store.level, pairs.chain([[low[last], high[last]]]), &mut self.price_table);
-            margin = MARGIN * measure(store.level, low).size().max(measure(store.level, high).size());
+            let [low, high] = [low, high].map(|prices| [prices, &prices[prices.len() - 1..]].concat());
+            self.price_table.build(store.level, &low, Some(&high));
+            margin = MARGIN * measure(store.level, &low).size().max(measure(store.level, &high).size());
         }
         let merged = |all: Pair, word: &Pair| [all[0].min(word[0]), all[1].max(word[1])];
         Chunk {
             first_bar: store.chunk.start as u64,
-            ruin: RUIN,
+
             open: open.as_ptr(),
             high: high.as_ptr(),
             low: low.as_ptr(),
@@ -71,8 +68,8 @@ impl Summaries {
             day_close: self.day_close.as_ptr(),
             close_bounds: self.word_bounds.iter().fold([f64::INFINITY, f64::NEG_INFINITY], merged),
             word_bounds: self.word_bounds.as_ptr(),
-            close_table: rows(&self.close_table, 1),
-            price_table: rows(&self.price_table, 0),
+            close_table: self.close_table.table(1),
+            price_table: self.price_table.table(0),
             margin,
             stamp: (store.chunk.start as u64) << Touch::STAMP_SHIFT,
             touches: self.touches.as_mut_ptr(),
@@ -90,22 +87,5 @@ impl Summaries {
             self.day_close.push(close[end]);
         }
         self.days_before.resize(close.len() + 1, self.day_close.len() as u32);
-    }
-}
-
-/// For a table that starts `lead` bars before the chunk.
-fn rows(table: &[Pair], lead: usize) -> RangeTable {
-    let starting = std::array::from_fn(|level| table.as_ptr().wrapping_add(level * TABLE_STRIDE + lead));
-    RangeTable { starting, ending: std::array::from_fn(|level| starting[level].wrapping_sub(1 << level)) }
-}
-
-fn build_ranges(simd: Level, bars: impl Iterator<Item = Pair>, table: &mut Vec<Pair>) {
-    table.resize(TABLE_LEVELS * TABLE_STRIDE, [0.0; 2]);
-    let mut count = 0;
-    bars.for_each(|bar| (table[count], count) = (bar, count + 1));
-    for level in 1..TABLE_LEVELS {
-        let (half, blocks) = (1 << (level - 1), (count + 1).saturating_sub(1 << level));
-        let (below, row) = table[(level - 1) * TABLE_STRIDE..].split_at_mut(TABLE_STRIDE);
-        merge_pairs(simd, below, &below[half..], &mut row[..blocks.next_multiple_of(4)]);
     }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use stratc_compiler::emit::abi::{Pair, TABLE_STRIDE, Touch};
+use stratc_compiler::emit::abi::{Pair, Ranks, TABLE_STRIDE, Touch};
 
 /// A price within this share of a level might tie with it. Twice the tie band would do.
 pub(super) const MARGIN: f64 = 1e-11;
@@ -19,22 +19,24 @@ fn reaches(price: f64, level: f64) -> bool {
     price <= edge(level)
 }
 
-pub(super) fn search(table: &[Pair], touch: &Touch) -> usize {
+/// `ranks` and `sorted` are those of the chunk's price table.
+pub(super) fn search(ranks: &[Ranks], sorted: [&[f64]; 2], touch: &Touch) -> usize {
+    let price = |which: usize, level: u32, bar: usize| {
+        sorted[which][usize::from(ranks[level as usize * TABLE_STRIDE + bar][which])]
+    };
     if touch.question & Touch::ABOVE == 0 {
-        search_down(touch, 1.0, |level, bar| table[level as usize * TABLE_STRIDE + bar])
+        search_down(touch, 1.0, |level, bar| price(0, level, bar), |level, bar| price(1, level, bar))
     } else {
-        search_down(touch, -1.0, |level, bar| {
-            let [low, high] = table[level as usize * TABLE_STRIDE + bar];
-            [-high, -low]
-        })
+        search_down(touch, -1.0, |level, bar| -price(1, level, bar), |level, bar| -price(0, level, bar))
     }
 }
 
-/// `block` gives the worst and the best price of `2^level` bars, times `sign`.
-fn search_down(touch: &Touch, sign: f64, block: impl Fn(u32, usize) -> Pair) -> usize {
+/// `worst` and `best` give those prices of `2^level` bars, times `sign`.
+fn search_down(touch: &Touch, sign: f64, worst: impl Fn(u32, usize) -> f64, best: impl Fn(u32, usize) -> f64) -> usize {
+    let block = |level, bar| [worst(level, bar), best(level, bar)];
     let (bars, price) = (touch.bars(), sign * touch.price);
     if touch.question & Touch::TRAILS == 0 {
-        fixed(bars, edge(price), |level, bar| block(level, bar)[0])
+        fixed(bars, edge(price), worst)
     } else if touch.question & Touch::IN_POINTS != 0 {
         trailing(bars, price, |best| best - touch.distance, block)
     } else {

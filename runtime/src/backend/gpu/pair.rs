@@ -8,8 +8,8 @@ use stratc_compiler::shader::{Formula, Read};
 
 use super::upload::{Seen, Upload};
 use crate::backend::cpu::Signs;
-use crate::backend::cpu::kernels::classify::bits;
 use crate::backend::cpu::kernels::window::Window;
+use crate::backend::cpu::kernels::words::bits;
 
 pub(super) struct Pair {
     pub sides: [SeriesId; 2],

@@ -13,7 +13,7 @@ use super::device::{Arrived, MOST_ROWS, Pending, Pipeline, RUN_BYTES};
 use super::layout::Layout;
 use super::pair::Pair;
 use super::upload::{Seen, Upload};
-use crate::backend::cpu::kernels::classify::first_bits;
+use crate::backend::cpu::kernels::words::first_bits;
 use crate::backend::cpu::{SignSource, Signs};
 use crate::backend::{Effort, Tile};
 use crate::error::Result;

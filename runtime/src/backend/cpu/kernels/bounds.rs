@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8};
-use stratc_compiler::emit::abi::Pair;
+use fearless_simd::{Level, dispatch};
 
 /// Of the values that are not `na`; 0 to 0 if there are none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +38,7 @@ impl Bounds {
 }
 
 pub fn measure(level: Level, values: &[f64]) -> Bounds {
-    let (low, high, has_na) = dispatch!(level, simd => scan(simd, values));
+    let ((low, high), has_na) = dispatch!(level, simd => scan(simd, values));
     let last_na = if has_na { values.iter().rev().position(|x| x.is_nan()) } else { None };
     let known_tail = last_na.unwrap_or(usize::MAX);
     if low <= high { Bounds { low, high, known_tail } } else { Bounds { low: 0.0, high: 0.0, known_tail } }
@@ -47,7 +46,7 @@ pub fn measure(level: Level, values: &[f64]) -> Bounds {
 
 /// The lowest and the highest, and whether there may be an `na`.
 #[inline(always)]
-pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> (f64, f64, bool) {
+pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> ((f64, f64), bool) {
     let [mut lows, mut highs, mut sums] = [f64::INFINITY, f64::NEG_INFINITY, 0.0].map(
         #[inline(always)]
         |x| [S::f64s::splat(simd, x); 4],
@@ -67,19 +66,7 @@ pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> (f64, f64, bool) {
     for &x in blocks.remainder() {
         (low, high, sum) = (if x < low { x } else { low }, if x > high { x } else { high }, sum + x);
     }
-    (low, high, sum.is_nan())
-}
-
-/// The pairs that cover both `a` and `b`, four at a time.
-pub fn merge_pairs(level: Level, a: &[Pair], b: &[Pair], out: &mut [Pair]) {
-    dispatch!(level, simd => {
-        let is_high = f64x8::from_slice(simd, [[0.0, 1.0]; 4].as_flattened()).simd_gt(0.0);
-        let inputs = a.as_flattened().chunks_exact(8).zip(b.as_flattened().chunks_exact(8));
-        for (out, (a, b)) in out.as_flattened_mut().chunks_exact_mut(8).zip(inputs) {
-            let (a, b) = (f64x8::from_slice(simd, a), f64x8::from_slice(simd, b));
-            is_high.select(a.max(b), a.min(b)).store_slice(out);
-        }
-    });
+    ((low, high), sum.is_nan())
 }
 
 /// The stretches of `na` among values whose first has the index `first`.

@@ -1,11 +1,9 @@
 //! Turns differences into bits.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8, i8x64, i16x32, i64x8};
+use fearless_simd::{Level, dispatch, f64x4, i32x8, u32x8, u64x4};
 use stratc_compiler::arithmetic::NA;
-use stratc_compiler::emit::abi::WORDS;
 
-use super::words::occupied_words;
 use crate::backend::cpu::Signs;
 
 /// A difference larger in size than `clear` has a certain sign. One no larger than `tie` is a certain tie.
@@ -15,151 +13,74 @@ pub struct Thresholds {
     pub tie: f64,
 }
 
-/// A word with its lowest `count` bits set.
-pub fn first_bits(count: usize) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+/// Reads signs, and sees whether all of them are certain, from the upper halves of the numbers alone. Those hold the
+/// sign, the exponent and 20 bits more, and twice as many fit in a vector.
+pub(super) struct Glance<S: Simd> {
+    /// The least upper half that is certainly clear.
+    floor: u32,
+    /// The most that any size is above the floor. One below it wraps round.
+    excess: u32x8<S>,
 }
 
-/// The positions of a word's set bits, lowest first.
-#[inline(always)]
-pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let position = (word != 0).then(|| word.trailing_zeros() as usize);
-        word &= word.wrapping_sub(1);
-        position
-    })
-}
+impl<S: Simd> Glance<S> {
+    const INFINITY: u32 = (f64::INFINITY.to_bits() >> 32) as u32;
 
-/// Sets the words from `first_word` on. Like the other classifiers, it says whether any bar is in doubt.
-pub fn difference(level: Level, values: &[f64], limits: Thresholds, signs: &mut Signs, first_word: usize) -> bool {
-    dispatch!(level, simd => {
-        let mut doubts = 0;
-        for (word, values) in (first_word..).zip(values.chunks(64)) {
-            doubts |= classify_word(simd, values, None, limits, signs, word);
-        }
-        doubts != 0
-    })
-}
-
-pub fn pair(level: Level, [a, b]: [&[f64]; 2], limits: Thresholds, signs: &mut Signs, first_word: usize) -> bool {
-    dispatch!(level, simd => {
-        let mut doubts = 0;
-        for (word, (a, b)) in (first_word..).zip(a.chunks(64).zip(b.chunks(64))) {
-            doubts |= classify_word(simd, a, Some(b), limits, signs, word);
-        }
-        doubts != 0
-    })
-}
-
-/// Classifies up to 64 values of `a - b`, or of `a` alone, and gives the word of doubts.
-#[inline(always)]
-fn classify_word<S: Simd>(
-    simd: S,
-    a: &[f64],
-    b: Option<&[f64]>,
-    limits: Thresholds,
-    signs: &mut Signs,
-    word: usize,
-) -> u64 {
-    let mut padded;
-    let (a, b) = if a.len() == 64 {
-        (a, b)
-    } else {
-        padded = [NA; 64];
-        for (index, out) in padded[..a.len()].iter_mut().enumerate() {
-            *out = a[index] - b.map_or(0.0, |b| b[index]);
-        }
-        (&padded[..], None)
-    };
-    let lanes = S::f64s::LEN;
-    let (mut above, mut below, mut tie, mut known) = (0, 0, 0, 0);
-    for vector in 0..64 / lanes {
-        let difference = load_difference(simd, a, b, vector);
-        above |= difference.simd_gt(limits.clear).to_bitmask() << (vector * lanes);
-        below |= difference.simd_lt(-limits.clear).to_bitmask() << (vector * lanes);
+    #[inline(always)]
+    pub fn new(simd: S, clear: f64) -> Self {
+        Glance { floor: (clear.to_bits() >> 32) as u32 + 1, excess: u32x8::splat(simd, 0) }
     }
-    if above | below != u64::MAX {
-        for vector in 0..64 / lanes {
-            let size = load_difference(simd, a, b, vector).abs();
-            tie |= size.simd_le(limits.tie).to_bitmask() << (vector * lanes);
-            known |= size.simd_ge(0.0).to_bitmask() << (vector * lanes);
-        }
-    }
-    let doubt = known & !(above | below | tie);
-    (signs.above[word], signs.below[word], signs.tie[word], signs.doubt[word]) = (above, below, tie, doubt);
-    doubt
-}
 
-#[inline(always)]
-fn load_difference<S: Simd>(simd: S, a: &[f64], b: Option<&[f64]>, vector: usize) -> S::f64s {
-    let lanes = vector * S::f64s::LEN..(vector + 1) * S::f64s::LEN;
-    let a = S::f64s::from_slice(simd, &a[..64][lanes.clone()]);
-    match b {
-        Some(b) => a - S::f64s::from_slice(simd, &b[..64][lanes]),
-        None => a,
+    /// A bit for each of 8 differences that is negative.
+    #[inline(always)]
+    pub fn negative(&mut self, [first, second]: [f64x4<S>; 2]) -> u64 {
+        let halves = (first.bitcast::<u64x4<S>>() >> 32).narrow(second.bitcast::<u64x4<S>>() >> 32);
+        self.excess = self.excess.max((halves & (u32::MAX >> 1)) - self.floor);
+        halves.bitcast::<i32x8<S>>().simd_lt(0).to_bitmask()
+    }
+
+    /// Whether every difference so far is clear of 0, and none is `na`.
+    #[inline(always)]
+    pub fn is_certain(&self) -> bool {
+        self.excess.simd_lt(Self::INFINITY.saturating_sub(self.floor)).all_true()
     }
 }
 
-/// The rounded values of 64 bars. No load from it crosses a cache line.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Rounded([i16; 64]);
-
-/// Rounds `(x - middle) * scale` to the nearest 16-bit integer, and pads the result to whole words. Gives the least
-/// distance, in steps, from any value to where it would round the other way.
-pub fn quantise(level: Level, values: &[f64], middle: f64, scale: f64, out: &mut Vec<Rounded>) -> f64 {
-    out.resize(values.len().div_ceil(64), Rounded([0; 64]));
+/// Sets the words from `first_word` on, and gives a bit for each of them that has a bar in doubt.
+pub fn difference(level: Level, values: &[f64], limits: Thresholds, signs: &mut Signs, first_word: usize) -> u64 {
     dispatch!(level, simd => {
-        let (mut furthest, mut padded) = (f64x8::splat(simd, 0.0), [middle; 64]);
-        for (Rounded(out), values) in out.iter_mut().zip(values.chunks(64)) {
-            let values = values.first_chunk().unwrap_or_else(|| {
-                padded[..values.len()].copy_from_slice(values);
-                &padded
-            });
-            for (out, block) in out.chunks_exact_mut(16).zip(values.chunks_exact(16)) {
-                let first = round_to_steps(f64x8::from_slice(simd, &block[..8]), middle, scale, &mut furthest);
-                let second = round_to_steps(f64x8::from_slice(simd, &block[8..]), middle, scale, &mut furthest);
-                let (low, high) = first.narrow(second).split();
-                low.narrow(high).store_slice(out);
-            }
+        let (words, rest) = values.as_chunks::<64>();
+        let mut doubtful = 0;
+        for (word, values) in (first_word..).zip(words) {
+            doubtful |= classify_word(simd, values, limits, signs, word);
         }
-        0.5 - furthest.reduce_max()
+        if !rest.is_empty() {
+            let mut padded = [NA; 64];
+            padded[..rest.len()].copy_from_slice(rest);
+            doubtful |= classify_word(simd, &padded, limits, signs, first_word + words.len());
+        }
+        doubtful
     })
 }
 
-/// The results are in the lowest 16 bits. What `na` gives is never read.
 #[inline(always)]
-fn round_to_steps<S: Simd>(x: f64x8<S>, middle: f64, scale: f64, furthest: &mut f64x8<S>) -> i64x8<S> {
-    // Adding this leaves a small number's nearest integer in the lowest bits.
-    const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-    const LIMIT: f64 = i16::MAX as f64;
-    let steps = ((x - middle) * scale).min(LIMIT).max(-LIMIT);
-    let rounded = steps + ROUNDER;
-    let moved = (rounded - ROUNDER - steps).abs();
-    *furthest = moved.simd_gt(*furthest).select(moved, *furthest);
-    rounded.bitcast()
-}
-
-/// Sets the signs where `rounded` values differ, leaves the rest in doubt, and gives a bit for each word with any.
-/// Bits past the last bar are 0 on both sides, so they never differ.
-pub fn quantised(level: Level, [a, b]: [&[Rounded]; 2], signs: &mut Signs) -> u64 {
-    dispatch!(level, simd => {
-        for (word, (a, b)) in (0..WORDS).zip(a.iter().zip(b)) {
-            let steps = steps_apart(simd, a, b);
-            (signs.below[word], signs.doubt[word]) = (steps.simd_lt(0).to_bitmask(), steps.simd_eq(0).to_bitmask());
-        }
-        let open = occupied_words(simd, &signs.doubt) & first_bits(a.len());
-        for word in 0..WORDS {
-            (signs.above[word], signs.tie[word]) = (!signs.below[word], 0);
-        }
-        open
-    })
-}
-
-/// `a - b`, clamped to 8 bits.
-#[inline(always)]
-fn steps_apart<S: Simd>(simd: S, Rounded(a): &Rounded, Rounded(b): &Rounded) -> i8x64<S> {
-    let first = i16x32::from_slice(simd, &a[..32]).saturating_sub(i16x32::from_slice(simd, &b[..32]));
-    let second = i16x32::from_slice(simd, &a[32..64]).saturating_sub(i16x32::from_slice(simd, &b[32..64]));
-    first.saturating_narrow(second)
+fn classify_word<S: Simd>(simd: S, values: &[f64; 64], limits: Thresholds, signs: &mut Signs, word: usize) -> u64 {
+    let (mut glance, mut negative) = (Glance::new(simd, limits.clear), [0; 8]);
+    for (byte, values) in negative.iter_mut().zip(values.chunks_exact(8)) {
+        *byte = glance.negative([f64x4::from_slice(simd, &values[..4]), f64x4::from_slice(simd, &values[4..])]) as u8;
+    }
+    if glance.is_certain() {
+        let below = u64::from_le_bytes(negative);
+        (signs.above[word], signs.below[word], signs.tie[word]) = (!below, below, 0);
+        return 0;
+    }
+    let (mut clear, mut tie, mut known) = (0, 0, 0);
+    for (vector, values) in values.chunks_exact(S::f64s::LEN).enumerate() {
+        let (size, shift) = (S::f64s::from_slice(simd, values).abs(), vector * S::f64s::LEN);
+        clear |= size.simd_gt(limits.clear).to_bitmask() << shift;
+        tie |= size.simd_le(limits.tie).to_bitmask() << shift;
+        known |= size.simd_ge(0.0).to_bitmask() << shift;
+    }
+    let (below, doubt) = (clear & u64::from_le_bytes(negative), known & !(clear | tie));
+    (signs.above[word], signs.below[word], signs.tie[word], signs.doubt[word]) = (clear & !below, below, tie, doubt);
+    u64::from(doubt != 0) << word
 }

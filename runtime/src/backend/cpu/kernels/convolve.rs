@@ -39,7 +39,7 @@ pub fn integrate(
         }
         let mut sizes = [0.0; MAX_ORDER + 1];
         for (size, row) in sizes.iter_mut().zip(rows.chunks_exact(row_length)).skip(1) {
-            let (low, high, _) = scan(simd, &row[..count]);
+            let ((low, high), _) = scan(simd, &row[..count]);
             *size = high.max(-low);
         }
         sizes
@@ -66,12 +66,18 @@ fn sum_outwards<const ROWS: usize>(rows: &mut [f64], row_length: usize, count: u
 }
 
 /// Sets each `out[i]` to `start`, or else to itself, plus the sum of `weight * rows[offset + i]` over the taps.
-pub fn apply(level: Level, taps: &[(usize, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
-    dispatch!(level, simd => apply_taps(simd, taps, rows, start, out));
+pub fn apply(level: Level, taps: &[(u32, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
+    // With a known number of taps, their loop unrolls and their weights stay in registers.
+    dispatch!(level, simd => match *taps {
+        [a] => apply_taps(simd, &[a], rows, start, out),
+        [a, b] => apply_taps(simd, &[a, b], rows, start, out),
+        [a, b, c] => apply_taps(simd, &[a, b, c], rows, start, out),
+        _ => apply_taps(simd, taps, rows, start, out),
+    });
 }
 
 #[inline(always)]
-fn apply_taps<S: Simd>(simd: S, taps: &[(usize, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
+fn apply_taps<S: Simd>(simd: S, taps: &[(u32, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
     let (block, whole) = (VECTORS * S::f64s::LEN, out.len() - out.len() % (VECTORS * S::f64s::LEN));
     let (blocks, tail) = out.split_at_mut(whole);
     for (out, first) in blocks.chunks_exact_mut(block).zip((0..).step_by(block)) {
@@ -86,13 +92,12 @@ fn apply_taps<S: Simd>(simd: S, taps: &[(usize, f64)], rows: &[f64], start: Opti
 }
 
 #[inline(always)]
-fn apply_block<S: Simd>(simd: S, taps: &[(usize, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
+fn apply_block<S: Simd>(simd: S, taps: &[(u32, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
     let lanes = S::f64s::LEN;
     let mut sums = [S::f64s::splat(simd, 0.0); VECTORS];
-    let last_offset = rows.len() - VECTORS * lanes;
-    for &(offset, weight) in taps {
-        // The `min` changes nothing, but spares a bounds check for each vector.
-        let (values, weight) = (&rows[offset.min(last_offset)..][..VECTORS * lanes], S::f64s::splat(simd, weight));
+    for (offset, weight) in taps {
+        let (values, weight) =
+            (&rows[*offset as usize..*offset as usize + VECTORS * lanes], S::f64s::splat(simd, *weight));
         for vector in 0..VECTORS {
             sums[vector] = S::f64s::from_slice(simd, &values[vector * lanes..][..lanes]).mul_add(weight, sums[vector]);
         }

@@ -7,10 +7,15 @@ pub mod classify;
 pub mod convolve;
 pub mod deviation;
 pub mod pointwise;
+pub mod rounded;
+pub mod runs;
 pub mod window;
 pub mod words;
 
 use fearless_simd::Level;
+
+/// Adding this leaves a small number's nearest integer in the lowest bits.
+pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 /// The levels that this machine has. The baseline is what any machine of its architecture has: SSE2, NEON, or
 /// plain scalar code.

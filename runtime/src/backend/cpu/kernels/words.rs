@@ -2,10 +2,26 @@
 //! cannot tell that they do not overlap.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, u64x4};
 use stratc_compiler::emit::abi::WORDS;
 
-type Words = [u64; WORDS];
+pub type Words = [u64; WORDS];
+
+/// A word with its lowest `count` bits set.
+#[inline(always)]
+pub fn first_bits(count: usize) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// The positions of a word's set bits, lowest first.
+#[inline(always)]
+pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        position
+    })
+}
 
 pub fn and(level: Level, a: &Words, b: &Words, out: &mut Words) {
     dispatch!(level, simd => zip(simd, a, b, out, #[inline(always)] |a, b| a & b));
@@ -13,10 +29,6 @@ pub fn and(level: Level, a: &Words, b: &Words, out: &mut Words) {
 
 pub fn or(level: Level, a: &Words, b: &Words, out: &mut Words) {
     dispatch!(level, simd => zip(simd, a, b, out, #[inline(always)] |a, b| a | b));
-}
-
-pub fn copy(level: Level, x: &Words, out: &mut Words) {
-    dispatch!(level, _ => *out = *x);
 }
 
 pub fn not(level: Level, x: &Words, out: &mut Words) {
@@ -30,22 +42,6 @@ pub fn shift_after_first(level: Level, x: &Words, bars: u32, out: &mut Words) {
     });
 }
 
-/// `now & before << 1`, but for the first word.
-pub fn and_shifted_after_first(level: Level, now: &Words, before: &Words, out: &mut Words) {
-    dispatch!(level, simd => and_shifted(simd, now, before, out));
-}
-
-#[inline(always)]
-fn and_shifted<S: Simd>(simd: S, now: &Words, before: &Words, out: &mut Words) {
-    let lanes = S::u64s::LEN;
-    for vector in 0..WORDS / lanes {
-        let start = (vector * lanes).max(1);
-        let earlier = S::u64s::from_slice(simd, &before[start - 1..][..lanes]);
-        let shifted = (S::u64s::from_slice(simd, &before[start..][..lanes]) << 1) | (earlier >> 63);
-        (S::u64s::from_slice(simd, &now[start..][..lanes]) & shifted).store_slice(&mut out[start..][..lanes]);
-    }
-}
-
 /// The last vector overlaps the one before it, if the length needs that.
 #[inline(always)]
 fn zip<S: Simd>(simd: S, a: &[u64], b: &[u64], out: &mut [u64], f: impl Fn(S::u64s, S::u64s) -> S::u64s) {
@@ -57,13 +53,47 @@ fn zip<S: Simd>(simd: S, a: &[u64], b: &[u64], out: &mut [u64], f: impl Fn(S::u6
     }
 }
 
+/// The bits of a mask, or else the other bits.
+#[derive(Clone, Copy)]
+pub struct Plane<'a> {
+    pub words: &'a Words,
+    pub is_inverted: bool,
+}
+
+/// `now & before << 1`, with `carry` as the bit before the first. Gives a bit for each word that is not 0.
+pub fn and_shifted(level: Level, now: Plane, before: Plane, carry: bool, out: &mut Words) -> u64 {
+    dispatch!(level, simd => and_shifted_words(simd, now, before, carry, out))
+}
+
+#[inline(always)]
+fn and_shifted_words<S: Simd>(simd: S, now: Plane, before: Plane, carry: bool, out: &mut Words) -> u64 {
+    let (now_flip, before_flip) =
+        (u64::from(now.is_inverted).wrapping_neg(), u64::from(before.is_inverted).wrapping_neg());
+    let (mut empty, lead) = (0, u64::from(carry) << 63 ^ before_flip);
+    for quarter in 0..WORDS / 16 {
+        for first in [0, 4, 8, 12] {
+            let first = 16 * quarter + first;
+            let words = u64x4::from_slice(simd, &before.words[first..][..4]);
+            let earlier = match first {
+                0 => words.shift_elements_right::<1>(lead),
+                _ => u64x4::from_slice(simd, &before.words[first - 1..][..4]),
+            };
+            let shifted = (words << 1 | earlier >> 63) ^ before_flip;
+            let both = (u64x4::from_slice(simd, &now.words[first..][..4]) ^ now_flip) & shifted;
+            both.store_slice(&mut out[first..][..4]);
+            empty |= both.simd_eq(0).to_bitmask() << first;
+        }
+    }
+    !empty
+}
+
 /// A bit for each word that is not 0.
-pub fn occupied(level: Level, words: &[u64; WORDS]) -> u64 {
+pub fn occupied(level: Level, words: &Words) -> u64 {
     dispatch!(level, simd => occupied_words(simd, words))
 }
 
 #[inline(always)]
-pub(super) fn occupied_words<S: Simd>(simd: S, words: &[u64; WORDS]) -> u64 {
+fn occupied_words<S: Simd>(simd: S, words: &Words) -> u64 {
     let mut empty = 0;
     for (vector, words) in words.chunks_exact(S::u64s::LEN).enumerate() {
         empty |= S::u64s::from_slice(simd, words).simd_eq(0).to_bitmask() << (vector * S::u64s::LEN);

@@ -1,0 +1,56 @@
+//! Frees each value after its last use, so that few are held at once and their memory stays in cache.
+
+use super::series::{Series, SeriesId, Source};
+use super::steps::{Plan, Step};
+
+/// For what is scheduled, the last step so far that uses it.
+pub(super) struct LastUses {
+    pub series: Vec<Option<usize>>,
+    pub signals: Vec<Option<usize>>,
+    pub integrals: Vec<usize>,
+}
+
+impl LastUses {
+    /// Gives the signals their masks, and adds the releases.
+    pub fn apply(self, plan: &mut Plan) {
+        self.assign_masks(plan);
+        let graph = &plan.graph;
+        let is_pooled =
+            |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));
+        let series = graph.ids().zip(self.series).filter(|&(id, _)| is_pooled(id));
+        let mut releases: Vec<(usize, Step)> =
+            series.filter_map(|(id, last)| Some((last?, Step::Release(id)))).collect();
+        releases.extend(self.integrals.into_iter().zip((0..).map(Step::ReleaseIntegrals)));
+        releases.sort_by_key(|&(last, _)| last);
+        let mut releases = releases.into_iter().peekable();
+        for (index, step) in std::mem::take(&mut plan.steps).into_iter().enumerate() {
+            plan.steps.push(step);
+            while let Some((_, release)) = releases.next_if(|&(last, _)| last == index) {
+                plan.steps.push(release);
+            }
+        }
+    }
+
+    fn assign_masks(&self, plan: &mut Plan) {
+        let mut ends: Vec<(usize, usize)> =
+            self.signals.iter().enumerate().filter_map(|(id, last)| Some(((*last)?, id))).collect();
+        ends.sort_unstable();
+        let (mut ends, mut free, mut masks) = (ends.into_iter().peekable(), Vec::new(), 0);
+        let mut mask_of = vec![0; self.signals.len()];
+        for (index, &step) in plan.steps.iter().enumerate() {
+            let matched = if let Step::Sign(test) = step { plan.matches_of(test) } else { &[] };
+            let combined = if let Step::Combine(id) = step { Some(id) } else { None };
+            for id in matched.iter().map(|found| found.signal).chain(combined) {
+                mask_of[id.index()] = free.pop().unwrap_or_else(|| {
+                    masks += 1;
+                    masks - 1
+                });
+            }
+            while let Some((_, id)) = ends.next_if(|&(last, _)| last == index) {
+                free.push(mask_of[id]);
+            }
+        }
+        plan.matches.iter_mut().for_each(|found| found.mask = mask_of[found.signal.index()]);
+        (plan.mask_of, plan.masks) = (mask_of, masks as usize);
+    }
+}

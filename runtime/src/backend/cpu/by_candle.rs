@@ -1,0 +1,66 @@
+//! Settles a comparison a candle at a time, where all that changes within a candle is a multiple of one series.
+//!
+//! That is any linear stack under `forming`, and any series against linear stacks under `closed`. The difference
+//! moves one way with that series, in floating point too, so its extremes in a candle bound the difference.
+
+use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::plan::{Convolution, Pick};
+
+use super::candles;
+use super::convolution::Convolver;
+use super::kernels::runs::{self, Runs, SLACK};
+use super::kernels::words::Words;
+use super::store::Store;
+
+/// With fewer bars than this to a candle, it is cheaper to take them all.
+const FEWEST_BARS: usize = 3;
+
+/// The timeframe, the candle that a bar reads, and the integrals of the series of bars, if there is one.
+type Cut = ((i64, Pick), Option<u32>);
+
+#[derive(Default)]
+pub(super) struct ByCandle {
+    /// Each is shared by the comparisons of the chunk that starts on the bar beside it.
+    runs: Vec<(Cut, usize, Runs)>,
+    levels: Vec<f64>,
+}
+
+static NOTHING: [f64; CHUNK + SLACK] = [0.0; CHUNK + SLACK];
+
+impl ByCandle {
+    /// Finds which bars of the chunk are `below`, the rest being above, but for the open words that it gives. `None` if
+    /// it does not apply.
+    pub fn compare(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        convolution: &Convolution,
+        clear: f64,
+        below: &mut Words,
+    ) -> Option<u64> {
+        let (spread @ (timeframe, pick), on_bars) = convolution.by_candle?;
+        let read = store.candles_read(timeframe, pick, store.chunk.clone());
+        if FEWEST_BARS * read.len() > store.chunk.len() {
+            return None;
+        }
+        self.levels.resize(read.len() + SLACK, 0.0);
+        let start = convolver.level(convolution);
+        convolver.add_candle_parts(store, convolution, spread, read.clone(), start, &mut self.levels[..read.len()]);
+        let (weight, x) = match on_bars {
+            Some((weight, integrals)) => (weight, convolver.centred(integrals, store.chunk.clone())?),
+            None => (0.0, &NOTHING[..]),
+        };
+
+        let cut = (spread, on_bars.map(|(_, integrals)| integrals));
+        let index = self.runs.iter().position(|(known, ..)| *known == cut).unwrap_or_else(|| {
+            self.runs.push((cut, usize::MAX, Runs::default()));
+            self.runs.len() - 1
+        });
+        let (_, made_for, runs) = &mut self.runs[index];
+        if std::mem::replace(made_for, store.chunk.start) != store.chunk.start {
+            candles::first_readers(store.candles(timeframe), pick, store.chunk.clone(), read, &mut runs.starts);
+            runs.measure(store.level, x);
+        }
+        Some(runs::classify(store.level, runs, &self.levels, (weight, x), clear, below))
+    }
+}

@@ -1,0 +1,137 @@
+//! Values rounded to 16 bits. Most blocks of bars compare by their extremes alone, and the rest in a few instructions.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8, i8x16, i16x16, i16x32, i64x8, u8x16};
+use stratc_compiler::emit::abi::CHUNK;
+
+use super::ROUNDER;
+use super::bounds::Bounds;
+use super::words::{Words, bits};
+
+/// As many bars as a rounded value has bits, so that comparing two blocks' extremes gives the bits of all their bars.
+pub const BLOCK: usize = 16;
+
+/// A chunk of a series. What lies past its end means nothing.
+#[derive(Clone, Default)]
+pub struct Rounded(Vec<Group>);
+
+/// No load from it crosses a cache line.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Group {
+    lows: [i16; 64],
+    highs: [i16; 64],
+    blocks: [[i16; BLOCK]; 64],
+}
+
+/// A value `x` is rounded to the nearest integer to `x * per_unit - origin`.
+#[derive(Clone, Copy, Default)]
+pub struct Scale {
+    per_unit: f64,
+    origin: f64,
+}
+
+impl Scale {
+    pub fn new(middle: f64, step: f64) -> Scale {
+        Scale { per_unit: 1.0 / step, origin: (middle / step).round() }
+    }
+
+    /// Whether nothing overflows or underflows on it, and its steps are wider than a value's own rounding.
+    pub fn is_sound(self) -> bool {
+        (1e-200..1e200).contains(&self.per_unit) && self.origin.abs() < 1e14
+    }
+
+    /// The lowest and the highest value that need no clamping.
+    fn limits(self) -> [f64; 2] {
+        [-1.0, 1.0].map(|side| (self.origin + side * f64::from(i16::MAX - 1)) / self.per_unit)
+    }
+}
+
+/// Rounds values that lie within `bounds`, and pads the result. Gives the least distance from any value to where it
+/// would round the other way. What `na` gives means nothing.
+pub fn round(level: Level, values: &[f64], bounds: Bounds, scale: Scale, out: &mut Rounded) -> f64 {
+    out.0.resize(values.len().div_ceil(64 * BLOCK), Group { lows: [0; 64], highs: [0; 64], blocks: [[0; BLOCK]; 64] });
+    let [low, high] = scale.limits();
+    let furthest = dispatch!(level, simd => if low <= bounds.low && bounds.high <= high && !bounds.has_na() {
+        round_groups::<_, false>(simd, values, scale, &mut out.0)
+    } else {
+        round_groups::<_, true>(simd, values, scale, &mut out.0)
+    });
+    // The rounding of a distance under a half is far below this.
+    (0.5 - furthest - 1e-10) / scale.per_unit
+}
+
+/// Gives the most that rounding moved a value, in steps. `STRAYS` allows for values off the scale, and for `na`.
+#[inline(always)]
+fn round_groups<S: Simd, const STRAYS: bool>(simd: S, values: &[f64], scale: Scale, out: &mut [Group]) -> f64 {
+    let (mut furthest, offset, [low, high]) = (f64x8::splat(simd, 0.0), ROUNDER - scale.origin, scale.limits());
+    let mut padded;
+    for (group, values) in out.iter_mut().zip(values.chunks(64 * BLOCK)) {
+        let mut blocks = values.as_chunks::<BLOCK>().0;
+        if values.len() % BLOCK != 0 {
+            padded = values.to_vec();
+            padded.resize(values.len().next_multiple_of(BLOCK), values[values.len() - 1]);
+            blocks = padded.as_chunks().0;
+        }
+        for (index, values) in (0..64).zip(blocks) {
+            let mut steps = [i64x8::splat(simd, 0); 2];
+            for half in 0..2 {
+                let x = f64x8::from_slice(simd, &values[8 * half..][..8]);
+                let x = if STRAYS { x.min(high).max(low) } else { x };
+                let rounded = x.mul_add(scale.per_unit, offset);
+                let moved = x.mul_sub(scale.per_unit, rounded - offset).abs();
+                furthest = if STRAYS { moved.simd_gt(furthest).select(moved, furthest) } else { moved.max(furthest) };
+                steps[half] = rounded.bitcast();
+            }
+            let (first, second) = steps[0].narrow(steps[1]).split();
+            let block = first.saturating_narrow(second);
+            block.store_slice(&mut group.blocks[index]);
+            (group.lows[index], group.highs[index]) = (block.reduce_min(), block.reduce_max());
+        }
+    }
+    furthest.reduce_max()
+}
+
+/// Finds the bars on which `a` is below `b` by the rounded values. For a block in which some are equal, `settle` gets
+/// its number and their bits, and gives those that are below.
+pub fn compare(level: Level, [a, b]: [&Rounded; 2], below: &mut Words, mut settle: impl FnMut(usize, u16) -> u16) {
+    let below: &mut [[i16; 64]; CHUNK / BLOCK / 64] = bytemuck::cast_mut(below);
+    dispatch!(level, simd => for (number, (below, (a, b))) in below.iter_mut().zip(a.0.iter().zip(&b.0)).enumerate() {
+        for block in bits(compare_group(simd, a, b, below)) {
+            let alike = steps_apart(simd, a, b, block).simd_eq(0).to_bitmask() as u16;
+            if alike != 0 {
+                below[block] |= settle(64 * number + block, alike) as i16;
+            }
+        }
+    });
+}
+
+/// Gives bits for blocks, among which are all in which some values are equal.
+#[inline(always)]
+fn compare_group<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) -> u64 {
+    let mut apart = [i16x32::splat(simd, 0); 2];
+    for half in 0..2 {
+        let blocks = 32 * half..32 * (half + 1);
+        let is_below = i16x32::from_slice(simd, &a.highs[blocks.clone()])
+            .simd_lt(i16x32::from_slice(simd, &b.lows[blocks.clone()]));
+        let is_above = i16x32::from_slice(simd, &a.lows[blocks.clone()])
+            .simd_gt(i16x32::from_slice(simd, &b.highs[blocks.clone()]));
+        is_below.to_vector().store_slice(&mut below[blocks]);
+        apart[half] = (is_below | is_above).to_vector();
+    }
+    let overlapping = !apart[0].saturating_narrow(apart[1]).simd_lt(0).to_bitmask();
+    let mut least = u8x16::splat(simd, u8::MAX);
+    for block in bits(overlapping) {
+        let steps = steps_apart(simd, a, b, block);
+        (below[block], least) = (steps.simd_lt(0).to_bitmask() as i16, least.min(steps.bitcast::<u8x16<S>>()));
+    }
+    if least.simd_eq(0).any_true() { overlapping } else { 0 }
+}
+
+/// `a - b` on a block, clamped to 8 bits.
+#[inline(always)]
+fn steps_apart<S: Simd>(simd: S, a: &Group, b: &Group, block: usize) -> i8x16<S> {
+    let steps = i16x16::from_slice(simd, &a.blocks[block]).saturating_sub(i16x16::from_slice(simd, &b.blocks[block]));
+    let (first, second) = steps.split();
+    first.saturating_narrow(second)
+}
