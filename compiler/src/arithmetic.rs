@@ -31,19 +31,39 @@ pub fn subtract(a: f64, b: f64) -> f64 {
 /// `a - b` under the tie rule, rounded to the 14th significant digit of the larger operand.
 #[inline(always)]
 pub fn price_difference(a: f64, b: f64) -> f64 {
-    let difference = subtract(a, b);
-    let decimals = 13 - decimal_exponent(a.abs().max(b.abs()));
-    // Past this, the scale would overflow.
-    if decimals > MAX_POWER {
-        return difference;
+    LastDigit::of(a.abs().max(b.abs())).round(subtract(a, b))
+}
+
+/// The place of a number's 14th significant digit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LastDigit {
+    /// After the point: this is 10 to the number of decimals.
+    Decimals(f64),
+    /// Before it: this is the digit's unit.
+    Unit(f64),
+    /// So far after it that the power of ten would overflow.
+    Beyond,
+}
+
+impl LastDigit {
+    #[inline(always)]
+    pub fn of(size: f64) -> LastDigit {
+        let power = |exponent: i32| POWERS_OF_TEN[(MAX_POWER + exponent) as usize];
+        match 13 - decimal_exponent(size) {
+            decimals @ 0..=MAX_POWER => LastDigit::Decimals(power(decimals)),
+            decimals @ ..0 => LastDigit::Unit(power(-decimals)),
+            _ => LastDigit::Beyond,
+        }
     }
-    let scale = POWERS_OF_TEN[(MAX_POWER + decimals.abs()) as usize];
-    let rounded = if decimals >= 0 {
-        (difference * scale).round_ties_even() / scale
-    } else {
-        (difference / scale).round_ties_even() * scale
-    };
-    finite_or_na(rounded)
+
+    #[inline(always)]
+    pub fn round(self, x: f64) -> f64 {
+        finite_or_na(match self {
+            LastDigit::Decimals(scale) => (x * scale).round_ties_even() / scale,
+            LastDigit::Unit(unit) => (x / unit).round_ties_even() * unit,
+            LastDigit::Beyond => x,
+        })
+    }
 }
 
 const MAX_POWER: i32 = 308;

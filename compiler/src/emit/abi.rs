@@ -38,15 +38,17 @@ pub struct Mask {
     /// Which words are followed by one that is not 0. This one counts as following the last, so a search for the
     /// next bit always ends.
     pub followed: u64,
+    /// What tells this gate, in this chunk, from all others.
+    pub stamp: Question,
 }
 
 impl Mask {
-    pub const EMPTY: Mask = Mask { words: [0; WORDS], followed: 1 << 63 };
+    pub const EMPTY: Mask = Mask { words: [0; WORDS], followed: 1 << 63, stamp: Question(0) };
 
-    /// `occupied` has a bit for each word that is not 0.
+    /// Makes it a gate. `occupied` has a bit for each word that is not 0.
     #[inline]
-    pub fn mark(&mut self, occupied: u64) {
-        self.followed = occupied >> 1 | 1 << 63;
+    pub fn mark(&mut self, occupied: u64, stamp: Question) {
+        (self.followed, self.stamp) = (occupied >> 1 | 1 << 63, stamp);
     }
 }
 
@@ -140,14 +142,16 @@ pub struct Chunk {
     pub word_bounds: *const Pair,
     /// Of the closes, from the bar before the first.
     pub close_table: RangeTable,
-    /// Of the lows and highs. It repeats the last bar after the end, and comes with the next three fields.
+    /// Of the lows and highs. It repeats the last bar after the end, and comes with the next four fields.
     pub price_table: RangeTable,
     /// No level further than this from a price of the chunk ties with it.
     pub margin: f64,
     /// [`TOUCHES`] searches, by a hash of the question.
     pub touches: *mut Touch,
     /// What tells this chunk's questions from those of others.
-    pub stamp: u64,
+    pub stamp: Question,
+    /// [`OUTLOOKS`] of them, by their first bars.
+    pub outlooks: *mut Outlook,
     /// [`Helpers::search`] behind code that saves every register, so that the loop keeps its own in place.
     pub search: *const u8,
     pub helpers: *const Helpers,
@@ -158,8 +162,8 @@ pub struct Chunk {
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(32))]
 pub struct Touch {
-    /// The chunk's stamp, the start and the end of the bars, and the flags below; never 0.
-    pub question: u64,
+    /// With the chunk's stamp, and the flags below.
+    pub question: Question,
     /// The level or, for a trailing stop, the best price so far.
     pub price: f64,
     /// A trailing stop's distance.
@@ -174,17 +178,55 @@ impl Touch {
     pub const ABOVE: u64 = 1;
     pub const TRAILS: u64 = 2;
     pub const IN_POINTS: u64 = 4;
+}
+
+/// A word that names some bars of a chunk, and what is asked about them: a stamp, their end and start, and 3 flags.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Question(u64);
+
+impl Question {
     const BAR_BITS: u32 = CHUNK.ilog2() + 1;
-    pub const START_SHIFT: u32 = 3;
-    pub const END_SHIFT: u32 = Touch::START_SHIFT + Touch::BAR_BITS;
-    pub const STAMP_SHIFT: u32 = Touch::END_SHIFT + Touch::BAR_BITS;
+    pub(super) const START_SHIFT: u32 = 3;
+    pub(super) const END_SHIFT: u32 = Question::START_SHIFT + Question::BAR_BITS;
+
+    /// The stamp after this one, so never the first.
+    #[inline]
+    pub fn next_stamp(&mut self) -> Question {
+        self.0 += 1 << (Question::END_SHIFT + Question::BAR_BITS);
+        *self
+    }
 
     #[inline]
-    pub fn bars(&self) -> Range<usize> {
-        let bar = |shift: u32| (self.question >> shift) as usize % (1 << Touch::BAR_BITS);
-        bar(Touch::START_SHIFT)..bar(Touch::END_SHIFT)
+    pub fn has(self, flag: u64) -> bool {
+        self.0 & flag != 0
+    }
+
+    #[inline]
+    pub fn bars(self) -> Range<usize> {
+        let bar = |shift: u32| (self.0 >> shift) as usize % (1 << Question::BAR_BITS);
+        bar(Question::START_SHIFT)..bar(Question::END_SHIFT)
     }
 }
+
+/// What a position with stops finds from some bar on, up to the next that its gate lets through.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Outlook {
+    /// The gate's stamp, that bar, and the first that must be taken in full whatever the gate says.
+    pub question: Question,
+    pub event: u64,
+    /// That first bar, or an earlier one if the range tables do not reach it.
+    pub limit: u64,
+    /// The earlier of the two.
+    pub end: u64,
+    /// Of the lows and highs, up to and with `end`.
+    pub prices: Pair,
+    /// Of the closes that are not recorded yet, before `end`.
+    pub closes: Pair,
+}
+
+pub const OUTLOOKS: usize = 512;
 
 /// Functions that native code calls.
 #[repr(C)]

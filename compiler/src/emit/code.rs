@@ -1,5 +1,7 @@
 //! Short words for Cranelift instructions, and the language's arithmetic in them.
 
+use std::ops::Range;
+
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{
@@ -8,6 +10,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
+use super::abi::Question;
 use crate::arithmetic::{NA, RUIN, TIE_BAND};
 use crate::ir::Comparison;
 
@@ -141,6 +144,14 @@ impl<'a> Code<'a> {
     pub fn log2(&mut self, x: Value) -> Value {
         let zeros = self.ins().clz(x);
         self.ins().bxor_imm_u(zeros, 63)
+    }
+
+    /// One word for some bars of a chunk, and the stamp of what is asked about them.
+    pub fn question(&mut self, stamp: Value, bars: Range<Value>) -> Value {
+        let [start, end] = [(bars.start, Question::START_SHIFT), (bars.end, Question::END_SHIFT)]
+            .map(|(bar, shift)| self.ins().ishl_imm_u(bar, i64::from(shift)));
+        let bars = self.ins().iadd(start, end);
+        self.ins().iadd(stamp, bars)
     }
 
     pub fn int_to_float(&mut self, x: Value) -> Value {

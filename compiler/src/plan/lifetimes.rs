@@ -1,7 +1,8 @@
 //! Frees each value after its last use, so that few are held at once and their memory stays in cache.
 
+use super::lower::Binding;
 use super::series::{Series, SeriesId, Source};
-use super::steps::{Plan, Step};
+use super::steps::{Feed, Plan, Step};
 
 /// For what is scheduled, the last step so far that uses it.
 pub(super) struct LastUses {
@@ -12,8 +13,13 @@ pub(super) struct LastUses {
 
 impl LastUses {
     /// Gives the signals their masks, and adds the releases.
-    pub fn apply(self, plan: &mut Plan) {
+    pub fn apply(self, plan: &mut Plan, bindings: &[Binding]) {
         self.assign_masks(plan);
+        let feed = |binding: &Binding| match *binding {
+            Binding::Numbers(id) => Feed::Numbers(id),
+            Binding::Mask(id) | Binding::Gate(id) => Feed::Mask(plan.mask_of[id.index()]),
+        };
+        plan.feeds = bindings.iter().map(feed).collect();
         let graph = &plan.graph;
         let is_pooled =
             |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));

@@ -39,18 +39,20 @@ pub struct TileGraph {
 /// One combination's trade loop.
 #[derive(Clone, Debug)]
 pub struct Run {
+    /// Its place among the combinations.
+    pub number: u32,
     pub blueprint: usize,
     /// See [`Blueprint::lanes`].
-    pub(super) lanes: usize,
+    pub(super) lanes: u32,
     pub cash: f64,
-    /// In [`super::Plan::bindings`]: one for each of the loop's inputs.
-    pub bindings: Range<usize>,
+    /// In [`super::Plan::feeds`]: one for each of the loop's inputs.
+    pub inputs: Range<usize>,
     /// In [`super::Plan::slots`]: their starting values.
     pub slots: Range<usize>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Binding {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Binding {
     Numbers(SeriesId),
     Mask(SignalId),
     /// A mask with its occupied words marked.
@@ -72,6 +74,20 @@ impl TileGraph {
         TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved, axes }
     }
 
+    /// Puts the runs in the order of `key`, and their bindings and slots with them, so that all are read in one sweep.
+    pub(super) fn sort_runs<K: Ord>(&mut self, key: impl Fn(&Run, &[Binding]) -> K) {
+        self.runs.sort_by_cached_key(|run| key(run, &self.bindings[run.inputs.clone()]));
+        fn moved<T: Clone>(range: &mut Range<usize>, from: &[T], to: &mut Vec<T>) {
+            to.extend_from_slice(&from[range.clone()]);
+            *range = to.len() - range.len()..to.len();
+        }
+        let (bindings, slots) = (std::mem::take(&mut self.bindings), std::mem::take(&mut self.slots));
+        for run in &mut self.runs {
+            moved(&mut run.inputs, &bindings, &mut self.bindings);
+            moved(&mut run.slots, &slots, &mut self.slots);
+        }
+    }
+
     /// Adds a combination. `number` is the caller's name for its blueprint.
     pub fn add(&mut self, number: usize, blueprint: &Blueprint, scalars: &Scalars) {
         if self.runs.last().is_some_and(|last| last.blueprint != number) {
@@ -87,12 +103,13 @@ impl TileGraph {
             self.bindings.push(binding);
         }
         blueprint.trade_loop.slots.append(scalars, self.longest, &mut self.slots);
-        let (bindings, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
+        let (inputs, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
         self.runs.push(Run {
+            number: self.runs.len() as u32,
             blueprint: number,
-            lanes: blueprint.lanes(),
+            lanes: blueprint.lanes() as u32,
             cash: scalars.get(blueprint.variant.program.rules.cash),
-            bindings,
+            inputs,
             slots,
         });
     }

@@ -7,7 +7,7 @@ use super::form::{Envelope, Form, Part, Tap};
 use super::graph::{Graph, SPREAD_REACH};
 use super::lifetimes::LastUses;
 use super::linear::Collapser;
-use super::lower::{Binding, TileGraph};
+use super::lower::{Binding, Run, TileGraph};
 
 use super::precision::demands;
 use super::scales::{SHARED_FROM, Scales};
@@ -28,20 +28,30 @@ impl TileGraph {
         self.schedule(&mut |_, sides| !pairs.contains(&sides), Some(pairs))
     }
 
-    fn schedule(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool, only: Option<&[[SeriesId; 2]]>) -> Plan {
-        let TileGraph { graph, signals, runs, bindings, slots, timeframes, .. } = self;
-        let (signs, signals) = (signals.signs.items, signals.signals.items);
+    fn schedule(
+        mut self,
+        offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool,
+        only: Option<&[[SeriesId; 2]]>,
+    ) -> Plan {
+        let (graph, bindings, signs) = (&self.graph, &self.bindings, std::mem::take(&mut self.signals.signs.items));
         let numbers =
             bindings.iter().filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
-        let demands = demands(&graph, signs.iter().flatten().copied(), numbers);
+        let demands = demands(graph, signs.iter().flatten().copied(), numbers);
 
-        let is_offloaded: Vec<bool> = signs.iter().map(|&sides| offload(&graph, sides)).collect();
+        let is_offloaded: Vec<bool> = signs.iter().map(|&sides| offload(graph, sides)).collect();
         let own_signs = || signs.iter().zip(&is_offloaded).filter(|(_, away)| !**away).map(|(sides, _)| *sides);
         let mut uses = vec![0; demands.len()];
         own_signs().flatten().for_each(|side| uses[side.index()] += 1);
         let is_open = demands.iter().zip(&uses).map(|(demand, &uses)| demand.is_approximate && uses < SHARED_FROM);
         let shared_pairs = own_signs().filter(|sides| sides.iter().all(|side| uses[side.index()] >= SHARED_FROM));
         let scales = Scales::new(demands.len(), shared_pairs);
+        let blocks = scales.blocks(&self.signals.signals.items, &signs);
+        self.sort_runs(|run, bindings| {
+            let block = bindings.iter().filter_map(|binding| blocks[binding.signal()?.index()]).min();
+            (block, (run.lanes > 1).then_some(run.blueprint))
+        });
+        let TileGraph { graph, signals, runs, bindings, slots, timeframes, .. } = self;
+        let signals = signals.signals.items;
         let matches_of = matches(&signals, signs.len(), if only.is_none() { &bindings } else { &[] });
         let mut smoothings = FxHashMap::<_, Vec<_>>::default();
         for id in graph.ids().filter(|id| demands[id.index()].is_read) {
@@ -76,19 +86,18 @@ impl TileGraph {
         };
         match only {
             None => {
-                let alike = runs.chunk_by(|a, b| a.blueprint == b.blueprint);
-                let (mut groups, mut first) = (Vec::new(), 0);
-                for group in alike.flat_map(|alike| alike.chunks(alike[0].lanes)) {
-                    let (count, bound) =
-                        (group.len() as u32, group[0].bindings.start..group[group.len() - 1].bindings.end);
-                    groups.push((Step::Trade { first, count }, &bindings[bound]));
+                let bound = |run: &Run| &bindings[run.inputs.clone()];
+                // Runs go together in lanes, or else where they need nothing new.
+                let alike = runs.chunk_by(|a, b| a.blueprint == b.blueprint && (a.lanes > 1 || bound(a) == bound(b)));
+                let mut first = 0;
+                for group in alike.flat_map(|alike| {
+                    alike.chunks(if alike[0].lanes > 1 { alike[0].lanes as usize } else { alike.len() })
+                }) {
+                    let (count, inputs) =
+                        (group.len() as u32, group[0].inputs.start..group[group.len() - 1].inputs.end);
+                    scheduler.trade(Step::Trade { first, count }, &bindings[inputs]);
                     first += count;
                 }
-                let blocks = scheduler.scales.blocks(&scheduler.plan.signals, &signs);
-                groups.sort_by_cached_key(|(_, bound)| {
-                    bound.iter().filter_map(|binding| blocks[binding.signal()?.index()]).min()
-                });
-                groups.into_iter().for_each(|(step, bound)| scheduler.trade(step, bound));
             }
             Some(pairs) => pairs
                 .iter()
@@ -96,8 +105,8 @@ impl TileGraph {
                 .for_each(|sign| scheduler.sign(sign)),
         }
         let Scheduler { plan, scales, last_uses, .. } = scheduler;
-        let mut plan = Plan { graph, runs, bindings, slots, timeframes, scales: scales.members, ..plan };
-        last_uses.apply(&mut plan);
+        let mut plan = Plan { graph, runs, slots, timeframes, scales: scales.members, ..plan };
+        last_uses.apply(&mut plan, &bindings);
         plan
     }
 }

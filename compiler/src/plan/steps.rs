@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::form::{Envelope, Form, Part};
 use super::graph::Graph;
-use super::lower::{Binding, Run};
+use super::lower::Run;
 use super::pattern::Pattern;
 use super::series::{Pick, SeriesId};
 use super::signals::{Signal, SignalId};
@@ -33,9 +33,9 @@ pub struct Plan {
     pub scales: Vec<Vec<SeriesId>>,
     /// The pairs whose signs come from another device.
     pub offloaded: Vec<[SeriesId; 2]>,
-    /// One for each combination, in order.
+    /// One for each combination, in the order of their steps.
     pub runs: Vec<Run>,
-    pub bindings: Vec<Binding>,
+    pub feeds: Vec<Feed>,
     pub slots: Vec<u64>,
 }
 
@@ -74,13 +74,20 @@ pub enum Step {
     Sign(u32),
     Combine(SignalId),
     MarkOccupied(SignalId),
-    /// Consecutive runs of one blueprint, no more than it takes side by side.
+    /// Consecutive runs of one blueprint. If it has lanes, they are no more than that.
     Trade {
         first: u32,
         count: u32,
     },
     Release(SeriesId),
     ReleaseIntegrals(u32),
+}
+
+/// What a trade loop is given for one of its inputs.
+#[derive(Clone, Copy, Debug)]
+pub enum Feed {
+    Numbers(SeriesId),
+    Mask(u32),
 }
 
 /// Finds the sign of `sides[0] - sides[1]`.

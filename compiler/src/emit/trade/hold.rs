@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::extremes::{CLOSES, Extremes, PRICES};
@@ -25,29 +25,43 @@ impl Emitter<'_, '_> {
             && Gate::of(self.variant, stance) != Gate::Always
     }
 
+    pub(super) fn first_unrecorded(&mut self, side: Side) -> Value {
+        let (bar, back) = (self.frame.bar(self.code), self.is_recorded_by_hold(Some(side)));
+        self.code.ins().iadd_imm_s(bar, -i64::from(back))
+    }
+
+    /// No further than the range tables reach.
+    pub(super) fn ahead_in_tables(&mut self, gate: Gate) -> Ahead {
+        let (bar, ahead) = (self.frame.bar(self.code), self.ahead(gate));
+        let furthest = self.code.ins().iadd_imm_u(bar, LONGEST_HOLD);
+        Ahead { limit: self.code.ins().umin(ahead.limit, furthest), ..ahead }
+    }
+
     /// Holds for as long as the bars ahead are known to be quiet, and then goes to `arrive`.
-    pub(super) fn hold(&mut self, side: Side, mut ahead: Ahead, arrive: Block) {
+    pub(super) fn hold(&mut self, side: Side, gate: Gate, arrive: Block) {
         let stops: Vec<_> = self.stops_of(side).into_iter().filter(|&(_, stop)| !self.moves(stop)).collect();
         if stops.is_empty() && !self.options.needs.drawdown {
-            return self.hold_unless_ruined(side, ahead, arrive);
+            return self.hold_unless_ruined(side, gate, arrive);
         }
         let (bar, unclear) = (self.frame.bar(self.code), self.code.cold_block());
-        let furthest = self.code.ins().iadd_imm_u(bar, LONGEST_HOLD);
-        ahead.limit = self.code.ins().umin(ahead.limit, furthest);
-        let mut end = self.nearer(ahead);
-        let mut prices = None;
-        if !stops.is_empty() {
-            // The event's own bar is taken in, so that a signal need not test the stops again.
-            let bars = bar..self.code.ins().iadd_imm_u(end, 1);
-            let extremes = *prices.insert(self.extremes(PRICES, bars.clone()));
-            for &(index, stop) in &stops {
-                [ahead.limit, end] = self.until_touch((index, stop), bars.clone(), extremes, [ahead.limit, end]);
+        let (ahead, end) = if stops.is_empty() {
+            let ahead = self.ahead_in_tables(gate);
+            let end = self.nearer(ahead);
+            self.record_closes(side, end, None, unclear);
+            (ahead, end)
+        } else {
+            let view = self.outlook(side, gate);
+            let (bars, mut bounds) = (bar..self.code.ins().iadd_imm_u(view.end, 1), [view.ahead.limit, view.end]);
+            for &stop in &stops {
+                bounds = self.until_touch(stop, bars.clone(), view.prices, bounds);
             }
-        }
-        match prices.filter(|_| !self.options.needs.drawdown) {
-            Some(prices) => _ = self.require_solvent_at(prices.furthest(-side.sign()), unclear),
-            None => self.record_closes(side, bar, end, unclear),
-        }
+            let [limit, end] = bounds;
+            match view.closes {
+                Some(closes) => self.record_closes(side, end, Some((view.end, closes)), unclear),
+                None => self.require_solvent_in(side, view.prices, unclear),
+            }
+            (Ahead { limit, ..view.ahead }, end)
+        };
         self.take_signal(Some(side), ahead);
 
         let trails = stops.iter().any(|(_, stop)| stop.kind == StopKind::Trailing);
@@ -55,7 +69,7 @@ impl Emitter<'_, '_> {
             let any = self.code.int_below(bar, end);
             self.code.require(any, arrive);
             let passed = self.extremes(PRICES, bar..end);
-            self.trail(side, passed.furthest(side.sign()));
+            self.trail_through(side, passed);
         }
         self.jump_ahead(end, arrive);
 
@@ -63,27 +77,45 @@ impl Emitter<'_, '_> {
         self.descend(side, trails, end, arrive);
     }
 
-    fn record_closes(&mut self, side: Side, bar: Value, end: Value, unclear: Block) {
-        let done = self.code.block();
-        let first = if self.is_recorded_by_hold(Some(side)) {
-            self.code.ins().iadd_imm_s(bar, -1)
-        } else {
-            let any = self.code.int_below(bar, end);
+    /// Records the closes before `end`. `known` may have their extremes, up to some end.
+    fn record_closes(&mut self, side: Side, end: Value, known: Option<(Value, Extremes)>, unclear: Block) {
+        let (first, done) = (self.first_unrecorded(side), self.code.block());
+        if !self.is_recorded_by_hold(Some(side)) {
+            let any = self.code.int_below(first, end);
             self.code.require(any, done);
-            bar
-        };
+        }
+        let (found, prices) = self.code.block_with([F64; 2]);
+        if let Some((known_end, closes)) = known {
+            let (same, shorter) = (self.code.ins().icmp(IntCC::Equal, end, known_end), self.code.block());
+            self.code.require(same, shorter);
+            let prices = self.worst_and_best(side, closes);
+            self.code.jump(found, &prices);
+            self.code.at(shorter);
+        }
         let closes = self.extremes(CLOSES, first..end);
-        self.record_range(side, closes, unclear);
+        let looked_up = self.worst_and_best(side, closes);
+        self.code.jump(found, &looked_up);
+        self.code.at(found);
+        self.record_range(prices, unclear);
         self.code.jump(done, &[]);
         self.code.at(done);
     }
 
+    fn worst_and_best(&mut self, side: Side, prices: Extremes) -> [Value; 2] {
+        [-side.sign(), side.sign()].map(|direction| self.furthest(prices, direction))
+    }
+
     /// If the closes might ruin the account, or their order might change its drawdown, it records nothing and goes
     /// to `unclear`.
-    fn record_range(&mut self, side: Side, closes: Extremes, unclear: Block) {
-        let lowest = self.require_solvent_at(closes.furthest(-side.sign()), unclear);
-        let highest = self.frame.equity_at(self.code, closes.furthest(side.sign()));
+    fn record_range(&mut self, worst_and_best: [Value; 2], unclear: Block) {
+        let [lowest, highest] = worst_and_best.map(|close| self.frame.equity_at(self.code, close));
+        self.code.require_solvent(lowest, unclear);
         self.record_stretch(lowest, highest, Some(unclear));
+    }
+
+    fn trail_through(&mut self, side: Side, prices: Extremes) {
+        let best = self.furthest(prices, side.sign());
+        self.trail(side, best);
     }
 
     /// Passes ever smaller blocks before `end`, which stops just before a ruin, or gets past a new peak.
@@ -91,7 +123,8 @@ impl Emitter<'_, '_> {
         let (bar, drawdown) = (self.frame.bar(self.code), self.options.needs.drawdown);
         if drawdown && self.is_recorded_by_hold(Some(side)) {
             let (level, before) = (self.code.int(0), self.code.ins().iadd_imm_s(bar, -1));
-            let close = self.block_extremes(CLOSES, level, before).furthest(1.0);
+            let close = self.block_extremes(CLOSES, level, before);
+            let close = self.furthest(close, 1.0);
             let equity = self.frame.equity_at(self.code, close);
             self.record_equity(equity);
         }
@@ -109,14 +142,15 @@ impl Emitter<'_, '_> {
         self.code.require(fits, smaller);
         if drawdown {
             let closes = self.block_extremes(CLOSES, level, bar);
-            self.record_range(side, closes, smaller);
+            let closes = self.worst_and_best(side, closes);
+            self.record_range(closes, smaller);
         } else {
             let prices = self.block_extremes(PRICES, level, bar);
-            self.require_solvent_at(prices.furthest(-side.sign()), smaller);
+            self.require_solvent_in(side, prices, smaller);
         }
         if trails {
             let prices = self.block_extremes(PRICES, level, bar);
-            self.trail(side, prices.furthest(side.sign()));
+            self.trail_through(side, prices);
         }
         self.jump_ahead(block_end, smaller);
 
@@ -126,11 +160,11 @@ impl Emitter<'_, '_> {
     }
 
     /// With only ruin to look for, the worst close of the whole chunk nearly always settles it, or else of 64 bars.
-    fn hold_unless_ruined(&mut self, side: Side, ahead: Ahead, arrive: Block) {
+    fn hold_unless_ruined(&mut self, side: Side, gate: Gate, arrive: Block) {
         self.tables.close_bounds = true;
-        let bounds = self.code.ins().iadd_imm_u(self.frame.chunk, offset_of!(Chunk, close_bounds) as i64);
-        let (closes, closer, end) = (Extremes::at(self.code, bounds), self.code.cold_block(), self.nearer(ahead));
-        self.require_solvent_at(closes.furthest(-side.sign()), closer);
+        let ahead = self.ahead(gate);
+        let (closer, end) = (self.code.cold_block(), self.nearer(ahead));
+        self.require_solvent_in(side, Extremes::Kept(self.frame.chunk, offset_of!(Chunk, close_bounds)), closer);
         self.take_signal(Some(side), ahead);
         self.jump_ahead(end, arrive);
 
@@ -140,8 +174,7 @@ impl Emitter<'_, '_> {
         let (any, word) = (self.code.int_below(bar, end), self.code.ins().ushr_imm_u(bar, 6));
         self.code.require(any, arrive);
         let bounds = self.code.element(words, word, 16);
-        let closes = Extremes::at(self.code, bounds);
-        self.require_solvent_at(closes.furthest(-side.sign()), arrive);
+        self.require_solvent_in(side, Extremes::Kept(bounds, 0), arrive);
         let last = self.code.ins().bor_imm_u(bar, 63);
         let word_end = self.code.ins().iadd_imm_u(last, 1);
         let end = self.code.ins().umin(word_end, end);
@@ -149,9 +182,9 @@ impl Emitter<'_, '_> {
     }
 
     /// Equity moves one way with the price, in floating point too, so the worst price gives the lowest equity.
-    fn require_solvent_at(&mut self, worst_price: Value, otherwise: Block) -> Value {
-        let lowest = self.frame.equity_at(self.code, worst_price);
+    fn require_solvent_in(&mut self, side: Side, prices: Extremes, otherwise: Block) {
+        let worst = self.furthest(prices, -side.sign());
+        let lowest = self.frame.equity_at(self.code, worst);
         self.code.require_solvent(lowest, otherwise);
-        lowest
     }
 }

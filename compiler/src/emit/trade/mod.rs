@@ -9,6 +9,7 @@ mod extremes;
 mod fills;
 mod frame;
 mod hold;
+mod outlook;
 mod skip;
 mod stops;
 mod touch;

@@ -24,12 +24,10 @@ impl Emitter<'_, '_> {
     pub(super) fn skip(&mut self, stance: Stance) {
         let gate = Gate::of(self.variant, stance);
         if gate != Gate::Always {
-            let limit = self.limit();
-            let event = if gate == Gate::Never { limit } else { self.next_event(gate) };
-            let (ahead, arrive) = (Ahead { event, limit }, self.code.block());
+            let arrive = self.code.block();
             match stance {
-                Some(side) => self.hold(side, ahead, arrive),
-                None => self.wait(ahead, arrive),
+                Some(side) => self.hold(side, gate, arrive),
+                None => self.wait(gate, arrive),
             }
             self.code.at(arrive);
         }
@@ -59,6 +57,11 @@ impl Emitter<'_, '_> {
         }
     }
 
+    pub(super) fn ahead(&mut self, gate: Gate) -> Ahead {
+        let limit = self.limit();
+        Ahead { event: if gate == Gate::Never { limit } else { self.next_event(gate) }, limit }
+    }
+
     pub(super) fn nearer(&mut self, ahead: Ahead) -> Value {
         self.code.ins().umin(ahead.event, ahead.limit)
     }
@@ -69,9 +72,10 @@ impl Emitter<'_, '_> {
     }
 
     /// Stays flat. Only the account's memory needs the bars in between.
-    fn wait(&mut self, ahead: Ahead, arrive: Block) {
+    fn wait(&mut self, gate: Gate, arrive: Block) {
         let balance = self.frame.get(self.code, F64, BALANCE);
         self.code.require_solvent(balance, arrive);
+        let ahead = self.ahead(gate);
         let end = self.nearer(ahead);
         if !self.variant.account_memories().is_empty() {
             let (bar, next_bar, done) = (self.frame.bar(self.code), self.code.block(), self.code.block());
@@ -88,7 +92,7 @@ impl Emitter<'_, '_> {
         self.jump_ahead(end, arrive);
     }
 
-    fn limit(&mut self) -> Value {
+    pub(super) fn limit(&mut self) -> Value {
         if !self.options.closes_out {
             return self.frame.end;
         }

@@ -36,7 +36,8 @@ impl Emitter<'_, '_> {
         bounds: [Value; 2],
     ) -> [Value; 2] {
         let (margin, direction) = (self.code.load(F64, self.frame.chunk, offset_of!(Chunk, margin)), stop.direction());
-        let reach = self.code.step(prices.furthest(direction), direction, margin);
+        let furthest = self.furthest(prices, direction);
+        let reach = self.code.step(furthest, direction, margin);
         let level = self.nearest_level(index, stop, prices);
         let (low, high) = if direction > 0.0 { (reach, level) } else { (level, reach) };
         let out_of_reach = self.code.ins().fcmp(FloatCC::UnorderedOrLessThan, low, high);
@@ -55,7 +56,8 @@ impl Emitter<'_, '_> {
             return self.frame.slot(self.code, F64, Slot::Stop(index));
         }
         let [distance, best] = [Slot::Stop(index), Slot::Best].map(|slot| self.frame.slot(self.code, F64, slot));
-        let last_best = self.better(stop.side, prices.furthest(stop.side.sign()), best);
+        let furthest = self.furthest(prices, stop.side.sign());
+        let last_best = self.better(stop.side, furthest, best);
         let last = self.level_from(stop, last_best, distance);
         if stop.side == Side::Short || stop.measure == Measure::Points {
             return last;
@@ -75,13 +77,7 @@ impl Emitter<'_, '_> {
         ];
         let flags: u64 = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).sum();
         let stamp = self.code.load(I64, self.frame.chunk, offset_of!(Chunk, stamp));
-        let question = [(bars.start, Touch::START_SHIFT), (bars.end, Touch::END_SHIFT)].into_iter().fold(
-            stamp,
-            |question, (bar, shift)| {
-                let field = self.code.ins().ishl_imm_u(bar, i64::from(shift));
-                self.code.ins().iadd(question, field)
-            },
-        );
+        let question = self.code.question(stamp, bars);
         let mut key = vec![(offset_of!(Touch, question), self.code.ins().iadd_imm_u(question, flags as i64))];
         let kept = self.frame.slot(self.code, I64, Slot::Stop(index));
         if trails {

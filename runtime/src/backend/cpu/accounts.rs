@@ -1,11 +1,10 @@
 //! The accounts of a tile: one for each combination and period.
 
-use std::mem::offset_of;
 use std::ops::Range;
 
 use stratc_compiler::emit::abi::{AccountState, Chunk};
 use stratc_compiler::ir::Fill;
-use stratc_compiler::plan::Binding;
+use stratc_compiler::plan::Feed;
 
 use super::lanes::Lanes;
 use super::masks::Masks;
@@ -49,6 +48,9 @@ impl<'a> Accounts<'a> {
                 outcomes.push(Outcome::default());
                 slots.extend(&planned.plan.slots[run.slots.clone()]);
             }
+        }
+        for (state, outcome) in states.iter_mut().zip(&mut outcomes) {
+            state.trade_list = (&raw mut outcome.trades).expose_provenance();
         }
         let mut summaries = Summaries::default();
         planned.code.iter().for_each(|code| summaries.want(code));
@@ -95,23 +97,23 @@ impl<'a> Accounts<'a> {
         let (plan, periods) = (&self.planned.plan, self.tile.periods.len());
         let (first, last) = (&plan.runs[runs.start], &plan.runs[runs.end - 1]);
         self.inputs.clear();
-        self.inputs.extend(plan.bindings[first.bindings.start..last.bindings.end].iter().map(
-            |&binding| match binding {
-                Binding::Numbers(id) => store.get(id, store.chunk.clone()).as_ptr().cast::<u8>(),
-                Binding::Mask(id) | Binding::Gate(id) => std::ptr::from_ref(masks.get(plan, id)).cast(),
-            },
-        ));
+        for &feed in &plan.feeds[first.inputs.start..last.inputs.end] {
+            self.inputs.push(match feed {
+                Feed::Numbers(id) => store.get(id, store.chunk.clone()).as_ptr().cast::<u8>(),
+                Feed::Mask(mask) => std::ptr::from_ref(masks.get(mask)).cast(),
+            });
+        }
         let (code, in_lanes) = (&self.planned.code[first.blueprint], self.lanes.suit(self.planned, runs.clone()));
         for leg in &self.legs {
             let mut slots = &mut self.slots[first.slots.start * periods..];
-            let (mut states, outcomes) = (&mut self.states[runs.start * periods..], self.outcomes.as_mut_ptr());
+            let mut states = &mut self.states[runs.start * periods..];
             let seats = runs.clone().map(|number| {
-                let (run, index) = (&plan.runs[number], number * periods + leg.period);
+                let run = &plan.runs[number];
                 let account = &mut next(&mut states, periods)[leg.period];
-                account.trade_list = outcomes.wrapping_add(index).expose_provenance() + offset_of!(Outcome, trades);
+
                 let slots =
                     &mut next(&mut slots, run.slots.len() * periods)[leg.period * run.slots.len()..][..run.slots.len()];
-                Seat { account, slots, inputs: &self.inputs[run.bindings.start - first.bindings.start..] }
+                Seat { account, slots, inputs: &self.inputs[run.inputs.start - first.inputs.start..] }
             });
             // SAFETY: the plan resolved these slots and inputs for this loop, the summaries hold every table that
             // the tile's loops ask for, and a leg is a part of the chunk.
@@ -176,7 +178,10 @@ impl<'a> Accounts<'a> {
                 self.outcomes[account].trades.push(open_trade(state.entry_bar, state.units, state.entry_price));
             }
         }
-        self.outcomes
+        let numbers = self.planned.plan.runs.iter().flat_map(|run| periods.iter().map(|_| run.number));
+        let mut numbered: Vec<_> = numbers.zip(self.outcomes).collect();
+        numbered.sort_by_key(|&(number, _)| number);
+        numbered.into_iter().map(|(_, outcome)| outcome).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the trade loops of a tile share about a chunk's prices, so that they can skip bars.
 
 use stratc_compiler::emit::Tables;
-use stratc_compiler::emit::abi::{Chunk, Pair, TOUCHES, Touch};
+use stratc_compiler::emit::abi::{Chunk, OUTLOOKS, Outlook, Pair, Question, TOUCHES, Touch};
 
 use super::kernels::bounds::measure;
 use super::native::{Compiled, HELPERS};
@@ -19,6 +19,8 @@ pub(super) struct Summaries {
     close_table: Ranges,
     price_table: Ranges,
     touches: Vec<Touch>,
+    outlooks: Vec<Outlook>,
+    stamp: Question,
 }
 
 impl Summaries {
@@ -30,7 +32,10 @@ impl Summaries {
         self.wanted.close_bounds |= tables.close_bounds;
         self.wanted.close |= tables.close;
         self.wanted.price |= tables.price;
-        self.touches.resize(if self.wanted.price { TOUCHES } else { 0 }, Touch::default());
+        if tables.price {
+            self.touches.resize(TOUCHES, Touch::default());
+            self.outlooks.resize(OUTLOOKS, Outlook::default());
+        }
     }
 
     /// The result points into `self` and the bars.
@@ -71,7 +76,8 @@ impl Summaries {
             close_table: self.close_table.table(1),
             price_table: self.price_table.table(0),
             margin,
-            stamp: (store.chunk.start as u64) << Touch::STAMP_SHIFT,
+            stamp: self.stamp.next_stamp(),
+            outlooks: self.outlooks.as_mut_ptr(),
             touches: self.touches.as_mut_ptr(),
             search: std::ptr::with_exposed_provenance(self.search.unwrap_or(0)),
             helpers: &HELPERS,

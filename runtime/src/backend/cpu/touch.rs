@@ -24,7 +24,7 @@ pub(super) fn search(ranks: &[Ranks], sorted: [&[f64]; 2], touch: &Touch) -> usi
     let price = |which: usize, level: u32, bar: usize| {
         sorted[which][usize::from(ranks[level as usize * TABLE_STRIDE + bar][which])]
     };
-    if touch.question & Touch::ABOVE == 0 {
+    if !touch.question.has(Touch::ABOVE) {
         search_down(touch, 1.0, |level, bar| price(0, level, bar), |level, bar| price(1, level, bar))
     } else {
         search_down(touch, -1.0, |level, bar| -price(1, level, bar), |level, bar| -price(0, level, bar))
@@ -34,10 +34,10 @@ pub(super) fn search(ranks: &[Ranks], sorted: [&[f64]; 2], touch: &Touch) -> usi
 /// `worst` and `best` give those prices of `2^level` bars, times `sign`.
 fn search_down(touch: &Touch, sign: f64, worst: impl Fn(u32, usize) -> f64, best: impl Fn(u32, usize) -> f64) -> usize {
     let block = |level, bar| [worst(level, bar), best(level, bar)];
-    let (bars, price) = (touch.bars(), sign * touch.price);
-    if touch.question & Touch::TRAILS == 0 {
+    let (bars, price) = (touch.question.bars(), sign * touch.price);
+    if !touch.question.has(Touch::TRAILS) {
         fixed(bars, edge(price), worst)
-    } else if touch.question & Touch::IN_POINTS != 0 {
+    } else if touch.question.has(Touch::IN_POINTS) {
         trailing(bars, price, |best| best - touch.distance, block)
     } else {
         trailing(bars, price, |best| best * (1.0 - sign * touch.distance), block)

@@ -1,7 +1,7 @@
 //! The language's own arithmetic, with the operation fixed outside each loop so that the loop is vectorised.
 
 use fearless_simd::{Level, dispatch};
-use stratc_compiler::arithmetic;
+use stratc_compiler::arithmetic::{self, LastDigit};
 use stratc_compiler::ir::{Binary, Comparison, Unary};
 
 #[inline(always)]
@@ -26,6 +26,7 @@ pub fn binary(level: Level, op: Binary, a: &[f64], b: &[f64], out: &mut [f64]) {
     macro_rules! each {
         ($($op:ident)*; $($comparison:ident)*) => {
             match op {
+                Binary::PriceDifference => price_differences(a, b, out),
                 $(Binary::$op => zip(a, b, out, #[inline(always)] |a, b| arithmetic::binary(Binary::$op, a, b)),)*
                 $(Binary::Compare(Comparison::$comparison) => {
                     zip(a, b, out, #[inline(always)] |a, b| arithmetic::compare(Comparison::$comparison, a, b))
@@ -34,9 +35,31 @@ pub fn binary(level: Level, op: Binary, a: &[f64], b: &[f64], out: &mut [f64]) {
         };
     }
     dispatch!(level, _ => each!(
-        Add Subtract PriceDifference Multiply Divide Min Max Pow Fallback And Or;
+        Add Subtract Multiply Divide Min Max Pow Fallback And Or;
         Less LessOrEqual Greater GreaterOrEqual Equal NotEqual
     ));
+}
+
+/// Nearby prices nearly always have their last digit in one place, and then it need not be found for each.
+#[inline(always)]
+fn price_differences(a: &[f64], b: &[f64], out: &mut [f64]) {
+    const BLOCK: usize = 256;
+    for (out, (a, b)) in out.chunks_mut(BLOCK).zip(a.chunks(BLOCK).zip(b.chunks(BLOCK))) {
+        // Sizes order as their bits do, with `na` last.
+        let size = |x: &f64| x.abs().to_bits().cast_signed();
+        let sizes = a.iter().zip(b).map(|(a, b)| size(a).max(size(b)));
+        let ends = sizes.fold([i64::MAX, 0], |[least, most], size| [least.min(size), most.max(size)]);
+        match ends.map(|size| LastDigit::of(f64::from_bits(size.cast_unsigned()))) {
+            [digit @ LastDigit::Decimals(_), same] if digit == same => zip(
+                a,
+                b,
+                out,
+                #[inline(always)]
+                |a, b| digit.round(arithmetic::subtract(a, b)),
+            ),
+            _ => zip(a, b, out, arithmetic::price_difference),
+        }
+    }
 }
 
 pub fn plain_sum(level: Level, a: &[f64], b: &[f64], out: &mut [f64]) {

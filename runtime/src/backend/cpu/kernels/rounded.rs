@@ -1,7 +1,7 @@
 //! Values rounded to 16 bits. Most blocks of bars compare by their extremes alone, and the rest in a few instructions.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8, i8x16, i16x16, i16x32, i64x8, u8x16};
+use fearless_simd::{Level, dispatch, f64x8, i8x16, i16x16, i16x32, i64x8, u8x16, u8x32};
 use stratc_compiler::emit::abi::CHUNK;
 
 use super::ROUNDER;
@@ -10,6 +10,9 @@ use super::words::{Words, bits};
 
 /// As many bars as a rounded value has bits, so that comparing two blocks' extremes gives the bits of all their bars.
 pub const BLOCK: usize = 16;
+
+/// Where more of a group's blocks overlap, it is cheaper to compare them all than to pick them out.
+const MOST_PICKED: u32 = 24;
 
 /// A chunk of a series. What lies past its end means nothing.
 #[derive(Clone, Default)]
@@ -120,12 +123,30 @@ fn compare_group<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) 
         apart[half] = (is_below | is_above).to_vector();
     }
     let overlapping = !apart[0].saturating_narrow(apart[1]).simd_lt(0).to_bitmask();
+    if overlapping.count_ones() > MOST_PICKED {
+        return compare_throughout(simd, a, b, below) & overlapping;
+    }
     let mut least = u8x16::splat(simd, u8::MAX);
     for block in bits(overlapping) {
         let steps = steps_apart(simd, a, b, block);
         (below[block], least) = (steps.simd_lt(0).to_bitmask() as i16, least.min(steps.bitcast::<u8x16<S>>()));
     }
     if least.simd_eq(0).any_true() { overlapping } else { 0 }
+}
+
+/// Gives every bit if any values are equal, and otherwise none.
+#[inline(always)]
+fn compare_throughout<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) -> u64 {
+    let (mut least, below) = (u8x32::splat(simd, u8::MAX), below.as_chunks_mut::<2>().0);
+    for (below, (a, b)) in below.iter_mut().zip(a.blocks.as_chunks::<2>().0.iter().zip(b.blocks.as_chunks::<2>().0)) {
+        let steps =
+            i16x32::from_slice(simd, a.as_flattened()).saturating_sub(i16x32::from_slice(simd, b.as_flattened()));
+        let (first, second) = steps.split();
+        let steps = first.saturating_narrow(second);
+        (*below, least) =
+            (bytemuck::cast(steps.simd_lt(0).to_bitmask() as u32), least.min(steps.bitcast::<u8x32<S>>()));
+    }
+    if least.simd_eq(0).any_true() { u64::MAX } else { 0 }
 }
 
 /// `a - b` on a block, clamped to 8 bits.
