@@ -7,7 +7,7 @@ use crate::observer::Observer;
 use crate::report::{self, ReportFile};
 use crate::run::Run;
 use crate::study::{Command, Study};
-pub use crate::sweep::sweep;
+use crate::sweep::Sweep;
 use crate::verify::Verification;
 use crate::walk::Walk;
 
@@ -17,6 +17,15 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     let run = crate::run::run(study, observer)?;
     report_out.write(|| report::of_run(&run, study, observer))?;
     Ok(run)
+}
+
+pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
+    let report_out = ReportFile::check(study, &[&study.sweep.out])?;
+    let sweep = crate::sweep::sweep(study, observer)?;
+    if !sweep.partial {
+        report_out.write(|| report::of_sweep(&sweep, study, observer))?;
+    }
+    Ok(sweep)
 }
 
 pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {

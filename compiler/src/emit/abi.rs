@@ -160,7 +160,7 @@ pub struct Chunk {
 /// A search for the first bar on which a stop may be touched. Combinations that differ in another stop, or not in
 /// this trade at all, ask the same again, so answers are kept.
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub struct Touch {
     /// With the chunk's stamp, and the flags below.
     pub question: Question,
@@ -168,8 +168,18 @@ pub struct Touch {
     pub price: f64,
     /// A trailing stop's distance.
     pub distance: f64,
-    /// That bar, or the end, counted from the chunk's first.
-    pub answer: u64,
+    /// It ends at that bar, or with the bars.
+    pub answer: Passage,
+}
+
+/// Bars through which a position is held.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Passage {
+    /// Counted from the chunk's first.
+    pub end: u64,
+    /// Of the closes that are not recorded yet.
+    pub closes: Pair,
 }
 
 pub const TOUCHES: usize = 4096;
@@ -218,12 +228,10 @@ pub struct Outlook {
     pub event: u64,
     /// That first bar, or an earlier one if the range tables do not reach it.
     pub limit: u64,
-    /// The earlier of the two.
-    pub end: u64,
-    /// Of the lows and highs, up to and with `end`.
-    pub prices: Pair,
-    /// Of the closes that are not recorded yet, before `end`.
-    pub closes: Pair,
+    /// It ends at the earlier of the two.
+    pub passage: Passage,
+    /// No level outside these is touched on its bars, or on the one after.
+    pub reach: Pair,
 }
 
 pub const OUTLOOKS: usize = 512;

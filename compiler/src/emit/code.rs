@@ -68,6 +68,12 @@ impl<'a> Code<'a> {
         block
     }
 
+    /// As cold as the current one.
+    fn next_block(&mut self) -> Block {
+        let is_cold = self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block));
+        if is_cold { self.cold_block() } else { self.block() }
+    }
+
     pub fn block_with<const N: usize>(&mut self, types: [Type; N]) -> (Block, [Value; N]) {
         let block = self.block();
         (block, types.map(|ty| self.builder.append_block_param(block, ty)))
@@ -89,15 +95,24 @@ impl<'a> Code<'a> {
     /// Goes to `block` if `condition` holds, and otherwise on.
     pub fn leave_if(&mut self, condition: Value, block: Block, arguments: &[Value]) {
         let arguments: Vec<BlockArg> = arguments.iter().map(|&value| value.into()).collect();
-        let next = self.block();
+        let next = self.next_block();
         self.ins().brif(condition, block, &arguments, next, &[]);
         self.at(next);
     }
 
     /// Goes on if `condition` holds, and otherwise to `block`.
     pub fn require(&mut self, condition: Value, block: Block) {
-        let next = self.block();
+        let next = self.next_block();
         self.branch(condition, next, block);
+        self.at(next);
+    }
+
+    /// The same for a condition that nearly always holds, so that the usual way has nothing to jump over.
+    pub fn expect(&mut self, condition: Value, block: Block) {
+        let (next, aside) = (self.next_block(), self.cold_block());
+        self.branch(condition, next, aside);
+        self.at(aside);
+        self.jump(block, &[]);
         self.at(next);
     }
 
@@ -226,7 +241,7 @@ impl<'a> Code<'a> {
 
     pub fn require_solvent(&mut self, equity: Value, otherwise: Block) {
         let solvent = self.test(FloatCC::GreaterThan, equity, RUIN);
-        self.require(solvent, otherwise);
+        self.expect(solvent, otherwise);
     }
 
     pub fn is_finite(&mut self, x: Value) -> Value {
@@ -307,6 +322,6 @@ impl<'a> Code<'a> {
         self.branch(by_the_rule, holds, block);
         self.at(holds);
         let finite = self.is_finite(excess);
-        self.require(finite, block);
+        self.expect(finite, block);
     }
 }

@@ -12,6 +12,7 @@ use crate::bars::{self, Bars, ReadOptions, Understood, Wanted, format_time, pars
 use crate::error::{Error, Result};
 use crate::output::{Column, Destination, Kind, Table};
 use crate::source::grouped;
+use crate::study::table_path;
 
 /// How many of each kind of finding are listed on the terminal, and in JSON.
 const SHOWN: usize = 3;
@@ -23,7 +24,7 @@ pub(super) struct Args {
     #[arg(required = true, value_name = "BARS")]
     files: Vec<PathBuf>,
     /// Write the bars as time,open,high,low,close,volume: CSV, or Parquet by the extension
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = table_path())]
     out: Option<PathBuf>,
     /// Keep the bars from this date or time on, in UTC
     #[arg(long, value_name = "TIME")]

@@ -5,11 +5,12 @@ use std::mem::ManuallyDrop;
 use super::flags::{Reported, StudyFlags};
 use super::table;
 use super::terminal::{Summary, Terminal, print_json, tell};
+use crate::commands::sweep;
 use crate::error::{Error, Result};
 use crate::search::Search;
 use crate::source::{counted, grouped};
 use crate::study::{Study, SweepOptions};
-use crate::sweep::{Sweep, sweep};
+use crate::sweep::Sweep;
 
 pub(super) type Args = StudyFlags<Reported<SweepOptions>>;
 

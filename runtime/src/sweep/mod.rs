@@ -27,7 +27,6 @@ use crate::job::{Evaluated, Job};
 use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::output::{Column, Destination, Format, record};
-use crate::report::{self, ReportFile};
 use crate::search::Search;
 use crate::source::counted;
 use crate::strategy::Strategy;
@@ -123,12 +122,7 @@ impl Tap for () {
 
 /// An interrupted sweep is no error, but is marked [`Sweep::partial`].
 pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
-    let report_out = ReportFile::check(study, &[&study.sweep.out])?;
-    let sweep = tapped_sweep(study, observer, &(), drop)?;
-    if !sweep.partial {
-        report_out.write(|| report::of_sweep(&sweep, study, observer))?;
-    }
-    Ok(sweep)
+    tapped_sweep(study, observer, &(), drop)
 }
 
 /// `take_tapped` gets the tap's digests in grid order.

@@ -114,7 +114,7 @@ impl Emitter<'_, '_> {
         self.code.require_solvent(balance, dropped);
         if !is_all_in {
             let positive = self.code.test(FloatCC::GreaterThan, size, 0.0);
-            self.code.require(positive, dropped);
+            self.code.expect(positive, dropped);
         }
         if in_units {
             return size;
@@ -123,7 +123,7 @@ impl Emitter<'_, '_> {
         let with_fee = self.fee_on_each_fill().map(|share| self.moved_by(price, share, 1.0));
         let quantity = self.code.ins().fdiv(budget, with_fee.unwrap_or(price));
         for holds in [self.code.test(FloatCC::GreaterThan, quantity, 0.0), self.code.is_finite(quantity)] {
-            self.code.require(holds, dropped);
+            self.code.expect(holds, dropped);
         }
         quantity
     }

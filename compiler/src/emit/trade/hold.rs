@@ -1,15 +1,16 @@
 //! Holding a position through the bars on which no rule fires, no stop is touched, and the account is not ruined.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::extremes::{CLOSES, Extremes, PRICES};
 use super::skip::Ahead;
 use super::{Emitter, Stance};
-use crate::emit::abi::{Chunk, TABLE_LEVELS};
+use crate::emit::abi::{Chunk, Passage, TABLE_LEVELS};
 use crate::ir::{Fill, Side, StopKind};
 use crate::plan::Gate;
 
@@ -47,20 +48,22 @@ impl Emitter<'_, '_> {
         let (ahead, end) = if stops.is_empty() {
             let ahead = self.ahead_in_tables(gate);
             let end = self.nearer(ahead);
-            self.record_closes(side, end, None, unclear);
+            self.record_closes(side, end, unclear, |this, bars| this.extremes(CLOSES, bars));
             (ahead, end)
         } else {
             let view = self.outlook(side, gate);
-            let (bars, mut bounds) = (bar..self.code.ins().iadd_imm_u(view.end, 1), [view.ahead.limit, view.end]);
-            for &stop in &stops {
-                bounds = self.until_touch(stop, bars.clone(), view.prices, bounds);
+            let end = self.end_of(view.passage);
+            let bars = bar..self.code.ins().iadd_imm_u(end, 1);
+            let view = stops.iter().fold(view, |view, &stop| self.until_touch(stop, bars.clone(), view));
+            let end = self.end_of(view.passage);
+            if self.options.needs.drawdown {
+                self.record_closes(side, end, unclear, |_, _| {
+                    Extremes::Kept(view.passage, offset_of!(Passage, closes))
+                });
+            } else {
+                self.require_solvent_in(side, view.reach, unclear);
             }
-            let [limit, end] = bounds;
-            match view.closes {
-                Some(closes) => self.record_closes(side, end, Some((view.end, closes)), unclear),
-                None => self.require_solvent_in(side, view.prices, unclear),
-            }
-            (Ahead { limit, ..view.ahead }, end)
+            (view.ahead, end)
         };
         self.take_signal(Some(side), ahead);
 
@@ -77,38 +80,30 @@ impl Emitter<'_, '_> {
         self.descend(side, trails, end, arrive);
     }
 
-    /// Records the closes before `end`. `known` may have their extremes, up to some end.
-    fn record_closes(&mut self, side: Side, end: Value, known: Option<(Value, Extremes)>, unclear: Block) {
+    /// Records the closes before `end`, whose extremes `find` gives.
+    fn record_closes(
+        &mut self,
+        side: Side,
+        end: Value,
+        unclear: Block,
+        find: impl FnOnce(&mut Self, Range<Value>) -> Extremes,
+    ) {
         let (first, done) = (self.first_unrecorded(side), self.code.block());
         if !self.is_recorded_by_hold(Some(side)) {
             let any = self.code.int_below(first, end);
             self.code.require(any, done);
         }
-        let (found, prices) = self.code.block_with([F64; 2]);
-        if let Some((known_end, closes)) = known {
-            let (same, shorter) = (self.code.ins().icmp(IntCC::Equal, end, known_end), self.code.block());
-            self.code.require(same, shorter);
-            let prices = self.worst_and_best(side, closes);
-            self.code.jump(found, &prices);
-            self.code.at(shorter);
-        }
-        let closes = self.extremes(CLOSES, first..end);
-        let looked_up = self.worst_and_best(side, closes);
-        self.code.jump(found, &looked_up);
-        self.code.at(found);
-        self.record_range(prices, unclear);
+        let closes = find(self, first..end);
+        self.record_range(side, closes, unclear);
         self.code.jump(done, &[]);
         self.code.at(done);
     }
 
-    fn worst_and_best(&mut self, side: Side, prices: Extremes) -> [Value; 2] {
-        [-side.sign(), side.sign()].map(|direction| self.furthest(prices, direction))
-    }
-
     /// If the closes might ruin the account, or their order might change its drawdown, it records nothing and goes
     /// to `unclear`.
-    fn record_range(&mut self, worst_and_best: [Value; 2], unclear: Block) {
-        let [lowest, highest] = worst_and_best.map(|close| self.frame.equity_at(self.code, close));
+    fn record_range(&mut self, side: Side, closes: Extremes, unclear: Block) {
+        let closes = [-side.sign(), side.sign()].map(|direction| self.furthest(closes, direction));
+        let [lowest, highest] = closes.map(|close| self.frame.equity_at(self.code, close));
         self.code.require_solvent(lowest, unclear);
         self.record_stretch(lowest, highest, Some(unclear));
     }
@@ -131,7 +126,8 @@ impl Emitter<'_, '_> {
         let length = self.code.ins().isub(end, bar);
         self.code.require(length, arrive);
         let (top, (attempt, [level]), smaller) =
-            (self.code.log2(length), self.code.block_with([I64]), self.code.block());
+            (self.code.log2(length), self.code.block_with([I64]), self.code.cold_block());
+        self.code.builder.set_cold_block(attempt);
         self.code.jump(attempt, &[top]);
 
         self.code.at(attempt);
@@ -142,8 +138,7 @@ impl Emitter<'_, '_> {
         self.code.require(fits, smaller);
         if drawdown {
             let closes = self.block_extremes(CLOSES, level, bar);
-            let closes = self.worst_and_best(side, closes);
-            self.record_range(closes, smaller);
+            self.record_range(side, closes, smaller);
         } else {
             let prices = self.block_extremes(PRICES, level, bar);
             self.require_solvent_in(side, prices, smaller);

@@ -4,23 +4,24 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::extremes::{CLOSES, Extremes, PRICES};
 use super::skip::Ahead;
 use super::{Emitter, Input};
-use crate::emit::abi::{Chunk, Mask, OUTLOOKS, Outlook};
+use crate::emit::abi::{Chunk, Mask, OUTLOOKS, Outlook, Passage, TABLE_LEVELS};
 use crate::ir::Side;
 use crate::plan::Gate;
 
-/// The fields of an [`Outlook`].
+/// How far a position may be held.
+#[derive(Clone, Copy)]
 pub(super) struct View {
     pub ahead: Ahead,
-    pub end: Value,
-    pub prices: Extremes,
-    /// If the drawdown is wanted.
-    pub closes: Option<Extremes>,
+    /// The address of a [`Passage`] that ends at the earlier of the two.
+    pub passage: Value,
+    /// See [`Outlook::reach`].
+    pub reach: Extremes,
 }
 
 impl Emitter<'_, '_> {
@@ -44,37 +45,49 @@ impl Emitter<'_, '_> {
         self.code.jump(known, &[]);
 
         self.code.at(known);
-        let [event, limit, end] = [offset_of!(Outlook, event), offset_of!(Outlook, limit), offset_of!(Outlook, end)]
-            .map(|field| self.code.load(I64, kept, field));
-        let closes = self.options.needs.drawdown.then_some(Extremes::Kept(kept, offset_of!(Outlook, closes)));
-        View { ahead: Ahead { event, limit }, end, prices: Extremes::Kept(kept, offset_of!(Outlook, prices)), closes }
+        let [event, limit] =
+            [offset_of!(Outlook, event), offset_of!(Outlook, limit)].map(|field| self.code.load(I64, kept, field));
+        let passage = self.code.ins().iadd_imm_u(kept, offset_of!(Outlook, passage) as i64);
+        View { ahead: Ahead { event, limit }, passage, reach: Extremes::Kept(kept, offset_of!(Outlook, reach)) }
     }
 
     fn look_ahead(&mut self, side: Side, gate: Gate, kept: Value) {
         let (bar, ahead) = (self.frame.bar(self.code), self.ahead_in_tables(gate));
         let end = self.nearer(ahead);
-        for (value, field) in [
-            (ahead.event, offset_of!(Outlook, event)),
-            (ahead.limit, offset_of!(Outlook, limit)),
-            (end, offset_of!(Outlook, end)),
-        ] {
-            self.code.store(value, kept, field);
-        }
+        self.code.store(ahead.event, kept, offset_of!(Outlook, event));
+        self.code.store(ahead.limit, kept, offset_of!(Outlook, limit));
+        self.code.store(end, kept, offset_of!(Outlook, passage.end));
+        self.keep_closes(side, end, kept, offset_of!(Outlook, passage.closes));
+
         // The event's own bar is taken in, so that a signal need not test the stops again.
         let after = self.code.ins().iadd_imm_u(end, 1);
-        let mut ranges = vec![(PRICES, bar..after, offset_of!(Outlook, prices))];
-        if self.options.needs.drawdown {
-            // No bars at all are never recorded, but must be looked up as some.
-            let first = self.first_unrecorded(side);
-            let next = self.code.ins().iadd_imm_u(first, 1);
-            ranges.push((CLOSES, first..self.code.ins().smax(end, next), offset_of!(Outlook, closes)));
+        let (prices, margin) =
+            (self.extremes(PRICES, bar..after), self.code.load(F64, self.frame.chunk, offset_of!(Chunk, margin)));
+        for (direction, offset) in [(-1.0, 0), (1.0, 8)] {
+            let price = self.furthest(prices, direction);
+            let reach = self.code.step(price, direction, margin);
+            self.code.store(reach, kept, offset_of!(Outlook, reach) + offset);
         }
-        for (table, bars, field) in ranges {
-            let extremes = self.extremes(table, bars);
-            for (direction, offset) in [(-1.0, 0), (1.0, 8)] {
-                let price = self.furthest(extremes, direction);
-                self.code.store(price, kept, field + offset);
-            }
+    }
+
+    /// Fills in [`Passage::closes`], if the drawdown is wanted.
+    pub(super) fn keep_closes(&mut self, side: Side, end: Value, address: Value, field: usize) {
+        if !self.options.needs.drawdown {
+            return;
         }
+        // A passage with no bars, or of a search that found nothing, is not recorded, but must be within the table.
+        let first = self.first_unrecorded(side);
+        let [least, most] = [1, (1 << TABLE_LEVELS) - 1].map(|length| self.code.ins().iadd_imm_u(first, length));
+        let end = self.code.ins().smax(end, least);
+        let end = self.code.ins().smin(end, most);
+        let closes = self.extremes(CLOSES, first..end);
+        for (direction, offset) in [(-1.0, 0), (1.0, 8)] {
+            let close = self.furthest(closes, direction);
+            self.code.store(close, address, field + offset);
+        }
+    }
+
+    pub(super) fn end_of(&mut self, passage: Value) -> Value {
+        self.code.load(I64, passage, offset_of!(Passage, end))
     }
 }

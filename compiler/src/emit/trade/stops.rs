@@ -7,6 +7,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::frame::{HIGH, LOW, OPEN};
 use super::{Emitter, Place};
 
+use crate::arithmetic::NA;
 use crate::emit::slots::Slot;
 use crate::ir::{Comparison, Measure, Side, Stop, StopKind};
 use crate::plan::is_steady;
@@ -36,8 +37,7 @@ impl Emitter<'_, '_> {
             Some(self.code.usually(is_on, distance, |code| {
                 let is_off = code.test(FloatCC::GreaterThanOrEqual, distance, 0.0);
                 code.require(is_off, dropped);
-                // 0 over 0, since Cranelift would make a constant ready on the usual path too.
-                code.ins().fdiv(distance, distance)
+                code.float(NA)
             }))
         };
         stops.map(distance).collect()

@@ -10,6 +10,8 @@ use cranelift_codegen::isa::TargetFrontendConfig;
 
 use super::Emitter;
 use super::extremes::Extremes;
+use super::outlook::View;
+use super::skip::Ahead;
 use crate::emit::abi::{Chunk, Helpers, TOUCHES, Touch};
 use crate::emit::code::{self, search_signature};
 use crate::emit::slots::Slot;
@@ -27,27 +29,21 @@ pub fn search_trampoline(target: TargetFrontendConfig) -> Function {
 }
 
 impl Emitter<'_, '_> {
-    /// Brings each of `bounds` forward to the first of `bars`, whose extremes are `prices`, that may touch the stop.
-    pub(super) fn until_touch(
-        &mut self,
-        (index, stop): (usize, Stop),
-        bars: Range<Value>,
-        prices: Extremes,
-        bounds: [Value; 2],
-    ) -> [Value; 2] {
-        let (margin, direction) = (self.code.load(F64, self.frame.chunk, offset_of!(Chunk, margin)), stop.direction());
-        let furthest = self.furthest(prices, direction);
-        let reach = self.code.step(furthest, direction, margin);
-        let level = self.nearest_level(index, stop, prices);
-        let (low, high) = if direction > 0.0 { (reach, level) } else { (level, reach) };
+    /// Cuts the view short at the first of its `bars` that may touch the stop.
+    pub(super) fn until_touch(&mut self, (index, stop): (usize, Stop), bars: Range<Value>, view: View) -> View {
+        let (reach, level) = (self.furthest(view.reach, stop.direction()), self.nearest_level(index, stop, view.reach));
+        let (low, high) = if stop.direction() > 0.0 { (reach, level) } else { (level, reach) };
         let out_of_reach = self.code.ins().fcmp(FloatCC::UnorderedOrLessThan, low, high);
-        let (done, results) = self.code.block_with([I64; 2]);
-        self.code.leave_if(out_of_reach, done, &bounds);
-        let touch = self.first_touch(index, stop, bars);
-        let bounds = bounds.map(|bound| self.code.ins().umin(bound, touch));
-        self.code.jump(done, &bounds);
+        let (done, [limit, passage]) = self.code.block_with([I64; 2]);
+        self.code.leave_if(out_of_reach, done, &[view.ahead.limit, view.passage]);
+
+        let found = self.first_touch(index, stop, bars);
+        let [touch, end] = [found, view.passage].map(|passage| self.end_of(passage));
+        let (nearer, is_shorter) = (self.code.ins().umin(view.ahead.limit, touch), self.code.int_below(touch, end));
+        let shorter = self.code.ins().select(is_shorter, found, view.passage);
+        self.code.jump(done, &[nearer, shorter]);
         self.code.at(done);
-        results
+        View { ahead: Ahead { limit, ..view.ahead }, passage, ..view }
     }
 
     /// The closest that the stop's level can come to the prices. A level that overflows is further than any price.
@@ -67,7 +63,7 @@ impl Emitter<'_, '_> {
         self.code.max(first, last)
     }
 
-    /// The end of `bars`, if none may touch it.
+    /// The address of a [`Touch::answer`].
     fn first_touch(&mut self, index: usize, stop: Stop, bars: Range<Value>) -> Value {
         let trails = stop.kind == StopKind::Trailing;
         let flags = [
@@ -109,8 +105,10 @@ impl Emitter<'_, '_> {
         let signature = code.builder.import_signature(search_signature());
         let search = code.load(I64, self.frame.chunk, offset_of!(Chunk, search));
         code.ins().call_indirect(signature, search, &[self.frame.chunk, touch]);
-        code.jump(answered, &[]);
-        code.at(answered);
-        code.load(I64, touch, offset_of!(Touch, answer))
+        let end = code.load(I64, touch, offset_of!(Touch, answer.end));
+        self.keep_closes(stop.side, end, touch, offset_of!(Touch, answer.closes));
+        self.code.jump(answered, &[]);
+        self.code.at(answered);
+        self.code.ins().iadd_imm_u(touch, offset_of!(Touch, answer) as i64)
     }
 }

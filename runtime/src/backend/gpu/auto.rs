@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use stratc_compiler::ir::Program;
+use stratc_compiler::plan::SHARED_FROM;
 
 use super::device::may_have_hardware;
 use super::{Device, Gpu, Intake, Limits};
@@ -15,9 +16,6 @@ use crate::error::{Error, Result};
 /// An estimate, in comparisons times bars for each thread: about a second of the CPU's kernels, which is some twice
 /// what opening a device and compiling its shaders is expected to take.
 const WORTHWHILE: u64 = 500_000_000;
-
-/// The CPU compares series that many pairs share faster than it could read their signs back.
-const SHARED_FROM: usize = 3;
 
 pub struct Auto {
     cpu: Arc<Cpu>,
@@ -49,9 +47,10 @@ impl Auto {
     }
 
     fn choose(&self, tile: &Tile, work: u64) -> Option<Gpu> {
-        let (mut intake, mut uses) = (Intake::new(Limits::default()), FxHashMap::<_, usize>::default());
+        let (mut intake, mut uses) = (Intake::new(Limits::default()), FxHashMap::<_, u32>::default());
         self.cpu.plan(tile, &mut |graph, sides| intake.offer(graph, sides)).ok()?;
         intake.pairs.keys().flatten().for_each(|side| *uses.entry(side).or_default() += 1);
+        // The CPU compares series that many pairs share faster than it could read their signs back.
         let gaining = intake.pairs.keys().filter(|sides| sides.iter().any(|side| uses[side] < SHARED_FROM)).count();
         let is_worthwhile = work as f64 * gaining as f64 >= self.worthwhile as f64 * tile.combinations.len() as f64;
         is_worthwhile.then(&self.open).flatten().map(|device| Gpu::beside(self.cpu.clone(), device))

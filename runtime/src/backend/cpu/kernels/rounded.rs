@@ -45,8 +45,10 @@ impl Scale {
     }
 
     /// The lowest and the highest value that need no clamping.
+    #[inline(always)]
     fn limits(self) -> [f64; 2] {
-        [-1.0, 1.0].map(|side| (self.origin + side * f64::from(i16::MAX - 1)) / self.per_unit)
+        let steps = f64::from(i16::MAX - 1);
+        [(self.origin - steps) / self.per_unit, (self.origin + steps) / self.per_unit]
     }
 }
 
@@ -67,32 +69,42 @@ pub fn round(level: Level, values: &[f64], bounds: Bounds, scale: Scale, out: &m
 /// Gives the most that rounding moved a value, in steps. `STRAYS` allows for values off the scale, and for `na`.
 #[inline(always)]
 fn round_groups<S: Simd, const STRAYS: bool>(simd: S, values: &[f64], scale: Scale, out: &mut [Group]) -> f64 {
-    let (mut furthest, offset, [low, high]) = (f64x8::splat(simd, 0.0), ROUNDER - scale.origin, scale.limits());
-    let mut padded;
-    for (group, values) in out.iter_mut().zip(values.chunks(64 * BLOCK)) {
-        let mut blocks = values.as_chunks::<BLOCK>().0;
-        if values.len() % BLOCK != 0 {
-            padded = values.to_vec();
-            padded.resize(values.len().next_multiple_of(BLOCK), values[values.len() - 1]);
-            blocks = padded.as_chunks().0;
-        }
-        for (index, values) in (0..64).zip(blocks) {
-            let mut steps = [i64x8::splat(simd, 0); 2];
-            for half in 0..2 {
-                let x = f64x8::from_slice(simd, &values[8 * half..][..8]);
-                let x = if STRAYS { x.min(high).max(low) } else { x };
-                let rounded = x.mul_add(scale.per_unit, offset);
-                let moved = x.mul_sub(scale.per_unit, rounded - offset).abs();
-                furthest = if STRAYS { moved.simd_gt(furthest).select(moved, furthest) } else { moved.max(furthest) };
-                steps[half] = rounded.bitcast();
-            }
-            let (first, second) = steps[0].narrow(steps[1]).split();
-            let block = first.saturating_narrow(second);
-            block.store_slice(&mut group.blocks[index]);
-            (group.lows[index], group.highs[index]) = (block.reduce_min(), block.reduce_max());
+    let (mut furthest, (blocks, rest)) = (f64x8::splat(simd, 0.0), values.as_chunks::<BLOCK>());
+    for (group, blocks) in out.iter_mut().zip(blocks.chunks(64)) {
+        for (index, values) in blocks.iter().enumerate() {
+            round_block::<S, STRAYS>(values, scale, group, index % 64, &mut furthest);
         }
     }
+    if let Some(&last) = rest.last() {
+        let mut padded = [last; BLOCK];
+        padded[..rest.len()].copy_from_slice(rest);
+        round_block::<S, STRAYS>(&padded, scale, &mut out[blocks.len() / 64], blocks.len() % 64, &mut furthest);
+    }
     furthest.reduce_max()
+}
+
+#[inline(always)]
+fn round_block<S: Simd, const STRAYS: bool>(
+    values: &[f64; BLOCK],
+    scale: Scale,
+    group: &mut Group,
+    index: usize,
+    furthest: &mut f64x8<S>,
+) {
+    let (simd, offset, [low, high]) = (furthest.simd, ROUNDER - scale.origin, scale.limits());
+    let mut steps = [i64x8::splat(simd, 0); 2];
+    for half in 0..2 {
+        let x = f64x8::from_slice(simd, &values[8 * half..][..8]);
+        let x = if STRAYS { x.min(high).max(low) } else { x };
+        let rounded = x.mul_add(scale.per_unit, offset);
+        let moved = x.mul_sub(scale.per_unit, rounded - offset).abs();
+        *furthest = if STRAYS { moved.simd_gt(*furthest).select(moved, *furthest) } else { moved.max(*furthest) };
+        steps[half] = rounded.bitcast();
+    }
+    let (first, second) = steps[0].narrow(steps[1]).split();
+    let block = first.saturating_narrow(second);
+    block.store_slice(&mut group.blocks[index]);
+    (group.lows[index], group.highs[index]) = (block.reduce_min(), block.reduce_max());
 }
 
 /// Finds the bars on which `a` is below `b` by the rounded values. For a block in which some are equal, `settle` gets

@@ -61,7 +61,7 @@ pub fn classify(
         below.fill(0);
         for (mixed, first) in mixed.iter_mut().zip((0..runs.count()).step_by(64)) {
             let count = (runs.count() - first).min(64);
-            let [over, under] = by_extremes(simd, [levels, least, most].map(|all| &all[first..][..64]), count, weight, clear);
+            let [over, under] = by_extremes(simd, [&levels[first..][..64], &least[first..][..64], &most[first..][..64]], count, weight, clear);
             *mixed = !(over | under) & first_bits(count);
             for run in bits((under ^ (under << 1 | was_below)) & first_bits(count)) {
                 let bar = runs.starts[first + run] as usize;
