@@ -12,8 +12,8 @@ use stratc_grammar::Span;
 use crate::error::{Error, Result};
 use crate::market::Market;
 use crate::observer::Observer;
-use crate::source::grouped;
 use crate::strategy::Strategy;
+use crate::words::grouped;
 use crate::workers::Workers;
 
 /// The most points that a full sweep visits, before `require` thins them.

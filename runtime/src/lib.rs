@@ -3,9 +3,10 @@
 //! A [`study::Study`] says what to run. Each of the [`commands`] takes one, tells an [`observer::Observer`] how it is
 //! going, and returns plain data. The modules are in layers: each uses only those of its own and of earlier ones.
 
-// Failures and progress.
+// Failures, progress and messages.
 pub mod error;
 pub mod observer;
+mod words;
 pub mod workers;
 
 // Files, in and out.

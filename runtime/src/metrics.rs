@@ -8,7 +8,7 @@ use stratc_compiler::arithmetic::{NA, RUIN, finite_or_na, subtract};
 use crate::backend::{Needs, Tally};
 use crate::market::Market;
 use crate::output::{Column, Kind};
-use crate::source::suggestion;
+use crate::words::suggestion;
 
 const DAYS_IN_A_YEAR: f64 = 365.25;
 const MS_IN_A_DAY: f64 = 86_400_000.0;

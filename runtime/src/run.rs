@@ -16,11 +16,11 @@ use crate::job::Job;
 use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::output::{Column, Kind, Table, record};
-use crate::source::suggestion;
 use crate::strategy::Strategy;
 use crate::study::{RunOptions, Study};
 use crate::tables::{destinations, fill};
 use crate::trades;
+use crate::words::suggestion;
 use crate::workers::Workers;
 
 pub struct Run {

@@ -54,27 +54,10 @@ impl Source {
 
     /// From 1.
     pub fn line_of(&self, span: Span) -> usize {
-        self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
+        span.line(&self.text)
     }
 
     pub fn error(&self, diagnostic: Diagnostic) -> Error {
         Error::Input(self.render(&[diagnostic]))
     }
-}
-
-/// A hint that names the nearest of `candidates`, if one is near.
-pub(crate) fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    stratc_grammar::closest(name, candidates).map(|near| format!("did you mean `{near}`?"))
-}
-
-/// `1,234,567`.
-pub(crate) fn grouped(number: impl ToString) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
-}
-
-/// `1 trade`, `2,000 trades`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }

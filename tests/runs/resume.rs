@@ -107,8 +107,9 @@ fn a_checkpoint_whose_rows_are_gone_starts_afresh() {
 fn long_sweep(folder: &Folder, seconds: f64) -> String {
     folder.write("cross.strat", format!("param money = 1\n{CROSS}cash money\n"));
     let line = |count: f64| format!("sweep cross.strat --data bars.csv --threads 1 --set money=1..{count:.0}");
-    let trial = folder.json(&format!("{} --backend interp", line(10.0)))["seconds"].as_f64().unwrap();
-    line(10.0 * seconds / trial)
+    // Other tests can slow a trial down, and then the sweep would end before its first checkpoint.
+    let trial = |_| folder.json(&format!("{} --backend interp", line(10.0)))["seconds"].as_f64().unwrap();
+    line(10.0 * seconds / (0..5).map(trial).fold(f64::INFINITY, f64::min))
 }
 
 fn start(folder: &Folder, line: &str) -> Child {

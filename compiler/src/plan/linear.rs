@@ -22,6 +22,9 @@ enum Linear {
 /// Up to this span, a tap for every value may be fewer than the taps on running sums.
 const DENSE_SPAN: u32 = 24;
 
+/// The steps of a stack are seldom of use to any but its neighbours in the grid, and all of them would fill memory.
+const KEPT_FORMS: usize = 256;
+
 pub(super) struct Collapser<'a> {
     graph: &'a Graph,
     /// Approximate series that are not computed for their own sake, so that a form may look through them.
@@ -55,6 +58,9 @@ impl<'a> Collapser<'a> {
 
     /// The form, and whether it is the dense one.
     fn cheapest(&mut self, build: impl Fn(&mut Self, bool) -> Form) -> (Form, bool) {
+        if self.forms.len() > KEPT_FORMS {
+            self.forms.clear();
+        }
         let sparse = build(self, false);
         // Dense taps round less, so they are worth a little more.
         let worth_trying =

@@ -5,7 +5,7 @@ use super::stress::MOST_FEE;
 use super::{Fees, Overfitting, Winner};
 use crate::job::Job;
 use crate::metrics::Metric;
-use crate::source::{counted, grouped};
+use crate::words::{counted, grouped};
 
 /// The deflated Sharpe ratio that passes.
 const CONFIDENCE: f64 = 0.95;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Bars;
 use super::place::{Origin, Place};
 use crate::error::Result;
-use crate::source::counted;
+use crate::words::counted;
 
 /// How far, as a share of the price, an open or a close may lie outside its bar and be taken for the vendor's slip.
 const MAX_OVERSHOOT: f64 = 0.1;

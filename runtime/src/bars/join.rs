@@ -10,7 +10,7 @@ use super::rows::{MAX_ROWS, Table, too_many_rows};
 use super::stamp::DAY;
 use super::time::format_time;
 use crate::error::Result;
-use crate::source::counted;
+use crate::words::counted;
 
 pub fn join(mut tables: Vec<Table>, notices: &mut Vec<String>) -> Result<Bars> {
     if let [only] = &mut tables[..]

@@ -13,7 +13,7 @@ use super::stamp::{self, Order};
 use super::time::format_time;
 use super::timing::{self, Format, PLAUSIBLE, Stamp, TimeReader};
 use crate::error::{Error, Result};
-use crate::source::counted;
+use crate::words::counted;
 
 pub const MAX_ROWS: usize = 50_000_000;
 

@@ -8,8 +8,8 @@ use super::terminal::{Summary, Terminal, print_json};
 use crate::audit::Audit;
 use crate::commands::audit;
 use crate::error::Result;
-use crate::source::counted;
 use crate::study::AuditFlags;
+use crate::words::counted;
 
 pub(super) type Args = StudyFlags<Reported<AuditFlags>>;
 

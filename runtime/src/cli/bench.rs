@@ -6,8 +6,8 @@ use super::terminal::{Terminal, print, print_json};
 use crate::bench::{Bench, Timing};
 use crate::commands::bench;
 use crate::error::Result;
-use crate::source::{counted, grouped};
 use crate::study::BenchOptions;
+use crate::words::{counted, grouped};
 
 pub(super) type Args = StudyFlags<BenchOptions>;
 

@@ -10,9 +10,9 @@ use super::terminal::{Terminal, print, print_json, tell};
 use crate::error::Result;
 use crate::grid::{Grid, Rows};
 use crate::output::Column;
-use crate::source::{counted, grouped};
 use crate::strategy::Strategy;
 use crate::sweep::check_objective;
+use crate::words::{counted, grouped};
 use crate::workers::Workers;
 
 /// A larger grid is left for its sweep to visit, so that checking stays quick.

@@ -11,8 +11,8 @@ use crate::bars::survey::{FLAT_RUN, Jump, Survey};
 use crate::bars::{self, Bars, ReadOptions, Understood, Wanted, format_time, parse_time};
 use crate::error::{Error, Result};
 use crate::output::{Column, Destination, Kind, Table};
-use crate::source::grouped;
 use crate::study::table_path;
+use crate::words::grouped;
 
 /// How many of each kind of finding are listed on the terminal, and in JSON.
 const SHOWN: usize = 3;

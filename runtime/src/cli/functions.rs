@@ -5,7 +5,7 @@ use stratc_compiler::check::{Builtin, KEYWORDS, catalog, hint_for_foreign_name};
 
 use super::terminal::{print, print_json};
 use crate::error::{Error, Result};
-use crate::source::suggestion;
+use crate::words::suggestion;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

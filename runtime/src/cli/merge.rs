@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::error::Result;
-use crate::source::counted;
 use crate::study::{parse_top, table_path};
 use crate::sweep::merge;
+use crate::words::counted;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -8,9 +8,9 @@ use super::terminal::{Summary, Terminal, print_json, tell};
 use crate::commands::sweep;
 use crate::error::{Error, Result};
 use crate::search::Search;
-use crate::source::{counted, grouped};
 use crate::study::{Study, SweepOptions};
 use crate::sweep::Sweep;
+use crate::words::{counted, grouped};
 
 pub(super) type Args = StudyFlags<Reported<SweepOptions>>;
 

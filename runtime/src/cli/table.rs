@@ -6,8 +6,8 @@ use crate::bars::format_time;
 use crate::job::Extent;
 use crate::metrics::Metric;
 use crate::output::{Column, Kind};
-use crate::source::{counted, grouped};
 use crate::sweep::Ranking;
+use crate::words::{counted, grouped};
 
 /// Plain columns: the first `left` of them aligned left, and the rest right.
 pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>, left: usize) -> String {

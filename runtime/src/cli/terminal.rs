@@ -12,7 +12,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use crate::error::{Error, Result};
 use crate::observer::{Observer, Progress};
 use crate::output::names_standard_output;
-use crate::source::grouped;
+use crate::words::grouped;
 
 /// A shorter stage shows no progress bar.
 const QUIET_START: Duration = Duration::from_millis(400);

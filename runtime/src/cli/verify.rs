@@ -5,9 +5,9 @@ use super::table;
 use super::terminal::{Terminal, print, print_json};
 use crate::commands::verify;
 use crate::error::{Error, Result};
-use crate::source::{counted, grouped};
 use crate::study::VerifyOptions;
 use crate::verify::{Record, Verification};
+use crate::words::{counted, grouped};
 
 pub(super) type Args = StudyFlags<VerifyOptions>;
 

@@ -9,9 +9,9 @@ use crate::commands::walk;
 use crate::error::Result;
 use crate::metrics::{Metric, include};
 use crate::output::{Column, Kind};
-use crate::source::counted;
 use crate::study::{Length, Study, WalkFlags};
 use crate::walk::{Fold, Schedule, Walk};
+use crate::words::counted;
 
 pub(super) type Args = StudyFlags<Reported<WalkFlags>>;
 

@@ -20,8 +20,8 @@ use self::tpe::Tpe;
 use crate::error::Result;
 use crate::grid::Grid;
 use crate::observer::Observer;
-use crate::source::{counted, grouped};
 use crate::strategy::Strategy;
+use crate::words::{counted, grouped};
 
 /// Every point that is tried stays in memory.
 const MAX_BUDGET: u64 = 10_000_000;

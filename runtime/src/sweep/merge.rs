@@ -9,8 +9,8 @@ use super::layout::{Layout, Ranking};
 use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::output::{Destination, Table, TableReader};
-use crate::source::counted;
 use crate::study::{Places, ScopeOptions, SweepOptions};
+use crate::words::counted;
 
 /// How many missing shards a message lists.
 const MAX_LISTED: usize = 20;

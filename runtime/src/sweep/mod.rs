@@ -28,10 +28,10 @@ use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::output::{Column, Destination, Format, record};
 use crate::search::Search;
-use crate::source::counted;
 use crate::strategy::Strategy;
 use crate::study::{Check, Study};
 use crate::symbols::{self, Shelf, Symbol};
+use crate::words::counted;
 use crate::workers::Workers;
 
 /// 2 GB, which a caller then copies.

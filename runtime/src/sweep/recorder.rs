@@ -14,9 +14,9 @@ use crate::objective::{Leaders, as_bits};
 use crate::observer::Observer;
 use crate::output::{Destination, Table, WholeFile};
 use crate::search::Method;
-use crate::source::counted;
 use crate::study::{Check, SweepOptions};
 use crate::symbols::Shelf;
+use crate::words::counted;
 
 const VERSION: u64 = 1;
 /// A shorter run makes no checkpoint and never waits for the disk.

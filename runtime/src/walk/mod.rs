@@ -25,11 +25,11 @@ use crate::metrics::{Metric, buy_and_hold};
 use crate::objective::Objective;
 use crate::observer::Observer;
 use crate::output::Table;
-use crate::source::counted;
 use crate::strategy::Strategy;
 use crate::study::{Check, Study};
 use crate::tables::{destinations, fill};
 use crate::trades;
+use crate::words::counted;
 use crate::workers::Workers;
 
 /// The files of its folds, its trades and its equity.

@@ -8,8 +8,8 @@ use crate::bars::format_time;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::observer::Observer;
-use crate::source::{counted, grouped};
 use crate::study::{Length, Places, WalkOptions};
+use crate::words::{counted, grouped};
 
 const MAX_FOLDS: usize = 10_000;
 /// Counting the test windows that hold no bar, such as those of nights and weekends.

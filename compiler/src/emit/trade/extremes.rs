@@ -15,7 +15,9 @@ pub(super) const PRICES: usize = offset_of!(Chunk, price_table);
 /// Where the two prices are. Each is loaded only if it is asked for.
 #[derive(Clone, Copy)]
 pub(super) enum Extremes {
-    /// `[lowest, highest]`, at an address and an offset.
+    /// `[lowest, highest]`.
+    Loaded([Value; 2]),
+    /// The same, at an address and an offset.
     Kept(Value, usize),
     /// In a table, by the addresses of the [`Ranks`] of one block or two.
     Ranked(usize, Value, Option<Value>),
@@ -39,6 +41,7 @@ impl Emitter<'_, '_> {
     pub(super) fn furthest(&mut self, extremes: Extremes, direction: f64) -> Value {
         let which = usize::from(direction > 0.0);
         match extremes {
+            Extremes::Loaded(prices) => prices[which],
             Extremes::Kept(address, offset) => self.code.load(F64, address, offset + 8 * which),
             Extremes::Ranked(table, first, second) => {
                 let mut rank_at =

@@ -10,7 +10,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::extremes::{CLOSES, Extremes, PRICES};
 use super::skip::Ahead;
 use super::{Emitter, Stance};
-use crate::emit::abi::{Chunk, Passage, TABLE_LEVELS};
+use crate::emit::abi::{Chunk, TABLE_LEVELS};
 use crate::ir::{Fill, Side, StopKind};
 use crate::plan::Gate;
 
@@ -44,7 +44,7 @@ impl Emitter<'_, '_> {
         if stops.is_empty() && !self.options.needs.drawdown {
             return self.hold_unless_ruined(side, gate, arrive);
         }
-        let (bar, unclear) = (self.frame.bar(self.code), self.code.cold_block());
+        let (bar, unclear, at_once) = (self.frame.bar(self.code), self.code.cold_block(), self.code.cold_block());
         let (ahead, end) = if stops.is_empty() {
             let ahead = self.ahead_in_tables(gate);
             let end = self.nearer(ahead);
@@ -52,18 +52,15 @@ impl Emitter<'_, '_> {
             (ahead, end)
         } else {
             let view = self.outlook(side, gate);
-            let end = self.end_of(view.passage);
-            let bars = bar..self.code.ins().iadd_imm_u(end, 1);
-            let view = stops.iter().fold(view, |view, &stop| self.until_touch(stop, bars.clone(), view));
-            let end = self.end_of(view.passage);
+            let bars = bar..self.code.ins().iadd_imm_u(view.end, 1);
+            let view = stops.iter().fold(view, |view, &stop| self.until_touch(stop, bars.clone(), view, at_once));
+
             if self.options.needs.drawdown {
-                self.record_closes(side, end, unclear, |_, _| {
-                    Extremes::Kept(view.passage, offset_of!(Passage, closes))
-                });
+                self.record_closes(side, view.end, unclear, |_, _| Extremes::Loaded(view.closes));
             } else {
                 self.require_solvent_in(side, view.reach, unclear);
             }
-            (view.ahead, end)
+            (view.ahead, view.end)
         };
         self.take_signal(Some(side), ahead);
 
@@ -77,7 +74,24 @@ impl Emitter<'_, '_> {
         self.jump_ahead(end, arrive);
 
         self.code.at(unclear);
+        self.record_bar_before(side);
         self.descend(side, trails, end, arrive);
+        if !stops.is_empty() {
+            self.code.at(at_once);
+            self.record_bar_before(side);
+            self.code.jump(arrive, &[]);
+        }
+    }
+
+    /// Where no stretch that takes it in has been recorded.
+    fn record_bar_before(&mut self, side: Side) {
+        if self.options.needs.drawdown && self.is_recorded_by_hold(Some(side)) {
+            let (level, before) = (self.code.int(0), self.first_unrecorded(side));
+            let close = self.block_extremes(CLOSES, level, before);
+            let close = self.furthest(close, 1.0);
+            let equity = self.frame.equity_at(self.code, close);
+            self.record_equity(equity);
+        }
     }
 
     /// Records the closes before `end`, whose extremes `find` gives.
@@ -116,13 +130,6 @@ impl Emitter<'_, '_> {
     /// Passes ever smaller blocks before `end`, which stops just before a ruin, or gets past a new peak.
     fn descend(&mut self, side: Side, trails: bool, end: Value, arrive: Block) {
         let (bar, drawdown) = (self.frame.bar(self.code), self.options.needs.drawdown);
-        if drawdown && self.is_recorded_by_hold(Some(side)) {
-            let (level, before) = (self.code.int(0), self.code.ins().iadd_imm_s(bar, -1));
-            let close = self.block_extremes(CLOSES, level, before);
-            let close = self.furthest(close, 1.0);
-            let equity = self.frame.equity_at(self.code, close);
-            self.record_equity(equity);
-        }
         let length = self.code.ins().isub(end, bar);
         self.code.require(length, arrive);
         let (top, (attempt, [level]), smaller) =

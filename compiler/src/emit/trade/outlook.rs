@@ -18,8 +18,10 @@ use crate::plan::Gate;
 #[derive(Clone, Copy)]
 pub(super) struct View {
     pub ahead: Ahead,
-    /// The address of a [`Passage`] that ends at the earlier of the two.
-    pub passage: Value,
+    /// The fields of a [`Passage`] that ends at the earlier of the two. They are loaded at once, since the next search may
+    /// take the place of the last.
+    pub end: Value,
+    pub closes: [Value; 2],
     /// See [`Outlook::reach`].
     pub reach: Extremes,
 }
@@ -47,8 +49,8 @@ impl Emitter<'_, '_> {
         self.code.at(known);
         let [event, limit] =
             [offset_of!(Outlook, event), offset_of!(Outlook, limit)].map(|field| self.code.load(I64, kept, field));
-        let passage = self.code.ins().iadd_imm_u(kept, offset_of!(Outlook, passage) as i64);
-        View { ahead: Ahead { event, limit }, passage, reach: Extremes::Kept(kept, offset_of!(Outlook, reach)) }
+        let (end, closes) = self.passage(kept, offset_of!(Outlook, passage));
+        View { ahead: Ahead { event, limit }, end, closes, reach: Extremes::Kept(kept, offset_of!(Outlook, reach)) }
     }
 
     fn look_ahead(&mut self, side: Side, gate: Gate, kept: Value) {
@@ -87,7 +89,13 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub(super) fn end_of(&mut self, passage: Value) -> Value {
-        self.code.load(I64, passage, offset_of!(Passage, end))
+    /// The end and the closes of the [`Passage`] in this field.
+    pub(super) fn passage(&mut self, address: Value, field: usize) -> (Value, [Value; 2]) {
+        let close = |offset: usize| match self.options.needs.drawdown {
+            true => self.code.load(F64, address, field + offset_of!(Passage, closes) + offset),
+            false => self.code.float(0.0),
+        };
+        let closes = [0, 8].map(close);
+        (self.code.load(I64, address, field + offset_of!(Passage, end)), closes)
     }
 }

@@ -67,7 +67,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The stop's level on the current bar.
-    fn level(&mut self, index: usize, stop: Stop) -> Value {
+    pub(super) fn level(&mut self, index: usize, stop: Stop) -> Value {
         if self.moves(stop) {
             return self.frame.level(self.code, stop.side, stop.value);
         }
@@ -90,7 +90,7 @@ impl Emitter<'_, '_> {
         if side == Side::Long { self.code.max(a, b) } else { self.code.min(a, b) }
     }
 
-    fn extreme(&mut self, direction: f64) -> Value {
+    pub(super) fn extreme(&mut self, direction: f64) -> Value {
         self.frame.price(self.code, if direction > 0.0 { HIGH } else { LOW })
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{Function, InstBuilder, Value};
+use cranelift_codegen::ir::{Block, Function, InstBuilder, Value};
 use cranelift_codegen::isa::TargetFrontendConfig;
 
 use super::Emitter;
@@ -29,21 +29,34 @@ pub fn search_trampoline(target: TargetFrontendConfig) -> Function {
 }
 
 impl Emitter<'_, '_> {
-    /// Cuts the view short at the first of its `bars` that may touch the stop.
-    pub(super) fn until_touch(&mut self, (index, stop): (usize, Stop), bars: Range<Value>, view: View) -> View {
+    /// Cuts the view short at the first of its `bars` that may touch the stop. Where that is plainly the current bar, it
+    /// may go to `at_once` instead.
+    pub(super) fn until_touch(
+        &mut self,
+        (index, stop): (usize, Stop),
+        bars: Range<Value>,
+        view: View,
+        at_once: Block,
+    ) -> View {
         let (reach, level) = (self.furthest(view.reach, stop.direction()), self.nearest_level(index, stop, view.reach));
-        let (low, high) = if stop.direction() > 0.0 { (reach, level) } else { (level, reach) };
-        let out_of_reach = self.code.ins().fcmp(FloatCC::UnorderedOrLessThan, low, high);
-        let (done, [limit, passage]) = self.code.block_with([I64; 2]);
-        self.code.leave_if(out_of_reach, done, &[view.ahead.limit, view.passage]);
+        let out_of_reach = self.falls_short(reach, stop.direction(), level);
+        let (done, [limit, end, low, high]) = self.code.block_with([I64, I64, F64, F64]);
+        self.code.leave_if(out_of_reach, done, &[view.ahead.limit, view.end, view.closes[0], view.closes[1]]);
 
-        let found = self.first_touch(index, stop, bars);
-        let [touch, end] = [found, view.passage].map(|passage| self.end_of(passage));
-        let (nearer, is_shorter) = (self.code.ins().umin(view.ahead.limit, touch), self.code.int_below(touch, end));
-        let shorter = self.code.ins().select(is_shorter, found, view.passage);
-        self.code.jump(done, &[nearer, shorter]);
+        // Both passages start here, so the shorter has the narrower range.
+        let touch = self.search((index, stop), bars, at_once);
+        let (found, closes) = self.passage(touch, offset_of!(Touch, answer));
+        let [nearer, shorter] = [view.ahead.limit, view.end].map(|bar| self.code.ins().umin(bar, found));
+        let narrower = [self.code.max(view.closes[0], closes[0]), self.code.min(view.closes[1], closes[1])];
+        self.code.jump(done, &[nearer, shorter, narrower[0], narrower[1]]);
         self.code.at(done);
-        View { ahead: Ahead { limit, ..view.ahead }, passage, ..view }
+        View { ahead: Ahead { limit, ..view.ahead }, end, closes: [low, high], ..view }
+    }
+
+    /// Whether a price that moves in `direction` stops before the level, or that is `na`. There is no tie rule.
+    fn falls_short(&mut self, price: Value, direction: f64, level: Value) -> Value {
+        let (low, high) = if direction > 0.0 { (price, level) } else { (level, price) };
+        self.code.ins().fcmp(FloatCC::UnorderedOrLessThan, low, high)
     }
 
     /// The closest that the stop's level can come to the prices. A level that overflows is further than any price.
@@ -63,8 +76,8 @@ impl Emitter<'_, '_> {
         self.code.max(first, last)
     }
 
-    /// The address of a [`Touch::answer`].
-    fn first_touch(&mut self, index: usize, stop: Stop, bars: Range<Value>) -> Value {
+    /// The address of a [`Touch`] that has the answer.
+    fn search(&mut self, (index, stop): (usize, Stop), bars: Range<Value>, at_once: Block) -> Value {
         let trails = stop.kind == StopKind::Trailing;
         let flags = [
             (stop.direction() > 0.0, Touch::ABOVE),
@@ -101,6 +114,11 @@ impl Emitter<'_, '_> {
         code.jump(answered, &[]);
 
         code.at(new);
+        // A tight stop is mostly touched on the first bar, which is far cheaper to take in full than to search from.
+        let (price, level) = (self.extreme(stop.direction()), self.level(index, stop));
+        let untouched = self.falls_short(price, stop.direction(), level);
+        let code = &mut *self.code;
+        code.require(untouched, at_once);
         key.iter().for_each(|&(field, value)| code.store(value, touch, field));
         let signature = code.builder.import_signature(search_signature());
         let search = code.load(I64, self.frame.chunk, offset_of!(Chunk, search));
@@ -109,6 +127,6 @@ impl Emitter<'_, '_> {
         self.keep_closes(stop.side, end, touch, offset_of!(Touch, answer.closes));
         self.code.jump(answered, &[]);
         self.code.at(answered);
-        self.code.ins().iadd_imm_u(touch, offset_of!(Touch, answer) as i64)
+        touch
     }
 }

@@ -122,6 +122,50 @@ fn combinations_that_share_stop_searches_exit_as_they_do_alone() {
     assert!(agreed_trades(source, walk(2, 6000), &grid) > 500);
 }
 
+/// Tens of thousands of searches, so that some for one trade's two stops fall in the same place of the cache.
+#[test]
+fn a_search_for_one_stop_does_not_replace_the_answer_for_another() {
+    let source =
+        "param stop = 1%\nparam target = 1%\nlong when close > 0\nstop_loss stop\ntake_profit target\nfill close";
+    let distances = || (1..=6).map(|step| f64::from(step) * 0.0004);
+    let grid: Vec<_> = distances().flat_map(|stop| distances().map(move |target| vec![stop, target])).collect();
+    assert!(agreed_trades(source, walk(7, 12_000), &grid) > 30_000);
+}
+
+#[test]
+fn a_grid_that_is_reordered_by_its_shared_series_keeps_its_rows() {
+    let source = "param a = 2\nparam b = 3\nlong when crosses_above(sma(close, a), sma(close, b))\n\
+        exit when becomes(sma(close, a) <= sma(close, b))";
+    let grid: Vec<_> = (2..5).flat_map(|a| (5..25).map(move |b| vec![a.into(), b.into()])).collect();
+    assert!(agreed_trades(source, walk(5, 1100), &grid) > 1000);
+}
+
+#[test]
+fn comparisons_that_are_settled_by_candle_agree_on_hostile_prices() {
+    let conditions = [
+        "forming(1h, hma(close, 9)) > forming(1h, hma(close, 9)[2])",
+        "close < closed(7m, sma(close, 3))",
+        "closed(15m, wma(close, 2)) >= closed(15m, sma(close, 5))",
+        "-2 * close > forming(4h, -2 * sma(close, 2))",
+    ];
+    let mut trades = 0;
+    for (seed, condition) in (0..16).zip(conditions.iter().cycle()) {
+        let source = format!("let c = {condition}\nlong when c\nexit when becomes(not c)\nsize 1e-305 units");
+        let closes =
+            if seed < 4 { walk(seed, 8300) } else { hostile_closes(&mut ChaCha8Rng::seed_from_u64(seed), 4500) };
+        trades += agreed_trades(&source, closes, &[vec![]]);
+    }
+    assert!(trades > 1000, "only {trades} trades");
+}
+
+#[test]
+fn smoothings_side_by_side_skip_an_na_as_they_do_alone() {
+    let source = "param n = 2\nlet x = if bar_index == 8500 then na else close - close[1]\n\
+        long when ema(x, n) > 0.1\nexit when ema(x, n) < 0";
+    let grid: Vec<_> = (2..9).map(|n| vec![n.into()]).collect();
+    assert!(agreed_trades(source, walk(6, 9000), &grid) > 1000);
+}
+
 #[test]
 fn one_combination_spread_over_threads_makes_the_same_trades() {
     let source =

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, RwLock, mpsc};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -52,6 +52,8 @@ pub struct Device {
     allocated: AtomicUsize,
     /// The first thing that went wrong. Nothing is believed after it.
     fault: Arc<OnceLock<String>>,
+    /// Held while a buffer is viewed, since wgpu panics if its device is destroyed then.
+    viewing: RwLock<()>,
 }
 
 pub(super) struct Buffer(wgpu::Buffer);
@@ -64,8 +66,8 @@ pub(super) struct Pending {
     mapped: mpsc::Receiver<std::result::Result<(), wgpu::BufferAsyncError>>,
 }
 
-/// The signs, read where they landed.
-pub(super) struct Arrived(wgpu::BufferView);
+/// For each run of each record: where the sign may be above 0, and where it may be below.
+pub(super) type Arrived = Vec<[u64; 2]>;
 
 /// The bytes that come back for each [`RUN`] bars of a comparison.
 pub(super) const RUN_BYTES: usize = 2 * RUN / 8;
@@ -177,12 +179,15 @@ impl Device {
             pipelines,
             allocated: AtomicUsize::new(0),
             fault,
+            viewing: RwLock::default(),
         }))
     }
 
     /// Gives the device up, as a reset of its driver would. Whatever uses it then fails.
     pub fn lose(&self) {
+        let viewing = self.viewing.write();
         self.device.destroy();
+        drop(viewing);
         self.wait(None);
     }
 
@@ -282,8 +287,9 @@ impl Device {
             patience = Duration::from_millis(1);
         };
         self.health()?;
+        let _viewing = self.viewing.read();
         let view = mapped.then(|| pending.buffer.get_mapped_range(..).ok()).flatten();
-        view.map(Arrived).ok_or_else(|| self.fail("its results could not be read"))
+        view.map(|view| bytemuck::cast_slice(&view).to_vec()).ok_or_else(|| self.fail("its results could not be read"))
     }
 
     fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) {
@@ -292,12 +298,5 @@ impl Device {
         if catch_unwind(AssertUnwindSafe(|| self.device.poll(wait))).is_err() {
             self.fail("the device was lost");
         }
-    }
-}
-
-impl Arrived {
-    /// For each run of each record: where the sign may be above 0, and where it may be below.
-    pub fn runs(&self) -> &[[u64; 2]] {
-        bytemuck::cast_slice(&self.0)
     }
 }

@@ -108,7 +108,7 @@ impl Placement {
 }
 
 fn comparisons(count: usize) -> String {
-    crate::source::counted(count as u64, "comparison")
+    crate::words::counted(count as u64, "comparison")
 }
 
 impl Gpu {

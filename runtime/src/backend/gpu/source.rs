@@ -105,7 +105,7 @@ impl SignSource for Source<'_> {
         let (first, words) = ((bars.start - upload.bars.start) / 64, bars.len().div_ceil(64));
         match places[pair] {
             Some((dispatch, row)) => {
-                let runs = &dispatches[dispatch].runs()[row * upload.extent.runs + first..][..words];
+                let runs = &dispatches[dispatch][row * upload.extent.runs + first..][..words];
                 decode(runs, out).ok_or_else(|| self.gpu.device.fail("it silently dropped some of its work"))?;
             }
             None => {

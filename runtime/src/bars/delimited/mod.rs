@@ -18,7 +18,7 @@ use super::rows::{Cell, Collector, Rows, Table, Visit};
 use super::source::Source;
 use super::spelling::{self, LonePoint};
 use crate::error::{Error, Result};
-use crate::source::counted;
+use crate::words::counted;
 
 /// Reads UTF-8 text, of which `head` is the start.
 pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> {

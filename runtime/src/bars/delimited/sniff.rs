@@ -9,7 +9,7 @@ use crate::bars::place::Place;
 use crate::bars::source::Source;
 use crate::bars::timing::looks_like_time;
 use crate::error::Result;
-use crate::source::counted;
+use crate::words::counted;
 
 /// How many lines may come before the bars.
 const MAX_PREAMBLE: usize = 100;

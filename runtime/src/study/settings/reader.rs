@@ -10,9 +10,10 @@ use stratc_grammar::{Diagnostic, Span};
 
 use super::{Settings, flag, parse, words};
 use crate::error::{Error, Result};
-use crate::source::{Source, suggestion};
+use crate::source::Source;
 use crate::strategy::{ParamValues, StrategyText};
 use crate::study::yaml::{Entry, Node, Value};
+use crate::words::suggestion;
 
 /// The options whose one value is a list.
 const LISTS: [&str; 2] = ["metrics", "columns"];

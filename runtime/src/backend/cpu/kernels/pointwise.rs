@@ -75,3 +75,19 @@ pub fn select(level: Level, condition: &[f64], then: &[f64], otherwise: &[f64], 
         *out = arithmetic::select(condition, then, otherwise);
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn price_differences_are_the_same_by_block_across_a_power_of_ten() {
+        let mut a: Vec<f64> = (0..2000).map(|step| 9.9 + f64::from(step) / 7001.0).collect();
+        a[1500] = arithmetic::NA;
+        let (b, mut out) = (vec![9.87654321; a.len()], vec![0.0; a.len()]);
+        binary(Level::new(), Binary::PriceDifference, &a, &b, &mut out);
+        for (&a, found) in a.iter().zip(out) {
+            assert_eq!(found.to_bits(), arithmetic::price_difference(a, b[0]).to_bits());
+        }
+    }
+}

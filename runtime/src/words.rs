@@ -1,0 +1,18 @@
+//! Phrases that many messages need.
+
+/// A hint that names the nearest of `candidates`, if one is near.
+pub(crate) fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    stratc_grammar::closest(name, candidates).map(|near| format!("did you mean `{near}`?"))
+}
+
+/// `1,234,567`.
+pub(crate) fn grouped(number: impl ToString) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 trade`, `2,000 trades`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
