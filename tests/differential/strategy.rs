@@ -139,6 +139,8 @@ impl<'a> Writer<'a> {
             |template: &str| ["$A", "position", "bars_held", "equity"].iter().any(|word| template.contains(word));
         let usable: Vec<_> = templates.iter().copied().filter(|t| allowed.account || !reads_account(t)).collect();
         let template = self.pick(&usable);
+        // No window may read the account.
+        let allowed = Reads { account: allowed.account && !template.contains("ma("), ..allowed };
         let (text, _) = self.fill(template, allowed, depth);
         self.lines.push(text);
     }
