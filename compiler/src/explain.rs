@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 
+use crate::analysis::{Gate, is_steady};
 use crate::emit::LoopOptions;
 use crate::emit::lanes::abi::LANES;
 use crate::ir::{MAX_WINDOW, Measure, NodeId, Op, Program, Side, Stage, Weights, WindowKind};
-use crate::plan::{Blueprint, Gate, Method, Plan, Series, Step, TileGraph, is_steady};
+use crate::plan::{Blueprint, Method, Plan, Series, Step, TileGraph};
 use crate::settle::{Scalars, Variant};
 use crate::tally::Needs;
 

@@ -1,6 +1,7 @@
 //! From a syntax tree to the IR, and from the IR to plans and code. It does no I/O and needs no device.
 //! Internal to stratc: nothing here is a stable interface.
 
+mod analysis;
 pub mod arithmetic;
 pub mod check;
 pub mod emit;

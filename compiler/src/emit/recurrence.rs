@@ -11,8 +11,8 @@ use super::abi::Helpers;
 use super::code::{self, Code, intern};
 use super::expression::{Leaves, Values};
 use super::slots::{Slot, Slots};
+use crate::analysis::Cycle;
 use crate::ir::{NodeId, Op, Program, Stage, WindowKind};
-use crate::plan::Cycle;
 
 /// An [`super::abi::RecurrenceFn`], and what it must be given.
 #[derive(Debug)]

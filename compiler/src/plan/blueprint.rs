@@ -1,6 +1,6 @@
 use cranelift_codegen::isa::TargetFrontendConfig;
 
-use super::Cycle;
+use crate::analysis::Cycle;
 use crate::emit::lanes::LaneLoop;
 use crate::emit::lanes::abi::LANES;
 use crate::emit::{LoopOptions, RecurrenceCode, TradeLoop};

@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::dependence::Axes;
+use super::Blueprint;
 use super::graph::Graph;
 use super::series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
 use super::series::{SmoothOutput, Source};
 use super::signals::{Signal, SignalId, Signals};
-use super::{Blueprint, Gate};
+use crate::analysis::{Axes, Gate};
 use crate::arithmetic::NA;
 use crate::descend;
 use crate::emit::{Input, Operand};

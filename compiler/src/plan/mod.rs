@@ -4,10 +4,7 @@
 //! bitmasks (`signals`). `precision` finds what may be approximate, `linear` collapses it, and `schedule` orders it.
 
 mod blueprint;
-mod cycles;
-mod dependence;
 mod form;
-mod gate;
 mod graph;
 mod intern;
 mod lifetimes;
@@ -22,9 +19,7 @@ mod signals;
 mod steps;
 
 pub use blueprint::Blueprint;
-pub use cycles::Cycle;
 pub use form::{Envelope, MAX_ORDER, Part, Tap};
-pub use gate::{Gate, is_steady};
 pub use graph::Graph;
 pub use lower::{Run, TileGraph};
 pub use pattern::{Outcomes, Pattern};

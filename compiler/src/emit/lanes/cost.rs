@@ -3,8 +3,8 @@
 use super::abi::{LANES, Traffic};
 use super::facts::Facts;
 use super::screen::stops_of;
+use crate::analysis::Gate;
 use crate::ir::Side;
-use crate::plan::Gate;
 
 /// What a bar costs the lanes besides their arithmetic.
 const BAR: u64 = 40;

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::is_steady;
 use crate::ir::{Account, Binary, NodeId, Op, Program, Side, Stage, Unary};
-use crate::plan::is_steady;
 use crate::settle::{Variant, read_by};
 
 /// Each node is emitted once for each pair of lanes, so more would take too long to compile.

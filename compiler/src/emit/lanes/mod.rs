@@ -29,7 +29,7 @@ use self::frame::Frame;
 use self::screen::Test;
 use super::code::{self, Code};
 use super::{LoopOptions, TradeLoop};
-use crate::plan::Gate;
+use crate::analysis::Gate;
 use crate::settle::Variant;
 use crate::tally::Needs;
 

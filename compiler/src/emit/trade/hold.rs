@@ -10,9 +10,9 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::extremes::{CLOSES, Extremes, PRICES};
 use super::skip::Ahead;
 use super::{Emitter, Stance};
+use crate::analysis::Gate;
 use crate::emit::abi::{Chunk, TABLE_LEVELS};
 use crate::ir::{Fill, Side, StopKind};
-use crate::plan::Gate;
 
 /// With one bar more, the longest stretch that a range table covers.
 const LONGEST_HOLD: i64 = (1 << TABLE_LEVELS) - 2;

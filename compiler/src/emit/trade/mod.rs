@@ -26,8 +26,8 @@ pub use self::touch::search_trampoline;
 use super::abi::AccountState;
 use super::code::{self, Code};
 use super::slots::Slots;
+use crate::analysis::Gate;
 use crate::ir::{Fill, NodeId, Side};
-use crate::plan::Gate;
 use crate::settle::Variant;
 use crate::tally::Needs;
 

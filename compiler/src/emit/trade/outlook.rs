@@ -10,9 +10,9 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use super::extremes::{CLOSES, Extremes, PRICES};
 use super::skip::Ahead;
 use super::{Emitter, Input};
+use crate::analysis::Gate;
 use crate::emit::abi::{Chunk, Mask, OUTLOOKS, Outlook, Passage, TABLE_LEVELS};
 use crate::ir::Side;
-use crate::plan::Gate;
 
 /// How far a position may be held.
 #[derive(Clone, Copy)]

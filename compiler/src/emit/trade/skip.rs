@@ -7,9 +7,9 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::frame::BALANCE;
 use super::{Emitter, Input, Place, Stance};
+use crate::analysis::Gate;
 use crate::emit::abi::{AccountState, Chunk, Mask};
 use crate::ir::{NodeId, StopKind};
-use crate::plan::Gate;
 
 /// The loop may skip to the earlier of two bars.
 #[derive(Clone, Copy)]

@@ -7,10 +7,10 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::frame::{HIGH, LOW, OPEN};
 use super::{Emitter, Place};
 
+use crate::analysis::is_steady;
 use crate::arithmetic::NA;
 use crate::emit::slots::Slot;
 use crate::ir::{Comparison, Measure, Side, Stop, StopKind};
-use crate::plan::is_steady;
 use crate::tally::Reason;
 
 impl Emitter<'_, '_> {

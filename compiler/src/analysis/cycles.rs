@@ -18,7 +18,7 @@ impl Cycle {
         self.members.binary_search(&id).is_ok()
     }
 
-    pub(super) fn all(variant: &Variant) -> Vec<Cycle> {
+    pub fn all(variant: &Variant) -> Vec<Cycle> {
         let program = &variant.program;
         let readers = Readers::new(variant);
         let roots = program.rules.roots();

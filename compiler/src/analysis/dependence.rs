@@ -36,7 +36,7 @@ impl Readers {
 
 /// Tells which nodes have changed from one combination to the next.
 #[derive(Debug)]
-pub(super) struct Axes {
+pub struct Axes {
     /// Each param's node and last value, and for each node whether it depends on the param.
     params: Vec<(NodeId, u64, Vec<bool>)>,
 }
