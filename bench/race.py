@@ -1,6 +1,7 @@
 """Times stratc beside what a user would pick instead, on the same work, in one run.
 
 A peer is timed warm, with its bars in memory. stratc is timed as a whole process: reading, compiling and writing.
+Its fixed costs are that same process when it trades only the first two bars.
 Each time is the best of three. A slow peer runs a sample of the grid, and its time is scaled up.
 Each row counts the combinations that close as many trades as in the first row, and those whose figures match too.
 A few differ on the two grids of averages: where two averages are equal, the peers let rounding pick the trade.
@@ -90,10 +91,10 @@ RACES = {
 }
 
 
-def sweep_with_stratc(binary: Path, race: Race, data: Path) -> Floats:
+def sweep_with_stratc(binary: Path, race: Race, data: Path, *more: str) -> Floats:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "rows.csv"
-        flags: list[str | Path] = ["--data", data, "--metrics", race.metrics, "--check", "0", "--out", out]
+        flags: list[str | Path] = ["--data", data, "--metrics", race.metrics, "--check", "0", "--out", out, *more]
         done = subprocess.run([binary, "sweep", race.strategy, *flags], capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(done.stderr)
@@ -127,6 +128,9 @@ def run(name: str, options: argparse.Namespace) -> None:
 
     own_seconds, reference = best_of(options.repeats, partial(sweep_with_stratc, options.stratc, race, data))
     show("stratc", own_seconds, f"{1:7.1f} x  {reference[:, 0].sum():,.0f} trades")
+    second_bar = str(np.datetime64(int(bars.time[1]), "ms").astype("datetime64[s]"))
+    fixed, _ = best_of(options.repeats, partial(sweep_with_stratc, options.stratc, race, data, "--to", second_bar))
+    print(f"{name:10} {'  fixed costs':14} {fixed:8.3f} s", flush=True)
     for who, peer in race.peers.items():
         if options.peers is None or who in options.peers:
             stride = SAMPLE_STRIDE if who in SAMPLED else 1

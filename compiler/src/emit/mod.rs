@@ -3,6 +3,7 @@
 //! Code is emitted once for a [`crate::settle::Variant`]. What a combination decides is read from its slots.
 
 pub mod abi;
+mod arithmetic;
 mod code;
 mod expression;
 pub mod lanes;

@@ -1,7 +1,8 @@
 //! From a strategy and a tile of combinations to the steps that compute each chunk of time.
 //!
 //! `lower` resolves the params, so that equal series meet in one graph (`graph`), and turns conditions into
-//! bitmasks (`signals`). `precision` finds what may be approximate, `linear` collapses it, and `schedule` orders it.
+//! bitmasks (`signals`). `precision` finds what may be approximate, and `linear` collapses it into `form`s.
+//! `schedule` orders the runs, `scheduler` their `steps`, and `lifetimes` frees what is done with.
 
 mod blueprint;
 mod form;
@@ -14,8 +15,10 @@ mod pattern;
 mod precision;
 mod scales;
 mod schedule;
+mod scheduler;
 mod series;
 mod signals;
+mod signs;
 mod steps;
 
 pub use blueprint::Blueprint;
@@ -23,7 +26,7 @@ pub use form::{Envelope, MAX_ORDER, Part, Tap};
 pub use graph::Graph;
 pub use lower::{Run, TileGraph};
 pub use pattern::{Outcomes, Pattern};
-pub use scales::SHARED_FROM;
 pub use series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId, SmoothOutput, Source};
 pub use signals::{Signal, SignalId};
-pub use steps::{Convolution, Feed, Integrals, Match, Method, Plan, Step, Test};
+pub use signs::SHARED_FROM;
+pub use steps::{ByCandle, Convolution, Feed, Integrals, Match, Method, Plan, Step, Test};

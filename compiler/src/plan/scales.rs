@@ -3,9 +3,6 @@
 use super::series::SeriesId;
 use super::signals::Signal;
 
-/// A series that is a side of this many signs is computed once, and not fused into each.
-pub const SHARED_FROM: u32 = 3;
-
 /// How many rounded series stay in the second cache, beside all else that a trade loop reads.
 const BLOCK: usize = 16;
 

@@ -1,21 +1,13 @@
-//! Orders a tile's work so that each value is made just before its first use, and dropped after its last.
+//! From a tile's graph to its plan: the order of its runs, and then their steps.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-use super::form::{Envelope, Form, Part, Tap};
-use super::graph::{Graph, SPREAD_REACH};
-use super::lifetimes::LastUses;
-use super::linear::Collapser;
+use super::graph::Graph;
 use super::lower::{Binding, Run, TileGraph};
-
 use super::precision::demands;
-use super::scales::{SHARED_FROM, Scales};
-use super::series::{Kernel, Pick, Series, SeriesId};
-use super::signals::{Signal, SignalId};
-use super::steps::{Convolution, Integrals, Match, Method, Plan, Step, Test};
-use crate::descend;
-use crate::ir::Binary;
+use super::scales::Scales;
+use super::scheduler::Scheduler;
+use super::series::SeriesId;
+use super::signs::Signs;
+use super::steps::{Plan, Step};
 
 impl TileGraph {
     /// `offload` says whether another device takes the sign of a pair of series.
@@ -33,317 +25,49 @@ impl TileGraph {
         offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool,
         only: Option<&[[SeriesId; 2]]>,
     ) -> Plan {
-        let (graph, bindings, signs) = (&self.graph, &self.bindings, std::mem::take(&mut self.signals.signs.items));
-        let numbers =
-            bindings.iter().filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
-        let demands = demands(graph, signs.iter().flatten().copied(), numbers);
+        let pairs = std::mem::take(&mut self.signals.signs.items);
+        let numbers = self
+            .bindings
+            .iter()
+            .filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
+        let demands = demands(&self.graph, pairs.iter().flatten().copied(), numbers);
+        let mut signs = Signs::new(&pairs, demands.len(), |sides| offload(&self.graph, sides));
+        let scales = Scales::new(demands.len(), signs.shared_pairs());
 
-        let is_offloaded: Vec<bool> = signs.iter().map(|&sides| offload(graph, sides)).collect();
-        let own_signs = || signs.iter().zip(&is_offloaded).filter(|(_, away)| !**away).map(|(sides, _)| *sides);
-        let mut uses = vec![0; demands.len()];
-        own_signs().flatten().for_each(|side| uses[side.index()] += 1);
-        let is_open = demands.iter().zip(&uses).map(|(demand, &uses)| demand.is_approximate && uses < SHARED_FROM);
-        let shared_pairs = own_signs().filter(|sides| sides.iter().all(|side| uses[side.index()] >= SHARED_FROM));
-        let scales = Scales::new(demands.len(), shared_pairs);
-        let blocks = scales.blocks(&self.signals.signals.items, &signs);
+        let blocks = scales.blocks(&self.signals.signals.items, &pairs);
         self.sort_runs(|run, bindings| {
             let block = bindings.iter().filter_map(|binding| blocks[binding.signal()?.index()]).min();
             (block, (run.lanes > 1).then_some(run.blueprint))
         });
+
         let TileGraph { graph, signals, runs, bindings, slots, timeframes, .. } = self;
-        let signals = signals.signals.items;
-        let matches_of = matches(&signals, signs.len(), if only.is_none() { &bindings } else { &[] });
-        let mut smoothings = FxHashMap::<_, Vec<_>>::default();
-        for id in graph.ids().filter(|id| demands[id.index()].is_read) {
-            if let Series::Smooth { x, .. } = graph.get(id) {
-                smoothings.entry(x).or_default().push(id);
-            }
+        if only.is_none() {
+            signs.find_matches(&signals.signals.items, &bindings);
         }
-        let mut scheduler = Scheduler {
-            graph: &graph,
-            collapser: Collapser::new(&graph, is_open.collect()),
-            signs: &signs,
-            is_offloaded,
-            matches_of,
-            is_quantised: vec![false; scales.members.len()],
-            scales,
-            last_uses: LastUses {
-                series: vec![None; demands.len()],
-                signals: vec![None; signals.len()],
-                integrals: Vec::new(),
-            },
-            integrals_of: FxHashMap::default(),
-            convolution_of: FxHashMap::default(),
-            smoothings,
-            is_warm: vec![false; demands.len()],
-            is_marked: vec![false; signals.len()],
-            plan: Plan {
-                reach: demands.iter().map(|demand| demand.reach).collect(),
-                is_approximate: demands.iter().map(|demand| demand.is_approximate).collect(),
-                signals,
-                ..Plan::default()
-            },
-        };
+        let mut scheduler = Scheduler::new(&graph, signals.signals.items, &demands, &signs, scales);
         match only {
-            None => {
-                let bound = |run: &Run| &bindings[run.inputs.clone()];
-                // Runs go together in lanes, or else where they need nothing new.
-                let alike = runs.chunk_by(|a, b| a.blueprint == b.blueprint && (a.lanes > 1 || bound(a) == bound(b)));
-                let mut first = 0;
-                for group in alike.flat_map(|alike| {
-                    alike.chunks(if alike[0].lanes > 1 { alike[0].lanes as usize } else { alike.len() })
-                }) {
-                    let (count, inputs) =
-                        (group.len() as u32, group[0].inputs.start..group[group.len() - 1].inputs.end);
-                    scheduler.trade(Step::Trade { first, count }, &bindings[inputs]);
-                    first += count;
-                }
-            }
-            Some(pairs) => pairs
+            None => schedule_runs(&mut scheduler, &runs, &bindings),
+            Some(wanted) => wanted
                 .iter()
-                .filter_map(|pair| signs.iter().position(|sides| sides == pair))
+                .filter_map(|pair| pairs.iter().position(|sides| sides == pair))
                 .for_each(|sign| scheduler.sign(sign)),
         }
-        let Scheduler { plan, scales, last_uses, .. } = scheduler;
-        let mut plan = Plan { graph, runs, slots, timeframes, scales: scales.members, ..plan };
+        let (plan, last_uses) = scheduler.finish();
+        let mut plan = Plan { graph, runs, slots, timeframes, ..plan };
         last_uses.apply(&mut plan, &bindings);
         plan
     }
 }
 
-/// For each sign, the signals of it that the bindings read.
-fn matches(signals: &[Signal], signs: usize, bindings: &[Binding]) -> Vec<SmallVec<[Match; 2]>> {
-    let mut is_read = vec![false; signals.len()];
-    bindings.iter().filter_map(|binding| binding.signal()).for_each(|id| is_read[id.index()] = true);
-    let mut found = vec![SmallVec::new(); signs];
-    for (index, &signal) in signals.iter().enumerate().rev() {
-        if is_read[index] {
-            signal.operands().for_each(|operand| is_read[operand.index()] = true);
-            if let Signal::Sign(sign, pattern) = signal {
-                found[sign as usize].push(Match { pattern, signal: SignalId(index as u32), mask: 0 });
-            }
+/// Runs share a step where they go in lanes, or else where they need nothing new.
+fn schedule_runs(scheduler: &mut Scheduler, runs: &[Run], bindings: &[Binding]) {
+    let bound = |run: &Run| &bindings[run.inputs.clone()];
+    let mut first = 0;
+    for alike in runs.chunk_by(|a, b| a.blueprint == b.blueprint && (a.lanes > 1 || bound(a) == bound(b))) {
+        for group in alike.chunks(if alike[0].lanes > 1 { alike[0].lanes as usize } else { alike.len() }) {
+            let (count, inputs) = (group.len() as u32, group[0].inputs.start..group[group.len() - 1].inputs.end);
+            scheduler.trade(Step::Trade { first, count }, &bindings[inputs]);
+            first += count;
         }
-    }
-    found
-}
-
-fn common_spread(parts: &[Part]) -> Option<(i64, Pick)> {
-    parts.first()?.spread.filter(|&spread| parts.iter().all(|part| part.spread == Some(spread)))
-}
-
-struct Scheduler<'a> {
-    graph: &'a Graph,
-    collapser: Collapser<'a>,
-    signs: &'a [[SeriesId; 2]],
-    is_offloaded: Vec<bool>,
-    matches_of: Vec<SmallVec<[Match; 2]>>,
-    scales: Scales,
-    is_quantised: Vec<bool>,
-    last_uses: LastUses,
-    integrals_of: FxHashMap<(SeriesId, usize), u32>,
-    convolution_of: FxHashMap<SeriesId, u32>,
-    /// For each series, those of its smoothings that are read.
-    smoothings: FxHashMap<SeriesId, Vec<SeriesId>>,
-    is_warm: Vec<bool>,
-    is_marked: Vec<bool>,
-    plan: Plan,
-}
-
-impl Scheduler<'_> {
-    /// Adds a step that uses `series` and `signals`, as operands or as results.
-    fn push(&mut self, step: Step, series: &[SeriesId], signals: &[SignalId]) {
-        let index = Some(self.plan.steps.len());
-        series.iter().for_each(|id| self.last_uses.series[id.index()] = index);
-        signals.iter().for_each(|id| self.last_uses.signals[id.index()] = index);
-        self.plan.steps.push(step);
-    }
-
-    fn trade(&mut self, step: Step, bindings: &[Binding]) {
-        for &binding in bindings {
-            match binding {
-                Binding::Numbers(id) => self.series(id),
-                Binding::Mask(id) => self.signal(id),
-                Binding::Gate(id) => {
-                    self.signal(id);
-                    let is_match = matches!(self.plan.signals[id.index()], Signal::Sign(..));
-                    if !is_match && !std::mem::replace(&mut self.is_marked[id.index()], true) {
-                        self.push(Step::MarkOccupied(id), &[], &[id]);
-                    }
-                }
-            }
-        }
-        let index = Some(self.plan.steps.len());
-        for &binding in bindings {
-            match binding {
-                Binding::Numbers(id) => self.last_uses.series[id.index()] = index,
-                Binding::Mask(id) | Binding::Gate(id) => self.last_uses.signals[id.index()] = index,
-            }
-        }
-        self.plan.steps.push(step);
-    }
-
-    fn signal(&mut self, id: SignalId) {
-        if self.last_uses.signals[id.index()].is_some() {
-            return;
-        }
-        let signal = self.plan.signals[id.index()];
-        if let Signal::Sign(sign, _) = signal {
-            return self.sign(sign as usize);
-        }
-        signal.operands().for_each(|operand| descend(|| self.signal(operand)));
-        let used: SmallVec<[SignalId; 3]> = signal.operands().chain([id]).collect();
-        self.push(Step::Combine(id), &[], &used);
-    }
-
-    fn sign(&mut self, sign: usize) {
-        let sides = self.signs[sign];
-        let test = if self.is_offloaded[sign] {
-            sides.into_iter().for_each(|side| self.warm(side));
-            self.plan.offloaded.push(sides);
-            self.add_test(sides, Method::Offloaded(self.plan.offloaded.len() as u32 - 1))
-        } else {
-            self.test(sides, 0, self.scales.of(sides))
-        };
-        let first = self.plan.matches.len() as u32;
-        for &found in &self.matches_of[sign] {
-            self.last_uses.signals[found.signal.index()] = Some(self.plan.steps.len());
-            self.plan.matches.push(found);
-        }
-        self.plan.tests[test as usize].matches = first..self.plan.matches.len() as u32;
-        self.plan.steps.push(Step::Sign(test));
-    }
-
-    /// Keeps the stateful series under `id` up to date, so that any bar of it can be worked out on demand.
-    fn warm(&mut self, id: SeriesId) {
-        if self.graph.is_stateful(id) {
-            self.series(id);
-        } else if !std::mem::replace(&mut self.is_warm[id.index()], true) {
-            self.graph.for_each_operand(id, |operand, _| descend(|| self.warm(operand)));
-        }
-    }
-
-    /// Prepares a test for the step that comes next.
-    fn test(&mut self, sides @ [a, b]: [SeriesId; 2], reach: u32, scale: Option<u32>) -> u32 {
-        if sides.iter().any(|&side| self.collapser.looks_through(side)) {
-            let (form, envelopes) = self.collapser.difference(a, b);
-            let convolution = self.convolution(form, envelopes, reach);
-            return self.add_test(sides, Method::Fused(convolution));
-        }
-        if let Some(scale) = scale.filter(|&scale| !std::mem::replace(&mut self.is_quantised[scale as usize], true)) {
-            let mut members = self.scales.members[scale as usize].clone();
-            members.sort_by_key(|&member| self.graph.constant(member).is_some());
-            for (index, series) in members.into_iter().enumerate() {
-                self.series(series);
-                self.push(Step::Quantise { series, sets_scale: index == 0 }, &[series], &[]);
-            }
-        }
-        sides.into_iter().for_each(|side| self.series(side));
-        let convolutions = sides.map(|side| scale.and(self.convolution_of.get(&side).copied()));
-        for (side, convolution) in sides.into_iter().zip(convolutions) {
-            match convolution {
-                Some(convolution) => self.keep_integrals(convolution),
-                None => self.last_uses.series[side.index()] = Some(self.plan.steps.len()),
-            }
-        }
-        self.add_test(sides, Method::Direct { on_scale: scale.is_some(), convolutions })
-    }
-
-    /// Up to the step that comes next.
-    fn keep_integrals(&mut self, convolution: u32) {
-        let integrals = &self.plan.convolutions[convolution as usize].integrals;
-        integrals.iter().for_each(|&index| self.last_uses.integrals[index as usize] = self.plan.steps.len());
-    }
-
-    fn add_test(&mut self, sides: [SeriesId; 2], method: Method) -> u32 {
-        self.plan.tests.push(Test { sides, method, matches: 0..0 });
-        self.plan.tests.len() as u32 - 1
-    }
-
-    fn series(&mut self, id: SeriesId) {
-        if self.last_uses.series[id.index()].is_none() {
-            descend(|| self.compute(id));
-        }
-    }
-
-    fn compute(&mut self, id: SeriesId) {
-        let (series, reach) = (self.graph.get(id), self.plan.reach[id.index()]);
-        let is_approximate = self.plan.is_approximate[id.index()];
-        if is_approximate && self.collapser.is_linear(id) {
-            let form = self.collapser.series(id);
-            let convolution = self.convolution(form, Default::default(), reach);
-            self.convolution_of.insert(id, convolution);
-            return self.push(Step::Convolve { series: id, convolution }, &[id], &[]);
-        }
-        if let Series::Binary(Binary::Compare(_), a, b) = series
-            && [a, b].iter().any(|side| self.plan.is_approximate[side.index()])
-        {
-            let test = self.test([a, b], reach, None);
-            return self.push(Step::Compare { series: id, test }, &[id], &[]);
-        }
-        let mut used = vec![id];
-        self.graph.for_each_operand(id, |operand, _| {
-            self.series(operand);
-            used.push(operand);
-        });
-        let step = if let Series::Member { recurrence, .. } = series {
-            used.extend(self.graph.members(recurrence));
-            Step::Recur(recurrence)
-        } else if is_approximate && matches!(series, Series::Window { kernel: Kernel::Deviation, .. }) {
-            Step::Deviation(id)
-        } else {
-            Step::Compute(id)
-        };
-        self.push(step, &used, &[]);
-        if let Series::Smooth { x, .. } = series {
-            self.smooth_others(x);
-        }
-    }
-
-    /// Smoothings are never released, so those of one series may as well be made side by side.
-    fn smooth_others(&mut self, x: SeriesId) {
-        for id in self.smoothings.remove(&x).unwrap_or_default() {
-            if self.last_uses.series[id.index()].is_none() {
-                self.push(Step::Compute(id), &[id, x], &[]);
-            }
-        }
-    }
-
-    /// Prepares a convolution for the step that comes next.
-    fn convolution(&mut self, mut form: Form, sides: [Envelope; 2], reach: u32) -> u32 {
-        // The parts that share a spread are added up for each candle, before they are spread over the bars.
-        form.parts.sort_by_key(|part| part.spread.map(|(timeframe, pick)| (timeframe, pick as u8)));
-        let integrals: SmallVec<_> = form.parts.iter().map(|part| self.integrals(part, reach)).collect();
-        let index = self.plan.convolutions.len() as u32;
-        let by_candle = match form.parts.as_slice() {
-            [Part { spread: None, taps, .. }, rest @ ..] if let [Tap { order: 0, lag: 0, weight }] = taps[..] => {
-                common_spread(rest).map(|spread| (spread, Some((weight, integrals[0]))))
-            }
-            parts => common_spread(parts).map(|spread| (spread, None)),
-        };
-        self.plan.convolutions.push(Convolution { form, integrals, sides, by_candle });
-        self.keep_integrals(index);
-        index
-    }
-
-    fn integrals(&mut self, part: &Part, reach: u32) -> u32 {
-        self.series(part.base);
-        // Short kernels cancel the most, so they need the shortest sums.
-        let segment = match (part.order(), part.span()) {
-            (2.., ..=48) => 512,
-            (3.., ..=512) => 2048,
-            _ => usize::MAX,
-        };
-        let fresh = self.plan.integrals.len() as u32;
-        let index = *self.integrals_of.entry((part.base, segment)).or_insert(fresh);
-        if index == fresh {
-            self.plan.integrals.push(Integrals { base: part.base, segment, order: 0, lag: 0, reach: 0 });
-            self.last_uses.integrals.push(0);
-            self.push(Step::Integrate(index), &[part.base], &[]);
-        }
-        let integrals = &mut self.plan.integrals[index as usize];
-        integrals.order = integrals.order.max(part.order());
-        integrals.lag = part.taps.iter().map(|tap| tap.lag).fold(integrals.lag, u32::max);
-        integrals.reach = integrals.reach.max(reach.saturating_add(part.spread.map_or(0, |_| SPREAD_REACH)));
-        index
     }
 }

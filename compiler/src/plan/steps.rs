@@ -125,9 +125,16 @@ pub struct Convolution {
     pub(super) integrals: SmallVec<[u32; 2]>,
     /// For a difference, bounds on each side.
     pub sides: [Envelope; 2],
-    /// If it is a value for each candle plus at most a multiple of one series: the timeframe and the candle that a bar
-    /// reads, and then the factor and the series' integrals.
-    pub by_candle: Option<((i64, Pick), Option<(f64, u32)>)>,
+    pub by_candle: Option<ByCandle>,
+}
+
+/// A convolution that is a value for each candle, plus at most a multiple of one series of bars.
+#[derive(Clone, Copy, Debug)]
+pub struct ByCandle {
+    /// The timeframe, and the candle that a bar reads.
+    pub spread: (i64, Pick),
+    /// The factor, and the series' integrals.
+    pub on_bars: Option<(f64, u32)>,
 }
 
 impl Convolution {

@@ -8,7 +8,6 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::frame::{CLOSE, Reader};
 use super::{Emitter, Input, Place, Stance};
-
 use crate::emit::abi::AccountState;
 use crate::emit::expression::Values;
 use crate::emit::slots::Slot;

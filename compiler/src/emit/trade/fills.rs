@@ -10,7 +10,6 @@ use super::frame::{BALANCE, CLOSE, ENTRY_PRICE, OPEN, UNITS};
 use super::{Emitter, Place, Stance};
 use crate::arithmetic::TIE_BAND;
 use crate::emit::abi::{AccountState, Helpers};
-
 use crate::ir::{Account, Fill, NodeId, Op, Side, Size};
 use crate::tally::Reason;
 

@@ -54,7 +54,6 @@ impl Emitter<'_, '_> {
             let view = self.outlook(side, gate);
             let bars = bar..self.code.ins().iadd_imm_u(view.end, 1);
             let view = stops.iter().fold(view, |view, &stop| self.until_touch(stop, bars.clone(), view, at_once));
-
             if self.options.needs.drawdown {
                 self.record_closes(side, view.end, unclear, |_, _| Extremes::Loaded(view.closes));
             } else {

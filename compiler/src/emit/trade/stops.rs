@@ -6,7 +6,6 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::frame::{HIGH, LOW, OPEN};
 use super::{Emitter, Place};
-
 use crate::analysis::is_steady;
 use crate::arithmetic::NA;
 use crate::emit::slots::Slot;

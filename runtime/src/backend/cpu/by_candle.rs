@@ -4,7 +4,7 @@
 //! moves one way with that series, in floating point too, so its extremes in a candle bound the difference.
 
 use stratc_compiler::emit::abi::CHUNK;
-use stratc_compiler::plan::{Convolution, Pick};
+use stratc_compiler::plan::{ByCandle, Convolution, Pick};
 
 use super::candles;
 use super::convolution::Convolver;
@@ -19,7 +19,7 @@ const FEWEST_BARS: usize = 3;
 type Cut = ((i64, Pick), Option<u32>);
 
 #[derive(Default)]
-pub(super) struct ByCandle {
+pub(super) struct CandleTester {
     /// Each is shared by the comparisons of the chunk that starts on the bar beside it.
     runs: Vec<(Cut, usize, Runs)>,
     levels: Vec<f64>,
@@ -27,7 +27,7 @@ pub(super) struct ByCandle {
 
 static NOTHING: [f64; CHUNK + SLACK] = [0.0; CHUNK + SLACK];
 
-impl ByCandle {
+impl CandleTester {
     /// Finds which bars of the chunk are `below`, the rest being above, but for the open words that it gives. `None` if
     /// it does not apply.
     pub fn compare(
@@ -38,7 +38,7 @@ impl ByCandle {
         clear: f64,
         below: &mut Words,
     ) -> Option<u64> {
-        let (spread @ (timeframe, pick), on_bars) = convolution.by_candle?;
+        let ByCandle { spread: spread @ (timeframe, pick), on_bars } = convolution.by_candle?;
         let read = store.candles_read(timeframe, pick, store.chunk.clone());
         if FEWEST_BARS * read.len() > store.chunk.len() {
             return None;

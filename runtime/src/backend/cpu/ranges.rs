@@ -98,7 +98,8 @@ mod tests {
 
     #[test]
     fn blocks_have_their_extremes_even_where_prices_differ_in_the_last_bit() {
-        let near = |bar: u64| f64::from_bits(1.5f64.to_bits() + bar * 7 % 11) * if bar % 5 == 0 { -1.0 } else { 1.0 };
+        let near =
+            |bar: u64| f64::from_bits(1.5f64.to_bits() + bar * 7 % 11) * if bar.is_multiple_of(5) { -1.0 } else { 1.0 };
         let prices: Vec<f64> = (0..100).map(near).collect();
         let mut ranges = Ranges::default();
         ranges.build(Level::new(), &prices, None);

@@ -11,7 +11,7 @@ use stratc_compiler::emit::abi::{CHUNK, WORDS};
 use stratc_compiler::ir::{Binary, Comparison};
 use stratc_compiler::plan::{Convolution, Method, Plan, Series, SeriesId, Test};
 
-use super::by_candle::ByCandle;
+use super::by_candle::CandleTester;
 use super::convolution::{Convolver, sizes};
 use super::formula::{Memo, stretches};
 use super::kernels::classify::{self, Thresholds};
@@ -61,7 +61,7 @@ pub(super) struct Tester<'a> {
     pub effort: Effort,
     signs: Box<Signs>,
     pub scales: Scales,
-    by_candle: ByCandle,
+    by_candle: CandleTester,
     source: Option<&'a mut dyn SignSource>,
     /// For a difference and its two sides.
     pieces: Box<[[f64; 64 * PIECE]; 3]>,
@@ -74,7 +74,7 @@ impl<'a> Tester<'a> {
             effort: Effort::default(),
             signs: Box::new(Signs { above: none, below: none, tie: none, doubt: none }),
             scales: Scales::new(plan),
-            by_candle: ByCandle::default(),
+            by_candle: CandleTester::default(),
             source,
             pieces: Box::new([[0.0; 64 * PIECE]; 3]),
         }

@@ -125,14 +125,14 @@ pub fn compare(level: Level, [a, b]: [&Rounded; 2], below: &mut Words, mut settl
 #[inline(always)]
 fn compare_group<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) -> u64 {
     let mut apart = [i16x32::splat(simd, 0); 2];
-    for half in 0..2 {
+    for (half, apart) in apart.iter_mut().enumerate() {
         let blocks = 32 * half..32 * (half + 1);
         let is_below = i16x32::from_slice(simd, &a.highs[blocks.clone()])
             .simd_lt(i16x32::from_slice(simd, &b.lows[blocks.clone()]));
         let is_above = i16x32::from_slice(simd, &a.lows[blocks.clone()])
             .simd_gt(i16x32::from_slice(simd, &b.highs[blocks.clone()]));
         is_below.to_vector().store_slice(&mut below[blocks]);
-        apart[half] = (is_below | is_above).to_vector();
+        *apart = (is_below | is_above).to_vector();
     }
     let overlapping = !apart[0].saturating_narrow(apart[1]).simd_lt(0).to_bitmask();
     if overlapping.count_ones() > MOST_PICKED {
