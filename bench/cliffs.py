@@ -1,6 +1,6 @@
 """Looks for work on which stratc falls off a cliff. Each line compares two runs of the whole process.
 
-Each time is the best of three. The long bars take 600 MB under target/bench.
+Each time is the best of three or, for threads, their median. The long bars take 600 MB under target/bench.
 """
 
 import argparse
@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,8 +93,21 @@ def length(bench: Bench) -> None:
 
 
 def threads(bench: Bench) -> None:
+    """Takes turns, since a shared host's speed drifts. Two processes at once show what its second core is worth."""
+    once = replace(bench, repeats=1)
+
+    def sweep(race: str, count: str) -> Cost:
+        return once.sweep(race, generated(SMOOTH), "--threads", count, out=False)
+
     for race in RACES:
-        show(f"{race}: 1 thread / 2", *(bench.sweep(race, generated(SMOOTH), "--threads", count) for count in "12"))
+        with ThreadPoolExecutor(2) as pool:
+            turns = [
+                (sweep(race, "1"), sweep(race, "2"), max(pool.map(sweep, [race] * 2, "11")))
+                for _ in range(bench.repeats)
+            ]
+        one, two, side_by_side = (sorted(costs)[len(costs) // 2] for costs in zip(*turns, strict=True))
+        show(f"{race}: 1 thread / 2", one, two)
+        show(f"{race}: 2 runs in turn / at once", one._replace(seconds=2 * one.seconds), side_by_side)
 
 
 def write_gpu_study() -> None:

@@ -134,6 +134,16 @@ fn mistakes_show_their_line() {
 }
 
 #[test]
+fn check_finds_the_mistakes_that_need_no_bars() {
+    let folder = Folder::new();
+    for (line, cause) in [("rank: sharp", "did you mean"), ("to: 01/02/2024", "year first"), ("search: tpe", "budget")]
+    {
+        folder.write("s.yaml", format!("strategy: cross.strat\n{line}\n"));
+        folder.refuses("check s.yaml", &["s.yaml:2", cause]);
+    }
+}
+
+#[test]
 fn the_library_takes_json_and_bars_in_memory() {
     let folder = Folder::new();
     let options =

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::grid::{Grid, Rows};
 use crate::output::Column;
 use crate::strategy::Strategy;
-use crate::sweep::check_objective;
+use crate::sweep::check_options;
 use crate::words::{counted, grouped};
 use crate::workers::Workers;
 
@@ -31,7 +31,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let study = args.strategy.into_study()?;
     let strategy = Strategy::load(&study.strategy)?;
-    check_objective(&strategy, &study)?;
+    check_options(&strategy, &study)?;
     let points = Grid::new(strategy.program.clone()).points();
     let survey = || Rows::survey(&strategy, &Workers::new(study.job.threads)?, &Terminal::default());
     let combinations = (points <= MAX_POINTS_VISITED).then(survey).transpose()?.map(|rows| rows.count());

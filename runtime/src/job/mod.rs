@@ -52,17 +52,11 @@ impl Job {
         observer: &dyn Observer,
         meanwhile: impl FnOnce() -> Result<T>,
     ) -> Result<(Job, T)> {
-        let zone = &strategy.program.timezone;
-        let time = |flag: &str, text: &Option<String>| {
-            let span = text.as_deref().map(|text| parse_time(text, zone)).transpose();
-            span.map_err(|error| Error::Input(format!("{}: {error}", options.places.of(flag))))
-        };
-        let from = time("from", &options.from)?.map_or(i64::MIN, |span| span.start);
-        let to = time("to", &options.to)?.map_or(i64::MAX, |span| span.end);
+        let span = wanted_times(strategy, options)?;
         let (opened, made) = workers.beside(|| open_market(strategy, options), meanwhile);
         let (made, (market, notices)) = (made?, opened?);
         notices.iter().for_each(|notice| observer.notice(notice));
-        let period = Period::new(bars_between(&market, from..to)?);
+        let period = Period::new(bars_between(&market, span)?);
         let (strategy, workers) = (strategy.clone(), workers.clone());
         Ok((Job { strategy, market, period, workers, days_per_year: options.days_per_year }, made))
     }
@@ -122,6 +116,18 @@ impl Job {
         let periods = std::slice::from_ref(&self.period);
         backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })
     }
+}
+
+/// What `from` and `to` pick.
+pub fn wanted_times(strategy: &Strategy, options: &JobOptions) -> Result<Range<i64>> {
+    let zone = &strategy.program.timezone;
+    let time = |flag: &str, text: &Option<String>| {
+        let span = text.as_deref().map(|text| parse_time(text, zone)).transpose();
+        span.map_err(|error| Error::Input(format!("{}: {error}", options.places.of(flag))))
+    };
+    let from = time("from", &options.from)?.map_or(i64::MIN, |span| span.start);
+    let to = time("to", &options.to)?.map_or(i64::MAX, |span| span.end);
+    Ok(from..to)
 }
 
 fn open_market(strategy: &Strategy, options: &JobOptions) -> Result<(Market, Vec<String>)> {

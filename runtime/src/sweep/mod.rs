@@ -23,7 +23,7 @@ use self::supply::Supply;
 use crate::backend::{Effort, Needs};
 use crate::error::{Error, Result};
 use crate::heatmap::Heatmap;
-use crate::job::{Evaluated, Job};
+use crate::job::{Evaluated, Job, wanted_times};
 use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::output::{Column, Destination, Format, record};
@@ -231,8 +231,10 @@ pub(crate) fn tapped_sweep<T: Tap>(
     })
 }
 
-/// Finds the errors in `rank` and `where`, which needs no bars.
-pub fn check_objective(strategy: &Strategy, study: &Study) -> Result<()> {
+/// Finds the errors in the options that can be found without bars.
+pub(crate) fn check_options(strategy: &Strategy, study: &Study) -> Result<()> {
+    wanted_times(strategy, &study.job)?;
+    search_of(study, strategy)?;
     layout_of(strategy, study).map(drop)
 }
 
