@@ -128,7 +128,6 @@ impl AccountState {
 #[repr(C)]
 pub struct Chunk {
     pub first_bar: u64,
-
     pub open: *const f64,
     pub high: *const f64,
     pub low: *const f64,

@@ -64,7 +64,6 @@ impl Summaries {
         let merged = |all: Pair, word: &Pair| [all[0].min(word[0]), all[1].max(word[1])];
         Chunk {
             first_bar: store.chunk.start as u64,
-
             open: open.as_ptr(),
             high: high.as_ptr(),
             low: low.as_ptr(),
