@@ -18,7 +18,7 @@ const MAX_ACCOUNTS: usize = 1 << 16;
 /// So many groups of rows may be cut into smaller ones, though every tile then repeats the series of each.
 const MOST_PARTED: usize = 8;
 /// With fewer groups for each thread, dealing them out is too coarse to even the costs.
-const LEAST_DEALT: usize = 8;
+const LEAST_DEALT: usize = 4;
 
 /// Numbered combinations, each to be run over each period.
 pub struct Batch<'a> {
@@ -126,6 +126,6 @@ mod tests {
         let hands = deal(&grid(16), 2, 16).unwrap();
         assert_eq!([&hands[0][..6], &hands[1][..6]], [[0, 1, 6, 7, 8, 9], [2, 3, 4, 5, 10, 11]]);
         assert_eq!(deal(&grid(8), 2, 16).unwrap()[0], [0, 3, 4, 7, 8, 11, 12, 15]);
-        assert_eq!((deal(&grid(15), 2, 16), deal(&grid(17), 2, 16)), (None, None));
+        assert_eq!((deal(&grid(15), 4, 16), deal(&grid(17), 2, 16)), (None, None));
     }
 }
