@@ -13,7 +13,7 @@ use stratc_runtime::bars::{Bars, format_time, parse_time};
 use stratc_runtime::market::Market;
 
 use crate::differential::backends::{self, Named};
-use crate::differential::compare::{owed, same_figure};
+use crate::differential::compare::owed;
 
 const TRADE_COLUMNS: [&str; 8] =
     ["side", "entry_time", "entry_price", "quantity", "exit_time", "exit_price", "pnl", "reason"];
@@ -188,7 +188,8 @@ fn cell(value: &f64) -> String {
 
 fn same_row(expected: &[&str], found: &[String]) -> bool {
     let same_cell = |(a, b): (&&str, &String)| match (a.parse(), b.parse()) {
-        (Ok(a), Ok(b)) => same_figure(a, b),
+        (Ok::<f64, _>(a), Ok::<f64, _>(b)) if a.is_finite() => (a - b).abs() <= 1e-9 * a.abs().max(1.0),
+        (Ok(_), Ok(b)) => !b.is_finite(),
         _ => a == b || (time(a).is_some() && time(a) == time(b)),
     };
     expected.len() == found.len() && expected.iter().zip(found).all(same_cell)

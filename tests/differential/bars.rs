@@ -3,6 +3,7 @@
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
+use stratc_compiler::emit::abi::CHUNK;
 use stratc_runtime::bars::Bars;
 
 pub const DAY_SECONDS: i64 = 86_400;
@@ -54,7 +55,15 @@ impl Scale {
 /// Just before clocks change in New York (spring and autumn), London and São Paulo; a year's end; and 1970.
 const FIRST_DAYS: [i64; 6] = [19_792, 20_030, 19_812, 17_579, 19_722, -2];
 
-pub fn generate(shape: Shape, random: &mut ChaCha8Rng) -> (Bars, Scale) {
+/// How many bars to make.
+#[derive(Clone, Copy)]
+pub enum Length {
+    Usual,
+    /// A whole chunk or two, and a ragged part of another.
+    SeveralChunks,
+}
+
+pub fn generate(shape: Shape, length: Length, random: &mut ChaCha8Rng) -> (Bars, Scale) {
     let (price, step, tick_exponent) = match shape {
         Shape::Smooth => (3_000_000_000_000_000, 9_000_000_000_000, -11),
         Shape::CoarseTick => (113_500, 2, -5),
@@ -68,13 +77,19 @@ pub fn generate(shape: Shape, random: &mut ChaCha8Rng) -> (Bars, Scale) {
     };
     let bar_seconds = *[30, 60, 300, 900, 900, 1_800, 3_600, 3_600, DAY_SECONDS].choose(random).unwrap();
     let scale = Scale { price, step, tick_exponent, bar_seconds };
-    let count = match random.random_range(0..30) {
-        0 => random.random_range(2_000..5_000),
-        1 => 64 * random.random_range(2..10),
-        _ => random.random_range(200..700),
+    let count = match (length, random.random_range(0..30)) {
+        (Length::Usual, 0) => random.random_range(2_000..5_000),
+        (Length::Usual, 1) => 64 * random.random_range(2..10),
+        (Length::Usual, _) => random.random_range(200..700),
+        (Length::SeveralChunks, kind) => {
+            let rest =
+                *[1, 63, 64, 65, random.random_range(2..1_100), random.random_range(2..1_100)].choose(random).unwrap();
+            CHUNK * if kind < 8 { 2 } else { 1 } + rest
+        }
     };
 
-    let mut columns: [Vec<f64>; 4] = Default::default();
+    // With no spare capacity, valgrind sees a read past a column's end.
+    let mut columns = [(); 4].map(|()| Vec::with_capacity(count));
     let (mut close, mut flat_for) = (price, 0);
     for _ in 0..count {
         if shape == Shape::FlatStretches && flat_for == 0 && random.random_bool(0.02) {

@@ -1,32 +1,21 @@
-//! What it takes for two outcomes to agree.
+//! What it takes for two outcomes to agree: every figure, bit for bit.
 
 use stratc_runtime::backend::{Needs, Outcome, Tally, Trade};
 
-const TOLERANCE: f64 = 1e-9;
-
-pub fn same_figure(expected: f64, found: f64) -> bool {
-    within(expected, found, expected.abs().max(1.0))
-}
-
-fn same_price(expected: f64, found: f64) -> bool {
-    within(expected, found, expected.abs())
-}
-
-fn within(expected: f64, found: f64, scale: f64) -> bool {
-    if expected.is_finite() { (expected - found).abs() <= TOLERANCE * scale } else { !found.is_finite() }
+/// Whether they have the same bits, short of the sign of 0 and the kind of NaN, which nothing reads.
+fn same(expected: f64, found: f64) -> bool {
+    expected == found || expected.is_nan() && found.is_nan()
 }
 
 pub fn same_trade(expected: &Trade, found: &Trade) -> bool {
     let same_exit = match (expected.exit, found.exit) {
-        (Some(a), Some(b)) => {
-            (a.bar, a.reason) == (b.bar, b.reason) && same_price(a.price, b.price) && same_figure(a.pnl, b.pnl)
-        }
+        (Some(a), Some(b)) => (a.bar, a.reason) == (b.bar, b.reason) && same(a.price, b.price) && same(a.pnl, b.pnl),
         (a, b) => a.is_none() && b.is_none(),
     };
     same_exit
         && (expected.side, expected.entry_bar) == (found.side, found.entry_bar)
-        && same_price(expected.entry_price, found.entry_price)
-        && same_price(expected.quantity, found.quantity)
+        && same(expected.entry_price, found.entry_price)
+        && same(expected.quantity, found.quantity)
 }
 
 /// The totals that a backend owes under `needs`.
@@ -71,12 +60,6 @@ pub fn first_difference(expected: &Outcome, found: &Outcome, needs: Needs) -> Op
 
 fn tally_difference(expected: &Tally, found: &Tally, needs: Needs) -> Option<String> {
     let mut pairs = owed(expected, needs).into_iter().zip(owed(found, needs));
-    // Returns can be far below the tolerance, and ratios are made of their squares.
-    let ((name, a), (_, b)) =
-        pairs.find(
-            |&((name, a), (_, b))| {
-                !if name.ends_with("squares") { same_figure(a.sqrt(), b.sqrt()) } else { same_figure(a, b) }
-            },
-        )?;
+    let ((name, a), (_, b)) = pairs.find(|&((_, a), (_, b))| !same(a, b))?;
     Some(format!("`{name}`: expected {a}, found {b}"))
 }

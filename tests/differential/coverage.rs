@@ -6,6 +6,7 @@ use stratc_compiler::ir::{Measure, Op, Stage, Weights, WindowKind};
 use stratc_compiler::settle::{Scalars, Variant};
 
 use super::USUAL_SEEDS;
+use super::bars::Length;
 use super::productions::KINDS;
 use super::scenario::{self, Scenario};
 use super::strategy::Writer;
@@ -79,7 +80,7 @@ fn the_usual_seeds_use_every_construct() {
 
 #[test]
 fn every_template_can_be_chosen() {
-    let (mut random, _, _, scale) = scenario::start(0);
+    let (mut random, _, _, scale) = scenario::start(0, Length::Usual);
     let mut unused: BTreeSet<&str> = KINDS.iter().flat_map(|(_, all)| all.iter().map(|(.., text)| *text)).collect();
     for _ in 0..1_500 {
         let mut writer = Writer::new(&mut random, scale);

@@ -11,6 +11,7 @@ use stratc_runtime::backend::interp::Interpreter;
 use stratc_runtime::backend::{Needs, Outcome, Period};
 use stratc_runtime::market::Market;
 
+use super::bars::Length;
 use super::compare::{first_difference, owed};
 use super::scenario::{self, Scenario};
 use super::{Running, seeds};
@@ -133,7 +134,7 @@ fn expand(template: &str, depth: u32, random: &mut ChaCha8Rng) -> String {
 }
 
 fn scenario(seed: u64) -> Scenario {
-    Scenario::written_by(seed, COMBINATIONS, |writer| {
+    Scenario::written_by(seed, Length::Usual, COMBINATIONS, |writer| {
         let random = writer.random();
         let (rules, extra) = (RULES.choose(random).unwrap(), EXTRAS.choose(random).unwrap());
         let memory = expand(MEMORIES.choose(random).unwrap(), 2, random);
@@ -185,7 +186,7 @@ fn lanes_change_no_bit_of_an_account() {
 
 #[test]
 fn lanes_are_chosen_where_they_pay() {
-    let (_, _, bars, _) = scenario::start(0);
+    let (_, _, bars, _) = scenario::start(0, Length::Usual);
     let (bars, combinations) = (Arc::new(bars), (0..64).map(|step| vec![f64::from(step + 20)]).collect::<Vec<_>>());
     let periods = vec![Period::new(0..bars.len()); 20_000 / bars.len() + 1];
     let all = (combinations.len() * periods.len() * bars.len()) as f64;

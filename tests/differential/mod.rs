@@ -8,6 +8,7 @@ mod bars;
 pub mod compare;
 mod coverage;
 mod lanes;
+mod long;
 mod productions;
 mod properties;
 pub mod scenario;
@@ -15,7 +16,6 @@ mod strategy;
 
 use std::ops::Range;
 
-use compare::first_difference;
 use scenario::Scenario;
 use stratc_runtime::backend::interp::Interpreter;
 use stratc_runtime::backend::{Needs, Reason};
@@ -46,17 +46,10 @@ fn every_backend_makes_the_interpreters_trades() {
     for seed in seeds(USUAL_SEEDS) {
         let _running = Running(seed);
         let scenario = Scenario::new(seed);
-        let Scenario { program, combinations, periods, needs, .. } = &scenario;
+        let Scenario { program, combinations, needs, .. } = &scenario;
         let expected = scenario.run(&Interpreter::new(program.clone(), Needs::ALL), combinations);
         for (name, backend) in backends::all(program, *needs) {
-            let found = scenario.run(&*backend, combinations);
-            assert_eq!(found.len(), expected.len(), "{name} must give an outcome for each combination and period");
-            for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
-                if let Some(difference) = first_difference(expected, found, *needs) {
-                    let (combination, period) = (&combinations[index / periods.len()], &periods[index % periods.len()]);
-                    panic!("{name} disagrees: {difference}\n{}", scenario.report(combination, period));
-                }
-            }
+            scenario.assert_agrees(&name, &*backend, combinations, &expected);
         }
         strategies += 1;
         for exit in expected.iter().flat_map(|outcome| &outcome.trades).filter_map(|trade| trade.exit) {

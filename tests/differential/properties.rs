@@ -11,6 +11,7 @@ use stratc_runtime::backend::{Needs, Outcome, Period, Trade};
 use stratc_runtime::bars::Bars;
 use stratc_runtime::market::Market;
 
+use super::bars::Length;
 use super::compare::{owed, same_trade};
 use super::scenario::{self, Scenario};
 use super::strategy::Writer;
@@ -84,7 +85,7 @@ fn forming_and_closed_equal_building_the_candles_afresh() {
     let (mut compared, mut known) = (0, 0);
     for seed in seeds(2_000..2_100) {
         let _running = Running(seed);
-        let (mut random, _, bars, scale) = scenario::start(seed);
+        let (mut random, _, bars, scale) = scenario::start(seed, Length::Usual);
         let mut writer = Writer::new(&mut random, scale);
         let seconds = writer.timeframe_seconds();
         let source = writer.three_views(seconds);

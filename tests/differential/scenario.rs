@@ -14,7 +14,8 @@ use stratc_runtime::backend::{Backend, Needs, Outcome, Period, Tile};
 use stratc_runtime::bars::Bars;
 use stratc_runtime::market::Market;
 
-use super::bars::{self, SHAPES, Scale, Shape};
+use super::bars::{self, Length, SHAPES, Scale, Shape};
+use super::compare::first_difference;
 use super::strategy::Writer;
 use crate::cases;
 
@@ -36,10 +37,10 @@ pub struct Scenario {
 }
 
 /// The first things that a seed decides.
-pub fn start(seed: u64) -> (ChaCha8Rng, Shape, Bars, Scale) {
+pub fn start(seed: u64, length: Length) -> (ChaCha8Rng, Shape, Bars, Scale) {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let shape = SHAPES[seed as usize % SHAPES.len()];
-    let (bars, scale) = bars::generate(shape, &mut random);
+    let (bars, scale) = bars::generate(shape, length, &mut random);
     (random, shape, bars, scale)
 }
 
@@ -56,11 +57,16 @@ pub fn run(backend: &dyn Backend, market: &Market, combinations: &[Vec<f64>], pe
 
 impl Scenario {
     pub fn new(seed: u64) -> Scenario {
-        Scenario::written_by(seed, MOST_COMBINATIONS, |writer| writer.strategy())
+        Scenario::written_by(seed, Length::Usual, MOST_COMBINATIONS, |writer| writer.strategy())
     }
 
-    pub fn written_by(seed: u64, most_combinations: usize, write: impl FnOnce(&mut Writer) -> String) -> Scenario {
-        let (mut random, shape, bars, scale) = start(seed);
+    pub fn written_by(
+        seed: u64,
+        length: Length,
+        most_combinations: usize,
+        write: impl FnOnce(&mut Writer) -> String,
+    ) -> Scenario {
+        let (mut random, shape, bars, scale) = start(seed, length);
         let source = write(&mut Writer::new(&mut random, scale));
         let (program, bars) = (compile(&source), Arc::new(bars));
         let market = Market::new(&program, bars.clone(), None).unwrap();
@@ -75,6 +81,19 @@ impl Scenario {
 
     pub fn run(&self, backend: &dyn Backend, combinations: &[Vec<f64>]) -> Vec<Outcome> {
         run(backend, &self.market, combinations, &self.periods)
+    }
+
+    /// Panics, with a case that repeats it, unless `backend` gives the `expected` outcomes for these combinations.
+    pub fn assert_agrees(&self, name: &str, backend: &dyn Backend, combinations: &[Vec<f64>], expected: &[Outcome]) {
+        let found = self.run(backend, combinations);
+        assert_eq!(found.len(), expected.len(), "{name} must give an outcome for each combination and period");
+        for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
+            if let Some(difference) = first_difference(expected, found, self.needs) {
+                let combination = &combinations[index / self.periods.len()];
+                let period = &self.periods[index % self.periods.len()];
+                panic!("{name} disagrees: {difference}\n{}", self.report(combination, period));
+            }
+        }
     }
 
     /// A file for `tests/cases`, with the interpreter's trades.

@@ -139,9 +139,10 @@ pub struct Chunk {
     /// Of the closes: of the chunk, and of each 64 bars.
     pub close_bounds: Pair,
     pub word_bounds: *const Pair,
-    /// Of the closes, from the bar before the first.
+    /// Of the closes, from the bar before the first. Both tables repeat the last bar after the end, since a search
+    /// takes in the bar after those that it may skip.
     pub close_table: RangeTable,
-    /// Of the lows and highs. It repeats the last bar after the end, and comes with the next four fields.
+    /// Of the lows and highs. It comes with the next six fields.
     pub price_table: RangeTable,
     /// No level further than this from a price of the chunk ties with it.
     pub margin: f64,
@@ -151,9 +152,18 @@ pub struct Chunk {
     pub stamp: Question,
     /// [`OUTLOOKS`] of them, by their first bars.
     pub outlooks: *mut Outlook,
+    pub misses: *mut CacheMisses,
     /// [`Helpers::search`] behind code that saves every register, so that the loop keeps its own in place.
     pub search: *const u8,
     pub helpers: *const Helpers,
+}
+
+/// How often the chunk's two caches had no answer.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct CacheMisses {
+    pub touches: u64,
+    pub outlooks: u64,
 }
 
 /// A search for the first bar on which a stop may be touched. Combinations that differ in another stop, or not in

@@ -1,6 +1,7 @@
 //! The ways to run a strategy. All of them make the interpreter's trades.
 
 pub mod cpu;
+mod effort;
 pub mod gpu;
 pub mod interp;
 mod outcome;
@@ -8,6 +9,7 @@ mod outcome;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
+pub use effort::{Effort, FastPaths};
 pub use outcome::{Outcome, Reason, Trade, TradeExit};
 pub use stratc_compiler::tally::{Needs, Tally};
 
@@ -67,29 +69,5 @@ pub struct Period {
 impl Period {
     pub fn new(bars: Range<usize>) -> Period {
         Period { bars, close_out: false, snapshots: Vec::new() }
-    }
-}
-
-/// Counts and times, added up over threads.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Effort {
-    /// Comparisons made by approximate kernels: one for each bar.
-    pub compared: u64,
-    /// Those of them that were in doubt, and were redone with the reference formula.
-    pub redone: u64,
-    pub compile_seconds: f64,
-    pub transfer_seconds: f64,
-    pub series_seconds: f64,
-    pub trade_seconds: f64,
-}
-
-impl std::ops::AddAssign for Effort {
-    fn add_assign(&mut self, other: Effort) {
-        self.compared += other.compared;
-        self.redone += other.redone;
-        self.compile_seconds += other.compile_seconds;
-        self.transfer_seconds += other.transfer_seconds;
-        self.series_seconds += other.series_seconds;
-        self.trade_seconds += other.trade_seconds;
     }
 }

@@ -11,7 +11,7 @@ use super::extremes::{CLOSES, Extremes, PRICES};
 use super::skip::Ahead;
 use super::{Emitter, Input};
 use crate::analysis::Gate;
-use crate::emit::abi::{Chunk, Mask, OUTLOOKS, Outlook, Passage, TABLE_LEVELS};
+use crate::emit::abi::{CacheMisses, Chunk, Mask, OUTLOOKS, Outlook, Passage, TABLE_LEVELS};
 use crate::ir::Side;
 
 /// How far a position may be held.
@@ -43,6 +43,10 @@ impl Emitter<'_, '_> {
 
         self.code.at(new);
         self.code.store(question, kept, offset_of!(Outlook, question));
+        let misses = self.code.load(I64, self.frame.chunk, offset_of!(Chunk, misses));
+        let count = self.code.load(I64, misses, offset_of!(CacheMisses, outlooks));
+        let count = self.code.ins().iadd_imm_u(count, 1);
+        self.code.store(count, misses, offset_of!(CacheMisses, outlooks));
         self.look_ahead(side, gate, kept);
         self.code.jump(known, &[]);
 

@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{Block, Function, InstBuilder, Value};
 use cranelift_codegen::isa::TargetFrontendConfig;
 
 use super::Emitter;
-use super::extremes::Extremes;
+use super::extremes::{Extremes, PRICES};
 use super::outlook::View;
 use super::skip::Ahead;
 use crate::emit::abi::{Chunk, Helpers, TOUCHES, Touch};
@@ -86,7 +86,7 @@ impl Emitter<'_, '_> {
         ];
         let flags: u64 = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).sum();
         let stamp = self.code.load(I64, self.frame.chunk, offset_of!(Chunk, stamp));
-        let question = self.code.question(stamp, bars);
+        let question = self.code.question(stamp, bars.clone());
         let mut key = vec![(offset_of!(Touch, question), self.code.ins().iadd_imm_u(question, flags as i64))];
         let kept = self.frame.slot(self.code, I64, Slot::Stop(index));
         if trails {
@@ -115,7 +115,10 @@ impl Emitter<'_, '_> {
 
         code.at(new);
         // A tight stop is mostly touched on the first bar, which is far cheaper to take in full than to search from.
-        let (price, level) = (self.extreme(stop.direction()), self.level(index, stop));
+        // That bar may be the one after the chunk, which the table has and the columns do not.
+        let single = self.code.int(0);
+        let first = self.block_extremes(PRICES, single, bars.start);
+        let (price, level) = (self.furthest(first, stop.direction()), self.level(index, stop));
         let untouched = self.falls_short(price, stop.direction(), level);
         let code = &mut *self.code;
         code.require(untouched, at_once);

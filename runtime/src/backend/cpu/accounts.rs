@@ -12,7 +12,7 @@ use super::native::{Seat, open_trade};
 use super::store::Store;
 use super::summaries::Summaries;
 use super::{Cpu, Planned};
-use crate::backend::{Needs, Outcome, Tally, Tile};
+use crate::backend::{FastPaths, Needs, Outcome, Tally, Tile};
 
 pub(super) struct Accounts<'a> {
     tile: &'a Tile<'a>,
@@ -131,6 +131,10 @@ impl<'a> Accounts<'a> {
                 }
             }
         }
+    }
+
+    pub fn fast_paths(&self) -> FastPaths {
+        self.summaries.fast_paths()
     }
 
     /// The tally of an account that has traded the bars before `end`.

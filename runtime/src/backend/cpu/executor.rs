@@ -47,6 +47,7 @@ pub(super) fn execute(
     for (number, start) in (0..end).step_by(length).enumerate() {
         let chunk_started = (number % TIMED_EVERY == 0).then(Instant::now);
         executor.store.start_chunk(start..end.min(start + length));
+        executor.masks.start_chunk();
         executor.accounts.start_chunk(&executor.store);
         for &step in &plan.steps {
             let trade_started = (chunk_started.is_some() && matches!(step, Step::Trade { .. })).then(Instant::now);
@@ -57,7 +58,8 @@ pub(super) fn execute(
     }
     let seconds = started.elapsed().as_secs_f64();
     let trade_seconds = seconds * trading.div_duration_f64(sampled.max(Duration::from_nanos(1)));
-    let effort = Effort { trade_seconds, series_seconds: seconds - trade_seconds, ..executor.tester.effort };
+    let mut effort = Effort { trade_seconds, series_seconds: seconds - trade_seconds, ..executor.tester.effort };
+    effort.fast_paths += executor.accounts.fast_paths();
     Ok((executor.accounts.finish(cpu.needs), effort))
 }
 
@@ -134,8 +136,14 @@ impl<'a, 'b> Executor<'a, 'b> {
                     store.inherit_error(id);
                 }
             }
-            Step::Convolve { series, convolution } => self.convolver.store_series(store, series, convolution),
-            Step::Deviation(id) => store.approximate_deviation(id),
+            Step::Convolve { series, convolution } => {
+                self.tester.effort.fast_paths.convolved += 1;
+                self.convolver.store_series(store, series, convolution);
+            }
+            Step::Deviation(id) => {
+                self.tester.effort.fast_paths.deviations += 1;
+                store.approximate_deviation(id);
+            }
             Step::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
             Step::Recur(recurrence) => self.states.recur(store, recurrence),
             Step::Integrate(index) => self.convolver.integrate(store, index),

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use stratc_compiler::emit::abi::{Mask, Question, WORDS};
 use stratc_compiler::plan::{Match, Outcomes, Pattern, Plan, Signal, SignalId};
 
+use super::POISONS;
 use super::kernels::words::{self, Plane, Words};
 use super::signs::Found;
 use super::store::Store;
@@ -30,6 +31,13 @@ impl Masks {
             last_outcomes: vec![Outcomes::NA; plan.tests.len()],
             last_words: vec![0; plan.signals.len()],
             long_delays: FxHashMap::default(),
+        }
+    }
+
+    /// No mask outlives its chunk.
+    pub fn start_chunk(&mut self) {
+        if POISONS {
+            self.masks.iter_mut().for_each(|mask| mask.words = [0xaaaa_aaaa_aaaa_aaaa; WORDS]);
         }
     }
 

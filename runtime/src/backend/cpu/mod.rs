@@ -55,6 +55,9 @@ pub struct Cpu {
 /// `Scalars::variant_key`, and `LoopOptions::closes_out`.
 type VariantKey = (Vec<Option<bool>>, bool);
 
+/// Whether memory that nothing should read is filled with values that spoil a result, so that tests see such a read.
+const POISONS: bool = cfg!(debug_assertions);
+
 /// Past this many variants the code is compiled afresh, so that memory stays flat.
 const KEPT_VARIANTS: usize = 512;
 
@@ -153,7 +156,7 @@ impl Backend for Cpu {
     }
 
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
-        if other_cores::are_of_use(tile) {
+        if other_cores::are_of_use(self, tile) {
             return other_cores::run(self, tile);
         }
         self.execute(tile, &self.plan(tile, &mut |_, _| false)?, None)

@@ -6,18 +6,21 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use stratc_compiler::emit::abi::CHUNK;
 
 use super::{Cpu, Planned, SignSource, Signs, executor};
 use crate::backend::{Effort, Outcome, Tile};
 use crate::error::Result;
 
-/// The bars that one task takes. Chunks divide it.
-const STRETCH: usize = if cfg!(test) { CHUNK } else { 32 * CHUNK };
+const CHUNKS_PER_STRETCH: usize = 32;
 const STRETCHES_PER_THREAD: usize = 4;
 
-pub(super) fn are_of_use(tile: &Tile) -> bool {
-    tile.market.bars().len() > 2 * STRETCH && tile.combinations.len() < rayon::current_num_threads()
+/// The bars that one task takes. Chunks divide it.
+fn stretch_length(cpu: &Cpu) -> usize {
+    CHUNKS_PER_STRETCH * cpu.longest_chunk
+}
+
+pub(super) fn are_of_use(cpu: &Cpu, tile: &Tile) -> bool {
+    tile.market.bars().len() > 2 * stretch_length(cpu) && tile.combinations.len() < rayon::current_num_threads()
 }
 
 pub(super) fn run(cpu: &Cpu, tile: &Tile) -> Result<Vec<Outcome>> {
@@ -61,17 +64,18 @@ impl OtherCores<'_> {
 
 impl SignSource for OtherCores<'_> {
     fn signs(&mut self, pair: usize, bars: Range<usize>, out: &mut Signs) -> Result<()> {
+        let length = stretch_length(self.cpu);
         if bars.end > self.bars.end {
-            let ahead = STRETCH * STRETCHES_PER_THREAD * rayon::current_num_threads();
+            let ahead = length * STRETCHES_PER_THREAD * rayon::current_num_threads();
             let end = self.tile.market.bars().len().min(bars.start + ahead);
-            let starts = (bars.start..end).into_par_iter().step_by(STRETCH);
-            self.stretches = starts.map(|start| self.find(start..end.min(start + STRETCH))).collect::<Result<_>>()?;
+            let starts = (bars.start..end).into_par_iter().step_by(length);
+            self.stretches = starts.map(|start| self.find(start..end.min(start + length))).collect::<Result<_>>()?;
             self.bars = bars.start..end;
         }
         let (offset, words) = (bars.start - self.bars.start, bars.len().div_ceil(64));
-        let found = &self.stretches[offset / STRETCH][pair];
+        let found = &self.stretches[offset / length][pair];
         for (out, found) in [&mut out.above, &mut out.below, &mut out.tie].into_iter().zip(found) {
-            out[..words].copy_from_slice(&found[offset % STRETCH / 64..][..words]);
+            out[..words].copy_from_slice(&found[offset % length / 64..][..words]);
         }
         out.doubt.fill(0);
         Ok(())

@@ -3,6 +3,7 @@
 use fearless_simd::{Level, dispatch};
 use stratc_compiler::emit::abi::{CHUNK, RangeTable, Ranks, TABLE_LEVELS, TABLE_STRIDE};
 
+use super::POISONS;
 use super::kernels::ROUNDER;
 use super::kernels::bounds::measure;
 
@@ -10,7 +11,8 @@ use super::kernels::bounds::measure;
 #[derive(Default)]
 pub(super) struct Ranges {
     ranks: Vec<Ranks>,
-    /// The lows rising, and the highs falling.
+    /// The lows rising, and the highs falling, from rank 1. Rank 0 is the poison: it wins over every real rank, and
+    /// says that the bars have no low and no high.
     sorted: [Vec<f64>; 2],
     /// The bars as their prices rise, in the low bits of their keys; and room to sort them.
     keys: [Vec<u32>; 2],
@@ -25,9 +27,12 @@ fn bar_of(key: u32) -> usize {
 }
 
 impl Ranges {
-    /// Of up to one bar more than a chunk. With no `highs`, the lows are the highs too.
+    /// Of up to two bars more than a chunk. With no `highs`, the lows are the highs too.
     pub fn build(&mut self, simd: Level, lows: &[f64], highs: Option<&[f64]>) {
         self.ranks.resize(TABLE_LEVELS * TABLE_STRIDE, [0; 2]);
+        if POISONS {
+            bytemuck::fill_zeroes(&mut self.ranks);
+        }
         self.sort(simd, lows);
         self.rank(0, lows);
         if let Some(highs) = highs {
@@ -66,10 +71,10 @@ impl Ranges {
     }
 
     fn rank(&mut self, which: usize, prices: &[f64]) {
-        self.sorted[which].resize(TABLE_STRIDE, 0.0);
+        self.sorted[which].resize(TABLE_STRIDE, [f64::MAX, f64::MIN][which]);
         let ranks = &mut self.ranks[..prices.len()];
-        for (rank, (&key, sorted)) in self.keys[0].iter().zip(&mut self.sorted[which]).enumerate() {
-            (ranks[bar_of(key)][which], *sorted) = (rank as u16, prices[bar_of(key)]);
+        for ((rank, &key), sorted) in (1..).zip(&self.keys[0]).zip(&mut self.sorted[which][1..]) {
+            (ranks[bar_of(key)][which], *sorted) = (rank, prices[bar_of(key)]);
         }
     }
 

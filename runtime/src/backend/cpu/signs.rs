@@ -95,6 +95,7 @@ impl<'a> Tester<'a> {
                 let convolutions = convolutions.map(|index| Some(&store.plan.convolutions[index? as usize]));
                 let open =
                     if on_scale { self.compare_rounded(store, convolver, sides, convolutions) } else { u64::MAX };
+                self.effort.fast_paths.rounded += u64::from(open != u64::MAX);
                 self.reopen(open, range.len())
                     .map(|open| self.compare_sides(store, convolver, sides, convolutions, pieces(open, range.clone())))
             }
@@ -103,6 +104,7 @@ impl<'a> Tester<'a> {
             }
             Method::Offloaded(pair) => {
                 let source = self.source.as_mut().expect("a plan that offloads is run with a source");
+                self.effort.fast_paths.offloaded += 1;
                 source.signs(pair as usize, range.clone(), &mut self.signs)?;
                 Some(first_bits(range.len().div_ceil(64)))
             }
@@ -159,6 +161,8 @@ impl<'a> Tester<'a> {
         };
         let first_pass = (range == store.chunk)
             .then(|| self.by_candle.compare(store, convolver, convolution, limits.clear, &mut self.signs.below));
+        self.effort.fast_paths.fused += 1;
+        self.effort.fast_paths.by_candle += u64::from(first_pass.flatten().is_some());
         let open = self.reopen(first_pass.flatten().unwrap_or(u64::MAX), range.len())?;
         Some(pieces(open, range).fold(0, |doubtful, (word, bars)| {
             let difference = &mut self.pieces[0][..bars.len()];

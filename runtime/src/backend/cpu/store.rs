@@ -7,6 +7,7 @@ use std::sync::Arc;
 use fearless_simd::Level;
 use stratc_compiler::plan::{Domain, Plan, Series, SeriesId, Source};
 
+use super::POISONS;
 use super::kernels::bounds::{self, Bounds};
 use crate::error::Result;
 use crate::market::{Candles, Market};
@@ -110,6 +111,9 @@ impl<'a> Store<'a> {
         let mut buffer = self.pool.pop().unwrap_or_default();
         buffer.reserve_exact(length.saturating_sub(buffer.len()));
         buffer.resize(length, 0.0);
+        if POISONS {
+            buffer.fill(-1e100);
+        }
         buffer
     }
 

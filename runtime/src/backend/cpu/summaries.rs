@@ -1,13 +1,14 @@
 //! What the trade loops of a tile share about a chunk's prices, so that they can skip bars.
 
 use stratc_compiler::emit::Tables;
-use stratc_compiler::emit::abi::{Chunk, OUTLOOKS, Outlook, Pair, Question, TOUCHES, Touch};
+use stratc_compiler::emit::abi::{CacheMisses, Chunk, OUTLOOKS, Outlook, Pair, Question, TOUCHES, Touch};
 
 use super::kernels::bounds::measure;
 use super::native::{Compiled, HELPERS};
 use super::ranges::Ranges;
 use super::store::Store;
 use super::touch::MARGIN;
+use crate::backend::FastPaths;
 
 #[derive(Default)]
 pub(super) struct Summaries {
@@ -20,6 +21,8 @@ pub(super) struct Summaries {
     price_table: Ranges,
     touches: Vec<Touch>,
     outlooks: Vec<Outlook>,
+    /// It has one element, since compiled code writes through a pointer that outlives the borrow.
+    misses: Vec<CacheMisses>,
     stamp: Question,
 }
 
@@ -35,7 +38,13 @@ impl Summaries {
         if tables.price {
             self.touches.resize(TOUCHES, Touch::default());
             self.outlooks.resize(OUTLOOKS, Outlook::default());
+            self.misses.resize(1, CacheMisses::default());
         }
+    }
+
+    pub fn fast_paths(&self) -> FastPaths {
+        let CacheMisses { touches, outlooks } = self.misses.first().copied().unwrap_or_default();
+        FastPaths { stop_searches: touches, outlooks, ..FastPaths::default() }
     }
 
     /// The result points into `self` and the bars.
@@ -53,7 +62,7 @@ impl Summaries {
         }
         if self.wanted.close {
             let before = bars.close[store.chunk.start.saturating_sub(1)];
-            self.close_table.build(store.level, &[&[before], close].concat(), None);
+            self.close_table.build(store.level, &[&[before], close, &close[close.len() - 1..]].concat(), None);
         }
         let mut margin = 0.0;
         if self.wanted.price {
@@ -77,6 +86,7 @@ impl Summaries {
             margin,
             stamp: self.stamp.next_stamp(),
             outlooks: self.outlooks.as_mut_ptr(),
+            misses: self.misses.as_mut_ptr(),
             touches: self.touches.as_mut_ptr(),
             search: std::ptr::with_exposed_provenance(self.search.unwrap_or(0)),
             helpers: &HELPERS,

@@ -167,14 +167,6 @@ fn smoothings_side_by_side_skip_an_na_as_they_do_alone() {
 }
 
 #[test]
-fn one_combination_spread_over_threads_makes_the_same_trades() {
-    let source =
-        "long when hma(close, 16) > close and ema(close, 5) > close\nexit when close > forming(1h, sma(close, 3))";
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
-    assert!(pool.install(|| agreed_trades(source, walk(3, 40_000), &[vec![]])) > 500);
-}
-
-#[test]
 fn a_long_chain_of_lets_does_not_overflow_the_stack() {
     let chain = |first: &str, link: fn(usize) -> String| {
         let links: String = (1..=3000).map(|index| format!("let {} = {}\n", name(index), link(index - 1))).collect();

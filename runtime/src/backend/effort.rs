@@ -1,0 +1,63 @@
+//! What a backend's runs have cost, and which fast paths they took.
+
+use std::ops::AddAssign;
+
+/// Counts and times, added up over threads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    /// Comparisons made by approximate kernels: one for each bar.
+    pub compared: u64,
+    /// Those of them that were in doubt, and were redone with the reference formula.
+    pub redone: u64,
+    pub fast_paths: FastPaths,
+    pub compile_seconds: f64,
+    pub transfer_seconds: f64,
+    pub series_seconds: f64,
+    pub trade_seconds: f64,
+}
+
+/// How often each fast path ran. No result shows that, so tests read it here.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FastPaths {
+    /// Series stored by a convolution. Like the next five, this counts once for each chunk.
+    pub convolved: u64,
+    /// Deviations found from running sums.
+    pub deviations: u64,
+    /// Comparisons fused with the convolution of their difference.
+    pub fused: u64,
+    /// Comparisons with a first pass on values rounded to 16 bits.
+    pub rounded: u64,
+    /// Comparisons with a first pass on whole candles.
+    pub by_candle: u64,
+    /// Comparisons made by a GPU, or by other threads.
+    pub offloaded: u64,
+    /// Searches of the range tables for a stop, where the cache had no answer.
+    pub stop_searches: u64,
+    /// Looks ahead to a position's next signal, where the cache had no answer.
+    pub outlooks: u64,
+}
+
+impl AddAssign for Effort {
+    fn add_assign(&mut self, other: Effort) {
+        self.compared += other.compared;
+        self.redone += other.redone;
+        self.fast_paths += other.fast_paths;
+        self.compile_seconds += other.compile_seconds;
+        self.transfer_seconds += other.transfer_seconds;
+        self.series_seconds += other.series_seconds;
+        self.trade_seconds += other.trade_seconds;
+    }
+}
+
+impl AddAssign for FastPaths {
+    fn add_assign(&mut self, other: FastPaths) {
+        self.convolved += other.convolved;
+        self.deviations += other.deviations;
+        self.fused += other.fused;
+        self.rounded += other.rounded;
+        self.by_candle += other.by_candle;
+        self.offloaded += other.offloaded;
+        self.stop_searches += other.stop_searches;
+        self.outlooks += other.outlooks;
+    }
+}
