@@ -1,4 +1,6 @@
 //! The language's arithmetic on single values. It is the definition: kernels and native code must give these bits.
+//!
+//! `log`, `exp` and `pow` come from libm, because the systems' own differ in the last bit.
 
 use crate::ir::{Binary, Comparison, Unary};
 
@@ -32,6 +34,12 @@ pub fn subtract(a: f64, b: f64) -> f64 {
 #[inline(always)]
 pub fn price_difference(a: f64, b: f64) -> f64 {
     LastDigit::of(a.abs().max(b.abs())).round(subtract(a, b))
+}
+
+/// `price` plus a share of its magnitude.
+#[inline(always)]
+pub fn moved_by_share(price: f64, share: f64) -> f64 {
+    price * (1.0 + if price < 0.0 { -share } else { share })
 }
 
 /// The place of a number's 14th significant digit.
@@ -90,8 +98,8 @@ pub fn unary(op: Unary, x: f64) -> f64 {
         Unary::IsNa => truth(x.is_nan()),
         Unary::Abs => x.abs(),
         Unary::Sqrt => x.sqrt(),
-        Unary::Log => finite_or_na(x.ln()),
-        Unary::Exp => finite_or_na(x.exp()),
+        Unary::Log => finite_or_na(libm::log(x)),
+        Unary::Exp => finite_or_na(libm::exp(x)),
         Unary::Floor => x.floor(),
         Unary::Ceil => x.ceil(),
         Unary::Round => x.round_ties_even(),
@@ -109,7 +117,7 @@ pub fn binary(op: Binary, a: f64, b: f64) -> f64 {
         Binary::Divide => finite_or_na(a / b),
         Binary::Min => if_known(if a < b { a } else { b }),
         Binary::Max => if_known(if a > b { a } else { b }),
-        Binary::Pow => if_known(finite_or_na(a.powf(b))),
+        Binary::Pow => if_known(finite_or_na(libm::pow(a, b))),
         Binary::Fallback => select(truth(a.is_nan()), b, a),
         Binary::Compare(comparison) => compare(comparison, a, b),
         Binary::And => select(truth((a == 0.0) | (b == 0.0)), 0.0, if_known(1.0)),
@@ -141,9 +149,10 @@ pub fn compare(comparison: Comparison, a: f64, b: f64) -> f64 {
 /// The weights of `alma`, oldest first, each divided by their sum. They are `na` if that is 0.
 pub fn gaussian_weights(length: usize, offset: f64, sigma: f64) -> Vec<f64> {
     let (peak, width) = (offset * (length as f64 - 1.0), length as f64 / sigma);
-    let weight = |i: usize| (-((i as f64 - peak) * (i as f64 - peak)) / (2.0 * width * width)).exp();
-    let total: f64 = (0..length).map(weight).sum();
-    (0..length).map(|i| finite_or_na(weight(i) / total)).collect()
+    let weight = |i: usize| libm::exp(-((i as f64 - peak) * (i as f64 - peak)) / (2.0 * width * width));
+    let weights: Vec<f64> = (0..length).map(weight).collect();
+    let total: f64 = weights.iter().sum();
+    weights.into_iter().map(|weight| finite_or_na(weight / total)).collect()
 }
 
 #[cfg(test)]
@@ -172,6 +181,13 @@ mod tests {
             let x: f64 = format!("1e{power}").parse().unwrap();
             assert_eq!((decimal_exponent(x.next_down()), decimal_exponent(x)), (power - 1, power));
         }
+    }
+
+    /// Of each, glibc gives the neighbouring number.
+    #[test]
+    fn transcendental_functions_have_the_same_bits_on_every_system() {
+        let found = [unary(Unary::Log, 3.0), unary(Unary::Exp, 1.0), binary(Binary::Pow, 3.0, 2.4)];
+        assert_eq!(found, [1.098_612_288_668_109_6, std::f64::consts::E.next_up(), 13.966_610_165_238_237]);
     }
 
     #[test]

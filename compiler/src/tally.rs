@@ -1,5 +1,7 @@
 //! The running totals from which every metric is worked out. Sums are added in time order.
 
+use crate::arithmetic::NA;
+
 /// Which totals are wanted. A backend may leave the others at 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Needs {
@@ -9,7 +11,7 @@ pub struct Needs {
     pub wins: bool,
     /// `drawdown`.
     pub drawdown: bool,
-    /// The `daily_` sums.
+    /// `daily`.
     pub daily: bool,
     /// `fees` and `bars_in_market`.
     pub usage: bool,
@@ -38,17 +40,56 @@ pub struct Tally {
     pub losses: f64,
     /// The largest `1 - equity / peak`.
     pub drawdown: f64,
-    /// A day is marked on its last bar, and on the period's last. Its return is `r = equity / last_mark - 1`, the
-    /// first against cash. This is the sum of `r`. The three sums mean nothing once the account is ruined.
-    pub daily_sum: f64,
-    /// The sum of `r * r`.
-    pub daily_squares: f64,
-    /// The sum of `r * r`, where `r < 0`.
-    pub daily_down_squares: f64,
+    /// They mean nothing once the account is ruined.
+    pub daily: DailyReturns,
     /// Every fee, added when it is paid.
     pub fees: f64,
     /// The bars at whose close a position was held, before any fill at that close.
     pub bars_in_market: u64,
+}
+
+/// Sums over the days' returns. A day is marked on its last bar, and on the period's last. Its return is
+/// `r = equity / last_mark - 1`, the first against cash.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct DailyReturns {
+    /// The first `r`, or `na` before it. The variance is of data shifted by this, since plain squares lose their digits
+    /// when the days are nearly equal.
+    pub shift: f64,
+    pub sum: f64,
+    /// The sum of `(r - shift)^2`.
+    pub shifted_squares: f64,
+    /// The sum of `r * r`, where `r < 0`.
+    pub down_squares: f64,
+}
+
+impl Default for DailyReturns {
+    fn default() -> DailyReturns {
+        DailyReturns { shift: NA, sum: 0.0, shifted_squares: 0.0, down_squares: 0.0 }
+    }
+}
+
+impl DailyReturns {
+    #[inline]
+    pub fn add(&mut self, r: f64) {
+        if self.shift.is_nan() {
+            self.shift = r;
+        }
+        self.sum += r;
+        self.shifted_squares += (r - self.shift) * (r - self.shift);
+        self.down_squares += r.min(0.0) * r.min(0.0);
+    }
+
+    /// The sum of `r * r`, over so many days.
+    pub fn squares(&self, days: f64) -> f64 {
+        self.shifted_squares + self.shift * (2.0 * self.sum - days * self.shift)
+    }
+
+    /// The sample variance, over so many days.
+    pub fn variance(&self, days: f64) -> f64 {
+        let shifted_sum = self.sum - days * self.shift;
+        (self.shifted_squares - shifted_sum * shifted_sum / days) / (days - 1.0)
+    }
 }
 
 /// Why a trade ended.

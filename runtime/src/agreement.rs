@@ -19,11 +19,11 @@ pub fn tile_with_trades(job: &Job) -> usize {
     (BARS_WITH_TRADE_LISTS / job.period.bars.len()).max(1)
 }
 
-/// As a share of the expected figure, or of 1 if that is more. Infinite if only one of the two is undefined.
+/// As a share of the expected figure, or of 1 if that is more. Infinite if only one of the two is a number.
 pub fn difference(got: f64, expected: f64) -> f64 {
-    match (got.is_nan(), expected.is_nan()) {
-        (true, true) => 0.0,
-        (false, false) => (got - expected).abs() / expected.abs().max(1.0),
+    match (got.is_finite(), expected.is_finite()) {
+        (false, false) => 0.0,
+        (true, true) => (got - expected).abs() / expected.abs().max(1.0),
         _ => f64::INFINITY,
     }
 }
@@ -35,7 +35,7 @@ fn same_events(a: &Trade, b: &Trade) -> bool {
 }
 
 fn same_trade(got: &Trade, expected: &Trade) -> bool {
-    let same_price = |got: f64, expected: f64| (got - expected).abs() <= TOLERANCE * expected.abs();
+    let same_price = |got: f64, expected: f64| got == expected || (got - expected).abs() <= TOLERANCE * expected.abs();
     let same_figure = |got, expected| difference(got, expected) <= TOLERANCE;
     same_events(got, expected)
         && same_price(got.entry_price, expected.entry_price)

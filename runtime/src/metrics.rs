@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use stratc_compiler::arithmetic::{NA, RUIN, finite_or_na, subtract};
+use stratc_compiler::tally::DailyReturns;
 
 use crate::backend::{Needs, Tally};
 use crate::market::Market;
@@ -106,28 +107,47 @@ impl Metric {
         needs
     }
 
-    /// NaN where it is undefined. `ruined` is 1 or 0.
+    /// Whether it divides gains by a loss, and so is infinite where there is none.
+    pub fn can_be_infinite(self) -> bool {
+        matches!(self, Sortino | ProfitFactor | Calmar)
+    }
+
+    /// NaN where it is undefined, and infinite for gains with no loss. `ruined` is 1 or 0.
     pub fn of(self, tally: &Tally, calendar: &Calendar) -> f64 {
         let (trades, days) = (tally.trades as f64, calendar.days);
-        let yearly = |spread: f64| tally.daily_sum / days / spread.sqrt() * calendar.days_per_year.sqrt();
+        let yearly = |spread: f64| tally.daily.sum / days / spread.sqrt() * calendar.days_per_year.sqrt();
         finite_or_na(match self {
             Trades => trades,
             PnlPct => tally.return_sum * 100.0,
             ReturnPct => (tally.equity / tally.cash - 1.0) * 100.0,
             MaxDrawdownPct => tally.drawdown * 100.0,
             Sharpe | Sortino if tally.ruined || days < 2.0 => NA,
-            Sharpe => yearly(subtract(tally.daily_squares, tally.daily_sum * tally.daily_sum / days) / (days - 1.0)),
-            Sortino => yearly(tally.daily_down_squares / days),
+            Sharpe if are_all_alike(&tally.daily, days) => NA,
+            Sharpe => yearly(tally.daily.variance(days)),
+            Sortino if tally.daily.sum > 0.0 && tally.daily.down_squares == 0.0 => return f64::INFINITY,
+            Sortino => yearly(tally.daily.down_squares / days),
             WinRatePct => tally.wins as f64 / trades * 100.0,
+            ProfitFactor if tally.gains > 0.0 && tally.losses == 0.0 => return f64::INFINITY,
             ProfitFactor => tally.gains / tally.losses,
             Ruined => f64::from(tally.ruined),
-            CagrPct => ((tally.equity / tally.cash).max(0.0).powf(1.0 / calendar.years) - 1.0) * 100.0,
+            CagrPct => {
+                (libm::pow((tally.equity / tally.cash).clamp(0.0, f64::INFINITY), 1.0 / calendar.years) - 1.0) * 100.0
+            }
+            Calmar if tally.equity > tally.cash && tally.drawdown == 0.0 => return f64::INFINITY,
             Calmar => CagrPct.of(tally, calendar) / MaxDrawdownPct.of(tally, calendar),
             ExposurePct => tally.bars_in_market as f64 / calendar.bars * 100.0,
             AvgTradePct => PnlPct.of(tally, calendar) / trades,
             FeesPaid => tally.fees,
         })
     }
+}
+
+/// Whether the days differ by no more than the rounding of the equities that they come from. Returns that are
+/// themselves that small are not held to it.
+fn are_all_alike(daily: &DailyReturns, days: f64) -> bool {
+    let mean = (daily.sum / days).abs();
+    let noise = (4.0 * f64::EPSILON * (1.0 + mean)).min(1e-6 * mean);
+    daily.variance(days) <= noise * noise
 }
 
 /// Metrics in the order that they were asked for. It parses from `trades,sharpe` or `all`.
@@ -225,10 +245,7 @@ pub fn buy_and_hold(market: &Market, bars: Range<usize>, needs: Needs) -> Option
         let mut mark = first;
         for &day_end in &market.day_ends()[market.days_in(bars.clone())] {
             let close = all_closes[(day_end as usize).min(bars.end - 1)];
-            let change = close / std::mem::replace(&mut mark, close) - 1.0;
-            tally.daily_sum += change;
-            tally.daily_squares += change * change;
-            tally.daily_down_squares += change.min(0.0).powi(2);
+            tally.daily.add(close / std::mem::replace(&mut mark, close) - 1.0);
         }
     }
     Some(tally)
@@ -246,12 +263,34 @@ mod tests {
         assert!(Metric::ALL.iter().enumerate().all(|(index, &metric)| metric as usize == index));
     }
 
+    fn with_returns(returns: [f64; 3]) -> Tally {
+        let mut tally = Tally { cash: 1.0, equity: returns.iter().map(|r| 1.0 + r).product(), ..Tally::default() };
+        returns.into_iter().for_each(|r| tally.daily.add(r));
+        tally
+    }
+
     #[test]
     fn equal_daily_returns_have_no_sharpe() {
-        let (daily_sum, daily_squares) = (0.1 + 0.1 + 0.1, 0.1 * 0.1 + 0.1 * 0.1 + 0.1 * 0.1);
-        let tally = Tally { cash: 1.0, equity: 1.331, daily_sum, daily_squares, ..Tally::default() };
-        for metric in [Sharpe, Sortino, WinRatePct, ProfitFactor, Calmar, AvgTradePct] {
-            assert!(metric.of(&tally, &CALENDAR).is_nan(), "{metric:?}");
+        for returns in [[0.0; 3], [0.1; 3], [1.1 - 1.0, 1.21 / 1.1 - 1.0, 1.331 / 1.21 - 1.0]] {
+            assert!(Sharpe.of(&with_returns(returns), &CALENDAR).is_nan(), "{returns:?}");
+        }
+    }
+
+    #[test]
+    fn nearly_equal_daily_returns_keep_their_digits() {
+        for power in [20, 30, 40] {
+            let (mean, step) = (0.001, 1.0 / (1u64 << power) as f64);
+            let sharpe = Sharpe.of(&with_returns([mean - step, mean + step, mean]), &CALENDAR);
+            assert!((sharpe / (mean / step * 252f64.sqrt()) - 1.0).abs() < 1e-6, "{sharpe} at 2^-{power}");
+        }
+    }
+
+    #[test]
+    fn ratios_are_infinite_with_gains_and_no_loss_and_undefined_with_neither() {
+        let (gaining, idle) = (Tally { gains: 0.2, ..with_returns([0.1, 0.0, 0.1]) }, with_returns([0.0; 3]));
+        for metric in Metric::ALL {
+            assert_eq!(metric.of(&gaining, &CALENDAR) == f64::INFINITY, metric.can_be_infinite(), "{metric:?}");
+            assert!(!metric.can_be_infinite() || metric.of(&idle, &CALENDAR).is_nan(), "{metric:?}");
         }
     }
 

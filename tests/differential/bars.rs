@@ -20,9 +20,10 @@ pub enum Shape {
     BeyondF32,
     CloseOnly,
     AroundZero,
+    Negative,
 }
 
-pub const SHAPES: [Shape; 10] = [
+pub const SHAPES: [Shape; 11] = [
     Shape::Smooth,
     Shape::CoarseTick,
     Shape::FlatStretches,
@@ -33,6 +34,7 @@ pub const SHAPES: [Shape; 10] = [
     Shape::BeyondF32,
     Shape::CloseOnly,
     Shape::AroundZero,
+    Shape::Negative,
 ];
 
 /// What a strategy must know of the bars to trade on them.
@@ -74,6 +76,7 @@ pub fn generate(shape: Shape, length: Length, random: &mut ChaCha8Rng) -> (Bars,
         Shape::BeyondF32 => (700_000, 2_000, *[33, 36, 150].choose(random).unwrap()),
         Shape::CloseOnly => (45_000, 60, -2),
         Shape::AroundZero => (60, 4, -2),
+        Shape::Negative => (4_000, 12, -2),
     };
     let bar_seconds = *[30, 60, 300, 900, 900, 1_800, 3_600, 3_600, DAY_SECONDS].choose(random).unwrap();
     let scale = Scale { price, step, tick_exponent, bar_seconds };
@@ -90,7 +93,7 @@ pub fn generate(shape: Shape, length: Length, random: &mut ChaCha8Rng) -> (Bars,
 
     // With no spare capacity, valgrind sees a read past a column's end.
     let mut columns = [(); 4].map(|()| Vec::with_capacity(count));
-    let (mut close, mut flat_for) = (price, 0);
+    let (mut close, mut flat_for) = (if shape == Shape::Negative { -price } else { price }, 0);
     for _ in 0..count {
         if shape == Shape::FlatStretches && flat_for == 0 && random.random_bool(0.02) {
             flat_for = random.random_range(10..120);

@@ -31,9 +31,10 @@ pub fn owed(tally: &Tally, needs: Needs) -> Vec<(&'static str, f64)> {
         (needs.wins, "gains", tally.gains),
         (needs.wins, "losses", tally.losses),
         (needs.drawdown, "drawdown", tally.drawdown),
-        (daily, "daily_sum", tally.daily_sum),
-        (daily, "daily_squares", tally.daily_squares),
-        (daily, "daily_down_squares", tally.daily_down_squares),
+        (daily, "daily.shift", tally.daily.shift),
+        (daily, "daily.sum", tally.daily.sum),
+        (daily, "daily.shifted_squares", tally.daily.shifted_squares),
+        (daily, "daily.down_squares", tally.daily.down_squares),
         (needs.usage, "fees", tally.fees),
         (needs.usage, "bars_in_market", tally.bars_in_market as f64),
     ];

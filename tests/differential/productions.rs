@@ -316,6 +316,7 @@ pub const STOPS: &[&str] = &[
     "take_profit | $R points",
     "take_profit | if $A then $F else na",
     "trailing_stop | $F",
+    "trailing_stop | 150%",
     "trailing_stop | $D points",
     "trailing_stop | 2 * $R points",
     "trailing_stop | $F1\nstop_loss $F1",
@@ -339,9 +340,12 @@ pub const SIZES: &[&str] = &[
     "size abs($S) / #2",
     "size $L / ^",
     "size equity * 0.1% / $R units",
+    // The value of an entry overflows now and then, and so does that of an exit.
+    "size 1.795e308 / max(^, 1) units",
 ];
 
-pub const FEES: &[&str] = &["fee %1 / 10", "fee 0.09% round_trip", "fee $F / 10 round_trip", "fee 0.02%"];
+pub const FEES: &[&str] =
+    &["fee %1 / 10", "fee 0.09% round_trip", "fee $F / 10 round_trip", "fee 0.02%", "fee $F / 10"];
 pub const SLIPPAGES: &[&str] = &["slippage %1 / 4", "slippage $F / 10"];
 pub const CASH: &[&str] = &["cash 1000000", "cash 500 * $X", "cash 1e-279"];
 pub const FILLS: &[&str] = &["fill close", "fill close", "fill close", "fill next_open"];

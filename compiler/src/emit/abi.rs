@@ -1,8 +1,10 @@
 //! The memory that native code shares with the runtime.
 
+use std::mem::offset_of;
 use std::ops::Range;
 
 use crate::arithmetic::NA;
+use crate::tally::DailyReturns;
 
 /// Time is cut into chunks of at most this many bars, so that one word says which words of a mask are in use.
 pub const CHUNK: usize = 64 * WORDS;
@@ -76,9 +78,7 @@ pub struct AccountState {
     /// The first day of the chunk that is not marked yet.
     pub day: u64,
     pub last_mark: f64,
-    pub daily_sum: f64,
-    pub daily_squares: f64,
-    pub daily_down_squares: f64,
+    pub daily: DailyReturns,
     pub fees: f64,
     /// Of the closed trades.
     pub bars_in_market: u64,
@@ -92,6 +92,15 @@ pub struct AccountState {
 
 impl AccountState {
     pub const RUINED: u64 = 1 << 8;
+
+    /// The offsets of the fields that a daily mark changes.
+    pub(super) const DAILY_FIELDS: [usize; 5] = [
+        offset_of!(AccountState, last_mark),
+        offset_of!(AccountState, daily.shift),
+        offset_of!(AccountState, daily.sum),
+        offset_of!(AccountState, daily.shifted_squares),
+        offset_of!(AccountState, daily.down_squares),
+    ];
 
     pub fn new(cash: f64, closing_bar: Option<usize>) -> AccountState {
         AccountState {
@@ -111,9 +120,7 @@ impl AccountState {
             losses: 0.0,
             day: 0,
             last_mark: cash,
-            daily_sum: 0.0,
-            daily_squares: 0.0,
-            daily_down_squares: 0.0,
+            daily: DailyReturns::default(),
             fees: 0.0,
             bars_in_market: 0,
             last_return: NA,

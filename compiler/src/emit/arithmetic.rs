@@ -27,6 +27,15 @@ impl Code<'_> {
         self.or_na(finite, x)
     }
 
+    /// [`crate::arithmetic::moved_by_share`], of `direction * share`.
+    pub fn move_by_share(&mut self, price: Value, direction: f64, share: Value) -> Value {
+        let (sign_bit, one) = (self.float(-0.0), self.float(1.0));
+        let sign = self.ins().band(price, sign_bit);
+        let share = self.ins().bxor(share, sign);
+        let factor = self.step(one, direction, share);
+        self.ins().fmul(price, factor)
+    }
+
     fn tie_band(&mut self, a: Value, b: Value) -> Value {
         let [a, b] = [a, b].map(|x| self.ins().fabs(x));
         let larger = self.max(a, b);

@@ -195,13 +195,6 @@ impl<'a> Code<'a> {
         if direction > 0.0 { self.ins().fadd(a, b) } else { self.ins().fsub(a, b) }
     }
 
-    /// `x * (1 + direction * share)`.
-    pub fn step_by_share(&mut self, x: Value, direction: f64, share: Value) -> Value {
-        let one = self.float(1.0);
-        let factor = if direction > 0.0 { self.ins().fadd(share, one) } else { self.ins().fsub(one, share) };
-        self.ins().fmul(x, factor)
-    }
-
     /// `b` if either is NaN. Cranelift makes one instruction of this form, where `fmin` would branch.
     pub fn min(&mut self, a: Value, b: Value) -> Value {
         let less = self.ins().fcmp(FloatCC::LessThan, a, b);

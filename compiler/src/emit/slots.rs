@@ -8,11 +8,8 @@ use crate::settle::Scalars;
 pub(super) enum Slot {
     /// A param-stage value.
     Scalar(NodeId),
-    /// 1 plus a param-stage share, or else 1 less it.
-    Factor {
-        share: NodeId,
-        rises: bool,
-    },
+    /// 1 plus a param-stage share.
+    OnePlus(NodeId),
     /// A lag, as an integer.
     Bars(NodeId),
     /// What the order in hand read at its signal.
@@ -49,9 +46,7 @@ impl Slots {
         let mut length = self.0.len();
         words.extend(self.0.iter().map(|slot| match *slot {
             Slot::Scalar(id) => scalars.get(id).to_bits(),
-            Slot::Factor { share, rises } => {
-                (1.0 + if rises { scalars.get(share) } else { -scalars.get(share) }).to_bits()
-            }
+            Slot::OnePlus(share) => (1.0 + scalars.get(share)).to_bits(),
             Slot::Bars(id) => lag(id) as u64,
             Slot::RingStart { bars, .. } => {
                 length += ring_length(bars);

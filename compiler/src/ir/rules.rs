@@ -2,16 +2,19 @@
 //!
 //! Backends share the bits of every figure, because rules can read them. With `side` as 1 or -1:
 //!
-//! - A fill is at `price * (1 + direction * slippage)`, `direction` being 1 to buy and -1 to sell.
-//! - A fractional size buys `quantity = (size * balance) / (entry * (1 + fee))`. An entry whose quantity is not a
-//!   finite number above 0 is not made.
-//! - With `value = |quantity * entry|`, an entry takes `entry_fee = value * fee` from the balance.
+//! - A share of a price is a share of its magnitude: `moved(price, share)` is `price * (1 + share)`, or
+//!   `price * (1 - share)` for a price under 0.
+//! - A fill is at `moved(price, direction * slippage)`, `direction` being 1 to buy and -1 to sell.
+//! - A fractional size buys `quantity = (size * balance) / (|entry| * (1 + fee))`.
+//! - An entry has `value = |quantity * entry|`, and takes `entry_fee = value * fee` from the balance. It is not made
+//!   unless its quantity is above 0 and its value is finite.
 //! - Equity is `balance + (side * quantity) * (price - entry)`, and the balance when flat.
 //! - An exit has `gain = (side * quantity) * (exit - entry) - |quantity * exit| * fee`, adds that to the balance,
 //!   and records `pnl = gain - entry_fee`, or 0 if `|pnl| <= 1e-12 * value`. Its return is `pnl / value`.
+//!   A fee of 0 costs nothing, even where `|quantity * exit|` overflows.
 //! - Under `round_trip`, `fee` is 0 in those formulas, but an exit's `gain` is less `value * fee`.
 //! - A distance `d` from `base` (the entry, or a trailing stop's best price), with `direction` 1 for up and -1 for
-//!   down, is the level `base * (1 + direction * d)` or, in points, `base + direction * d`.
+//!   down, is the level `moved(base, direction * d)` or, in points, `base + direction * d`.
 //!
 //! None of these follows the tie rule. Comparisons between prices and levels do.
 

@@ -28,6 +28,8 @@ pub(super) type Sums = [[f64; 2]; MOST_BLOCKS];
 pub(super) struct Splits {
     /// The first bar of each block but the first.
     pub edges: Vec<usize>,
+    /// How many days there are up to the end of each block.
+    days: Vec<usize>,
     /// The subsets of half of the blocks, as masks: by size, and then by value.
     subsets: Vec<usize>,
     /// Where those of each size are.
@@ -59,18 +61,19 @@ impl Splits {
     pub fn new(job: &Job, combinations: u64) -> Option<Splits> {
         let day_ends = &job.market.day_ends()[job.market.days_in(job.period.bars.clone())];
         let blocks = (day_ends.len() / LEAST_DAYS_IN_A_BLOCK).min(MOST_BLOCKS) / 2 * 2;
-        let edges = (1..blocks).map(|block| day_ends[day_ends.len() * block / blocks - 1] as usize + 1);
-        (blocks >= LEAST_BLOCKS).then(|| Splits::at(edges.collect(), combinations))
+        let days = (1..=blocks).map(|block| day_ends.len() * block / blocks);
+        let edges = days.clone().take(blocks.saturating_sub(1)).map(|days| day_ends[days - 1] as usize + 1);
+        (blocks >= LEAST_BLOCKS).then(|| Splits::at(edges.collect(), days.collect(), combinations))
     }
 
-    fn at(edges: Vec<usize>, combinations: u64) -> Splits {
+    fn at(edges: Vec<usize>, days: Vec<usize>, combinations: u64) -> Splits {
         let half = edges.len().div_ceil(2);
         let mut subsets: Vec<usize> = (0..1 << half).collect();
         subsets.sort_by_key(|mask| mask.count_ones());
         let smaller = |size: usize| subsets.partition_point(|mask| (mask.count_ones() as usize) < size);
         let by_size: Vec<_> = (0..=half).map(|size| smaller(size)..smaller(size + 1)).collect();
         let count = by_size.iter().map(|range| range.len().pow(2)).sum();
-        Splits { edges, subsets, by_size, count, combinations }
+        Splits { edges, days, subsets, by_size, count, combinations }
     }
 
     /// A value for each split that orders combinations as their Sharpe ratios on its half do: `s * |s| / q`, of the
@@ -98,6 +101,22 @@ impl Splits {
                 }));
             }
         }
+    }
+
+    /// `None` for a combination whose equity never moved, which was no trial.
+    ///
+    /// A ruined one stays in, since it may well win on the blocks before its ruin. It is last on any half that holds a
+    /// later block.
+    pub fn block_sums(&self, outcome: &Outcome) -> Option<Sums> {
+        let (mut sums, mut before) = (Sums::default(), [0.0; 2]);
+        let tallies = outcome.snapshots.iter().chain([&outcome.tally]);
+        for ((block, tally), &days) in sums.iter_mut().zip(tallies).zip(&self.days) {
+            let so_far = [tally.daily.sum, tally.daily.squares(days as f64)];
+            let is_lost = tally.ruined || !so_far[1].is_finite();
+            *block = if is_lost { [f64::NEG_INFINITY, 1.0] } else { [so_far[0] - before[0], so_far[1] - before[1]] };
+            before = so_far;
+        }
+        sums.iter().any(|block| block[1] > 0.0).then_some(sums)
     }
 
     pub fn contest(&self) -> Contest {
@@ -177,21 +196,6 @@ impl Contest {
     }
 }
 
-/// `None` for a combination whose equity never moved, which was no trial.
-///
-/// A ruined one stays in, since it may well win on the blocks before its ruin. It is last on any half that holds a
-/// later block.
-pub(super) fn block_sums(outcome: &Outcome) -> Option<Sums> {
-    let (mut sums, mut before) = (Sums::default(), [0.0; 2]);
-    for (block, tally) in sums.iter_mut().zip(outcome.snapshots.iter().chain([&outcome.tally])) {
-        let so_far = [tally.daily_sum, tally.daily_squares];
-        let is_lost = tally.ruined || !tally.daily_squares.is_finite();
-        *block = if is_lost { [f64::NEG_INFINITY, 1.0] } else { [so_far[0] - before[0], so_far[1] - before[1]] };
-        before = so_far;
-    }
-    sums.iter().any(|block| block[1] > 0.0).then_some(sums)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -200,7 +204,7 @@ mod tests {
     #[test]
     fn the_other_half_of_a_split_is_its_mirror() {
         for (blocks, count) in [(4, 6), (10, 252), (16, 12_870)] {
-            let (splits, mut merits) = (Splits::at(vec![0; blocks - 1], 1), Vec::new());
+            let (splits, mut merits) = (Splits::at(vec![0; blocks - 1], Vec::new(), 1), Vec::new());
             // With these sums, the root of a merit is the mask of its blocks.
             splits.merits(&std::array::from_fn(|block| [f64::from(1 << block), 2.0 / blocks as f64]), &mut merits);
             let mut masks: Vec<u32> = merits.iter().map(|merit| merit.sqrt().round() as u32).collect();
@@ -214,18 +218,17 @@ mod tests {
 
     #[test]
     fn a_ruined_combination_wins_before_its_ruin_and_is_last_after() {
+        let splits = Splits::at(vec![0; 3], vec![1, 2, 3, 4], 2);
         let run = |daily: [f64; 4], ruined_from: usize| {
-            let tally = |end: usize| Tally {
-                daily_sum: daily[..end].iter().sum(),
-                daily_squares: daily[..end].iter().map(|change| change * change).sum(),
-                ruined: end > ruined_from,
-                ..Tally::default()
+            let tally = |end: usize| {
+                let mut tally = Tally { ruined: end > ruined_from, ..Tally::default() };
+                daily[..end].iter().for_each(|&change| tally.daily.add(change));
+                tally
             };
-            block_sums(&Outcome { tally: tally(4), snapshots: (1..4).map(tally).collect(), trades: Vec::new() })
+            splits.block_sums(&Outcome { tally: tally(4), snapshots: (1..4).map(tally).collect(), trades: Vec::new() })
         };
         assert!(run([0.0; 4], 4).is_none());
         let entrants = [run([0.5, 0.5, 0.0, 0.0], 2), run([0.01, 0.02, 0.03, 0.04], 4)];
-        let splits = Splits::at(vec![0; 3], 2);
         let contest = splits.hold((0..).zip(entrants.into_iter().flatten()));
         let found = splits.overfitting(&contest.tested, &splits.leads(&contest.tested, &contest.rivals));
         // It is chosen on the first two blocks and then ruined, and it beats the choice of the last two.
@@ -236,7 +239,7 @@ mod tests {
     fn the_rivals_kept_do_not_grow_with_the_grid() {
         let combinations = 4 * MOST_RIVALS;
         let entrants = (0..combinations).map(|index| (index, [[index as f64, 1.0]; MOST_BLOCKS]));
-        let contest = Splits::at(vec![0], combinations).hold(entrants);
+        let contest = Splits::at(vec![0], Vec::new(), combinations).hold(entrants);
         assert!(contest.rivals.len().abs_diff(MOST_RIVALS as usize) < 1000);
         assert_eq!(contest.best, [((combinations - 1) as f64).powi(2); 2]);
     }

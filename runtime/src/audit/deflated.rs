@@ -38,9 +38,9 @@ impl Returns {
         let days = daily.len() as f64;
         let mean = daily.iter().sum::<f64>() / days;
         let [second, third, fourth] =
-            [2, 3, 4].map(|power| daily.iter().map(|change| (change - mean).powi(power)).sum::<f64>() / days);
+            [2.0, 3.0, 4.0].map(|power| daily.iter().map(|change| libm::pow(change - mean, power)).sum::<f64>() / days);
         let sharpe = mean / (second * days / (days - 1.0)).sqrt();
-        Returns { days, sharpe, skewness: third / second.powf(1.5), kurtosis: fourth / (second * second) }
+        Returns { days, sharpe, skewness: third / libm::pow(second, 1.5), kurtosis: fourth / (second * second) }
     }
 
     /// The probability that the true ratio is above `benchmark`.

@@ -13,7 +13,7 @@ pub use findings::{Finding, Grade, Verdict};
 use serde_json::{Value, json};
 pub use stress::{Fees, Neighbour};
 
-use self::cscv::{Contest, Splits, block_sums};
+use self::cscv::{Contest, Splits};
 use self::deflated::{Returns, Trials, expected_maximum};
 use self::stress::Stress;
 use crate::backend::{Needs, Trade};
@@ -128,8 +128,11 @@ impl Tap for DailyTap {
     fn digest(&self, tile: &Evaluated) -> Self::Digest {
         let (daily, splits) = self.0.get().expect("a tap is started before the first tile");
         let ratios = tile.outcomes.iter().map(|outcome| Metric::Sharpe.of(&outcome.tally, daily));
-        let entrants = tile.rows.clone().zip(&tile.outcomes).filter_map(|(index, it)| Some((index, block_sums(it)?)));
-        (ratios.filter(|ratio| !ratio.is_nan()).collect(), splits.as_ref().map(|splits| splits.hold(entrants)))
+        let contest = splits.as_ref().map(|splits| {
+            let numbered = tile.rows.clone().zip(&tile.outcomes);
+            splits.hold(numbered.filter_map(|(index, outcome)| Some((index, splits.block_sums(outcome)?))))
+        });
+        (ratios.filter(|ratio| !ratio.is_nan()).collect(), contest)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The messages between a job and its stations: little-endian words, so that every number keeps its bits.
 
+use stratc_compiler::tally::DailyReturns;
+
 use crate::backend::{Needs, Outcome, Period, Tally};
 use crate::bars::Bars;
 use crate::error::{Error, Result};
@@ -109,8 +111,8 @@ record!(Bars: time, close, open, high, low, volume, extras);
 record!(std::ops::Range<usize>: start, end);
 record!(Period: bars, close_out, snapshots);
 record!(Outcome: tally, snapshots; trades);
-record!(Tally: cash, equity, ruined, trades, return_sum, wins, gains, losses, drawdown, daily_sum, daily_squares,
-    daily_down_squares, fees, bars_in_market);
+record!(Tally: cash, equity, ruined, trades, return_sum, wins, gains, losses, drawdown, daily, fees, bars_in_market);
+record!(DailyReturns: shift, sum, shifted_squares, down_squares);
 
 impl Wire for usize {
     fn write(&self, bytes: &mut Vec<u8>) {

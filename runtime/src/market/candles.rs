@@ -46,7 +46,8 @@ pub fn check_timeframe(seconds: i64, bar_length: i64) -> Result<i64> {
 }
 
 pub fn cut(calendar: &Calendar, times: &[i64], days: &Days, bar_length: i64, length: i64) -> Candles {
-    let mut cutter = Cutter { calendar, times, bar_length, length, candles: Candles::default() };
+    let mut cutter =
+        Cutter { calendar, times, bar_length, length, next_bar: 0, next_start: 0, candles: Candles::default() };
     cutter.candles.of_bar.reserve_exact(times.len());
     cutter.candles.finished.reserve_exact(times.len());
     if length < DAY {
@@ -59,6 +60,7 @@ pub fn cut(calendar: &Calendar, times: &[i64], days: &Days, bar_length: i64, len
     } else {
         cutter.group_days(days);
     }
+    cutter.add_late_bars();
     cutter.candles.first_bar.push(times.len() as u32);
     cutter.candles
 }
@@ -68,17 +70,36 @@ struct Cutter<'a> {
     times: &'a [i64],
     bar_length: i64,
     length: i64,
+    /// The first bar after the spans so far. The bars before it that have no candle yet are late: they opened in the
+    /// last span, after another bar had finished its candle.
+    next_bar: usize,
+    /// The start of the span after the last, in which late bars end.
+    next_start: i64,
     candles: Candles,
 }
 
 impl Cutter<'_> {
-    fn next_bar(&self) -> usize {
-        self.candles.of_bar.len()
+    /// Takes the bars up to `end_bar`, which open in `span`. `finishes` says whether one that opens at some time lasts
+    /// to the candle's end. The first that does is the candle's last, or the candle would depend on what comes later.
+    #[inline]
+    fn push(&mut self, span: Range<i64>, end_bar: usize, finishes: impl Fn(i64) -> bool) {
+        if span.start != self.next_start {
+            self.add_late_bars();
+        }
+        let finishing = self.times[self.next_bar..end_bar].iter().rev().take_while(|&&opens| finishes(opens)).count();
+        self.add(span.start, end_bar - finishing.saturating_sub(1), finishing > 0);
+        (self.next_bar, self.next_start) = (end_bar, span.end);
     }
 
-    /// Makes a candle of the bars up to `end_bar`.
+    /// For a span that has no other bars.
+    fn add_late_bars(&mut self) {
+        if self.candles.of_bar.len() < self.next_bar {
+            self.add(self.next_start, self.next_bar, false);
+        }
+    }
+
     #[inline]
-    fn push(&mut self, start_time: i64, end_bar: usize, last_bar_finishes_it: bool) {
+    fn add(&mut self, start_time: i64, end_bar: usize, last_bar_finishes_it: bool) {
         let candles = &mut self.candles;
         let index = candles.start_time.len() as u32;
         candles.start_time.push(start_time);
@@ -86,6 +107,16 @@ impl Cutter<'_> {
         candles.of_bar.resize(end_bar, index);
         candles.finished.resize(end_bar, index);
         candles.finished[end_bar - 1] += u32::from(last_bar_finishes_it);
+    }
+
+    /// Where a clock that is put back reads the session's end twice, this is the second time.
+    fn session_end(&self, day: i64) -> i64 {
+        let zone = &self.calendar.zone;
+        let first = self.calendar.session_end(day);
+        let later_offset = zone.offset(first + DAY / 2);
+        let again = self.calendar.wall_end(day) - later_offset;
+        let repeats = again > first && zone.offset(again - 1) == later_offset;
+        if repeats { again.min(self.calendar.start(day + 1)) } else { first }
     }
 
     fn group_days(&mut self, days: &Days) {
@@ -96,20 +127,22 @@ impl Cutter<'_> {
             let first_day = i64::from(day) - (i64::from(day) - origin).rem_euclid(count);
             let last_day = first_day + count - 1;
             index += days.numbers[index..].iter().take_while(|&&day| i64::from(day) <= last_day).count();
-            let last_bar = days.last_bars[index - 1] as usize;
-            let opens = self.times[last_bar];
+            let (calendar, bar_length, end) = (self.calendar, self.bar_length, self.session_end(last_day));
             // A daily bar lasts a day on the wall clock, which can be 25 hours.
-            let finishes = opens + self.bar_length >= self.calendar.session_end(last_day)
-                || (self.bar_length % DAY == 0
-                    && opens + self.calendar.zone.offset(opens) + self.bar_length >= self.calendar.wall_end(last_day));
-            self.push(self.calendar.start(first_day), last_bar + 1, finishes);
+            let finishes = |opens: i64| {
+                opens + bar_length >= end
+                    || (bar_length % DAY == 0
+                        && opens + calendar.zone.offset(opens) + bar_length >= calendar.wall_end(last_day))
+            };
+            let span = calendar.start(first_day)..calendar.start(last_day + 1);
+            self.push(span, days.last_bars[index - 1] as usize + 1, finishes);
         }
     }
 
     fn cut_day(&mut self, day: i64, end_bar: usize) {
         let calendar = self.calendar;
         let whole_day = calendar.start(day)..calendar.start(day + 1);
-        let session_end = calendar.session_end(day);
+        let session_end = self.session_end(day);
         let offset = calendar.wall_start(day) - whole_day.start;
         let clocks_change = [whole_day.start, whole_day.end - 1].iter().any(|&at| calendar.zone.offset(at) != offset);
         let edges = if clocks_change { self.edges(day, whole_day.clone()) } else { Vec::new() };
@@ -117,7 +150,7 @@ impl Cutter<'_> {
         let times = &self.times[..end_bar];
         let bars_in_a_candle = (self.length / self.bar_length) as usize;
         let mut span = whole_day.start..whole_day.start;
-        while let Some(&time) = times.get(self.next_bar()) {
+        while let Some(&time) = times.get(self.next_bar) {
             span = if clocks_change {
                 let after = edges.partition_point(|&edge| edge <= time);
                 edges[after - 1]..edges[after]
@@ -127,13 +160,12 @@ impl Cutter<'_> {
                 let start = time - (time - whole_day.start) % self.length;
                 start..start + self.length
             };
-            let full = self.next_bar() + bars_in_a_candle;
+            let full = self.next_bar + bars_in_a_candle;
             let is_full = full < times.len() && times[full - 1] < span.end && span.end <= times[full];
-            let end_bar = if is_full { full } else { first_at(times, self.next_bar(), span.end) };
-            let opens = times[end_bar - 1];
-            // A bar can open after the session's end only in a repeated hour.
-            let end = if opens < session_end { span.end.min(session_end) } else { span.end };
-            self.push(span.start, end_bar, opens + self.bar_length >= end);
+            let end_bar = if is_full { full } else { first_at(times, self.next_bar, span.end) };
+            let (end, bar_length) = (span.end.min(session_end), self.bar_length);
+            let next_start = if span.end < session_end { span.end } else { whole_day.end };
+            self.push(span.start..next_start, end_bar, |opens| opens + bar_length >= end);
         }
     }
 
@@ -153,5 +185,40 @@ impl Cutter<'_> {
         edges.sort_unstable();
         edges.dedup();
         edges
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+    use rand::{Rng, SeedableRng};
+    use stratc_compiler::ir::Session;
+
+    use super::super::zone::Zone;
+    use super::*;
+
+    #[test]
+    fn later_bars_change_no_candle_even_off_the_grid() {
+        const MINUTE: i64 = 60 * SECOND;
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let sessions = [(570, 960), (1_320, 90)].map(|(start, end)| Some(Session { start: 60 * start, end: 60 * end }));
+        for session in [None].into_iter().chain(sessions) {
+            let calendar = Calendar::new(Zone(TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap()), session);
+            // Three days, with the one on which the clocks go back in the middle.
+            let minutes = (0..3 * 1_440).filter(|minute| random.random_bool(if minute % 30 == 0 { 0.9 } else { 0.04 }));
+            let mut times: Vec<i64> = minutes.map(|minute| 20_029 * DAY + minute * MINUTE).collect();
+            if let Some(runs) = calendar.in_session(&times) {
+                times = runs.into_iter().flat_map(|run| times[run].to_vec()).collect();
+            }
+            for length in [30 * MINUTE, 60 * MINUTE, 420 * MINUTE, DAY, 2 * DAY] {
+                let candles =
+                    |count| cut(&calendar, &times[..count], &calendar.days(&times[..count]), 30 * MINUTE, length);
+                let whole = candles(times.len());
+                for (count, part) in (1..times.len()).map(|count| (count, candles(count))) {
+                    assert_eq!([&part.of_bar, &part.finished], [&whole.of_bar[..count], &whole.finished[..count]]);
+                    assert!(whole.start_time.starts_with(&part.start_time), "{session:?}, {length}, {count}");
+                }
+            }
+        }
     }
 }

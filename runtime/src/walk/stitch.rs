@@ -49,9 +49,7 @@ pub(super) fn stitch<'a>(job: &Job, bars: Range<usize>, cash: f64, legs: impl It
         total.drawdown = total.drawdown.max(1.0 - equity / peak);
     }
     for change in equity::daily_returns(job, bars, cash, &curve) {
-        total.daily_sum += change;
-        total.daily_squares += change * change;
-        total.daily_down_squares += change.min(0.0).powi(2);
+        total.daily.add(change);
     }
     Stitched { tally: total, equity: curve, trades: all_trades }
 }

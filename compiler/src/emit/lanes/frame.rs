@@ -65,7 +65,7 @@ pub(super) enum Steady {
     /// The bar at which a count of bars was 0.
     Origin(Account),
     Threshold(Wire),
-    /// What the best price is multiplied by, or has added to it, for the level of the trailing stop with this index.
+    /// The distance of the trailing stop with this index, with the sign of its direction.
     Trail(usize),
 }
 

@@ -16,7 +16,7 @@ use crate::emit::abi::{AccountState, Chunk};
 use crate::emit::code::Code;
 use crate::emit::expression::{Leaves, Values};
 use crate::emit::slots::Slot;
-use crate::ir::{Account, Measure, NodeId, Op, Side, Stage};
+use crate::ir::{Account, NodeId, Op, Side, Stage};
 
 pub(super) const BALANCE: usize = offset_of!(AccountState, balance);
 pub(super) const UNITS: usize = offset_of!(AccountState, units);
@@ -238,8 +238,7 @@ impl Emitter<'_, '_> {
             Steady::Trail(index) => {
                 let stop = self.facts.program.rules.stops[index];
                 let distance = lane.slot(self.code, &mut self.frame, F64, Slot::Stop(index));
-                let none = self.code.float(if stop.measure == Measure::Points { 0.0 } else { 1.0 });
-                self.code.step(none, stop.direction(), distance)
+                self.code.scale(distance, stop.direction())
             }
         })
     }

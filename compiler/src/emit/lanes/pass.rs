@@ -154,7 +154,7 @@ impl<'e, 'a, 'b> Pass<'e, 'a, 'b> {
         let level = if stop.kind == StopKind::Trailing {
             let [best, trail] =
                 [Row::Carried(Carried::Best(stop.side)), Row::Steady(Steady::Trail(index))].map(|row| self.row(row));
-            if stop.measure == Measure::Points { self.add(best, trail) } else { self.multiply(best, trail) }
+            if stop.measure == Measure::Points { self.add(best, trail) } else { self.move_by_share(best, trail) }
         } else {
             self.number(stop.value, Moment::Open)
         };
@@ -164,13 +164,8 @@ impl<'e, 'a, 'b> Pass<'e, 'a, 'b> {
     }
 
     pub fn mark_day(mut self) {
-        let [last_mark, sum, squares, down_squares] = [
-            offset_of!(AccountState, last_mark),
-            offset_of!(AccountState, daily_sum),
-            offset_of!(AccountState, daily_squares),
-            offset_of!(AccountState, daily_down_squares),
-        ]
-        .map(|field| Row::Fixed(Fixed::Tally(field)));
+        let [last_mark, shift_row, sum, squares, down_squares] =
+            AccountState::DAILY_FIELDS.map(|field| Row::Fixed(Fixed::Tally(field)));
         for pair in 0..LANES / 2 {
             self.start_pair(pair);
             let (equity, last) = (self.equity(Moment::Close), self.row(last_mark));
@@ -180,7 +175,13 @@ impl<'e, 'a, 'b> Pass<'e, 'a, 'b> {
             let daily = self.fence(daily);
             let [signed, zero] = [daily, zero].map(|x| self.value(x));
             let loss = extreme(self.code(1), Way::Down, signed, zero).into();
-            let (square, loss_square) = (self.multiply(daily, daily), self.multiply(loss, loss));
+            let shift = self.row(shift_row);
+            let is_first = self.compare(FloatCC::Unordered, shift, shift);
+            let shift = self.select(is_first, daily, shift);
+            let shift = self.fence(shift);
+            let shifted = self.subtract(daily, shift);
+            let (square, loss_square) = (self.multiply(shifted, shifted), self.multiply(loss, loss));
+            self.store(shift_row, shift);
             self.store(last_mark, equity);
             for (row, term) in [(sum, daily), (squares, square), (down_squares, loss_square)] {
                 let total = self.row(row);

@@ -205,6 +205,15 @@ impl<'b> Pass<'_, '_, 'b> {
         self.commute(x, all_but_the_sign.into(), |code, a, b| code.ins().band(a, b))
     }
 
+    /// [`crate::arithmetic::moved_by_share`].
+    pub fn move_by_share(&mut self, price: Operand, share: Operand) -> Operand {
+        let (sign_bit, one) = (self.constant(-0.0), self.constant(1.0));
+        let sign = self.commute(price, sign_bit, |code, a, b| code.ins().band(a, b));
+        let share = self.commute(share, sign, |code, a, b| code.ins().bxor(a, b));
+        let factor = self.add(share, one);
+        self.multiply(factor, price)
+    }
+
     pub fn compare(&mut self, condition: FloatCC, a: Operand, b: Operand) -> Value {
         self.operate(a, b, |code, a, b| code.ins().fcmp(condition, a, b))
     }

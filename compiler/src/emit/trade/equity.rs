@@ -13,14 +13,6 @@ use crate::emit::abi::{AccountState, Chunk};
 const DRAWDOWN: usize = offset_of!(AccountState, drawdown);
 const DAY: usize = offset_of!(AccountState, day);
 
-/// The fields that a daily mark changes.
-const MARKS: [usize; 4] = [
-    offset_of!(AccountState, last_mark),
-    offset_of!(AccountState, daily_sum),
-    offset_of!(AccountState, daily_squares),
-    offset_of!(AccountState, daily_down_squares),
-];
-
 impl Emitter<'_, '_> {
     pub(super) fn record_equity(&mut self, equity: Value) {
         self.record_stretch(equity, equity, None);
@@ -86,11 +78,11 @@ impl Emitter<'_, '_> {
             return;
         }
         let (first, end) = (self.frame.get(self.code, I64, DAY), self.days_before_this_bar());
-        let (done, (mark, [day, last, sum, squares, down])) =
-            (self.code.block(), self.code.block_with([I64, F64, F64, F64, F64]));
+        let (done, (mark, [day, last, shift, sum, squares, down])) =
+            (self.code.block(), self.code.block_with([I64, F64, F64, F64, F64, F64]));
         let any = self.code.int_below(first, end);
         self.code.require(any, done);
-        let start = MARKS.map(|field| self.frame.get(self.code, F64, field));
+        let start = AccountState::DAILY_FIELDS.map(|field| self.frame.get(self.code, F64, field));
         self.code.jump(mark, &[&[first], &start[..]].concat());
 
         self.code.at(mark);
@@ -104,16 +96,23 @@ impl Emitter<'_, '_> {
         let (growth, one, zero) = (self.code.ins().fdiv(equity, last), self.code.float(1.0), self.code.float(0.0));
         let daily = self.code.ins().fsub(growth, one);
         let loss = self.code.min(daily, zero);
-        let (square, loss_square) = (self.code.ins().fmul(daily, daily), self.code.ins().fmul(loss, loss));
+        let has_shift = self.code.ins().fcmp(FloatCC::Ordered, shift, shift);
+        let shift = self.code.usually(has_shift, shift, |_| daily);
+        let shifted = self.code.ins().fsub(daily, shift);
+        let [square, loss_square] = [shifted, loss].map(|x| self.code.ins().fmul(x, x));
         let [sum, squares, down] =
             [(sum, daily), (squares, square), (down, loss_square)].map(|(total, x)| self.code.ins().fadd(total, x));
-        // While flat, every day after the first returns 0.
-        if stance.is_some() {
-            let next = self.code.ins().iadd_imm_u(day, 1);
-            let more = self.code.int_below(next, end);
-            self.code.leave_if(more, mark, &[next, equity, sum, squares, down]);
+        let next = self.code.ins().iadd_imm_u(day, 1);
+        let mut more = self.code.int_below(next, end);
+        if stance.is_none() {
+            // While flat, every day after the first returns 0, which adds nothing unless it is shifted.
+            let is_shifted = self.code.test(FloatCC::NotEqual, shift, 0.0);
+            more = self.code.ins().band(more, is_shifted);
         }
-        for (field, value) in MARKS.into_iter().zip([equity, sum, squares, down]).chain([(DAY, end)]) {
+        self.code.leave_if(more, mark, &[next, equity, shift, sum, squares, down]);
+        for (field, value) in
+            AccountState::DAILY_FIELDS.into_iter().zip([equity, shift, sum, squares, down]).chain([(DAY, end)])
+        {
             self.frame.set(self.code, field, value);
         }
         self.code.jump(done, &[]);

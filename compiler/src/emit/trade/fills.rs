@@ -56,15 +56,11 @@ impl Emitter<'_, '_> {
         self.code.ins().fmul(x, share)
     }
 
-    fn moved_by(&mut self, x: Value, share: NodeId, direction: f64) -> Value {
-        let factor = self.frame.factor(self.code, share, direction);
-        self.code.ins().fmul(x, factor)
-    }
-
     /// `direction` is 1 to buy and -1 to sell.
     pub(super) fn slip(&mut self, price: Value, direction: f64) -> Value {
-        let slippage = self.rate(self.variant.program.rules.slippage);
-        slippage.map_or(price, |share| self.moved_by(price, share, direction))
+        let Some(slippage) = self.rate(self.variant.program.rules.slippage) else { return price };
+        let share = self.frame.scalar(self.code, slippage);
+        self.code.move_by_share(price, direction, share)
     }
 
     fn worth(&mut self, units: Value, price: Value) -> Value {
@@ -72,18 +68,13 @@ impl Emitter<'_, '_> {
         self.code.ins().fabs(product)
     }
 
-    /// What a fraction of equity buys is above 0 only at a price that is, so its value needs no `abs`.
-    fn entry_value(&mut self, side: Side, units: Value, entry: Value) -> Value {
-        if side == Side::Long && !self.variant.program.rules.size.in_units {
-            return self.code.ins().fmul(units, entry);
-        }
-        self.worth(units, entry)
-    }
-
     pub(super) fn enter(&mut self, side: Side) {
         let (dropped, price) = (self.block_of(self.after_fill(None)), self.frame.price(self.code, self.fill_column()));
         let price = self.slip(price, side.sign());
         let quantity = self.quantity(price, dropped);
+        let value = self.worth(quantity, price);
+        let is_finite = self.code.test(FloatCC::LessThan, value, f64::INFINITY);
+        self.code.expect(is_finite, dropped);
         let distances = self.distances(side, dropped);
 
         let units = if side == Side::Long { quantity } else { self.code.ins().fneg(quantity) };
@@ -94,7 +85,6 @@ impl Emitter<'_, '_> {
             self.frame.set(self.code, offset_of!(AccountState, entry_bar), bar);
         }
         if let Some(fee) = self.fee_on_each_fill() {
-            let value = self.entry_value(side, units, price);
             let (paid, balance) = (self.share_of(value, fee), self.frame.get(self.code, F64, BALANCE));
             let balance = self.code.ins().fsub(balance, paid);
             self.frame.set(self.code, BALANCE, balance);
@@ -119,11 +109,14 @@ impl Emitter<'_, '_> {
             return size;
         }
         let budget = if is_all_in { balance } else { self.code.ins().fmul(size, balance) };
-        let with_fee = self.fee_on_each_fill().map(|share| self.moved_by(price, share, 1.0));
-        let quantity = self.code.ins().fdiv(budget, with_fee.unwrap_or(price));
-        for holds in [self.code.test(FloatCC::GreaterThan, quantity, 0.0), self.code.is_finite(quantity)] {
-            self.code.expect(holds, dropped);
+        let mut cost = self.code.ins().fabs(price);
+        if let Some(fee) = self.fee_on_each_fill() {
+            let factor = self.frame.one_plus(self.code, fee);
+            cost = self.code.ins().fmul(cost, factor);
         }
+        let quantity = self.code.ins().fdiv(budget, cost);
+        let positive = self.code.test(FloatCC::GreaterThan, quantity, 0.0);
+        self.code.expect(positive, dropped);
         quantity
     }
 
@@ -143,11 +136,10 @@ impl Emitter<'_, '_> {
         self.mark_days(Some(side));
         let fee = self.variant.program.rules.fee;
         let [units, entry] = [UNITS, ENTRY_PRICE].map(|field| self.frame.get(self.code, F64, field));
-        let (change, value) = (self.code.ins().fsub(price, entry), self.entry_value(side, units, entry));
+        let (change, value) = (self.code.ins().fsub(price, entry), self.worth(units, entry));
         let mut gain = self.code.ins().fmul(units, change);
         if let Some(rate) = self.rate(fee.rate) {
-            let charged_on = if fee.round_trip { value } else { self.worth(units, price) };
-            let paid = self.share_of(charged_on, rate);
+            let paid = if fee.round_trip { self.share_of(value, rate) } else { self.exit_fee(units, price, rate) };
             gain = self.code.ins().fsub(gain, paid);
             self.count_fee(paid);
         }
@@ -168,6 +160,17 @@ impl Emitter<'_, '_> {
             }
         }
         self.tally_bars(at_close);
+    }
+
+    fn exit_fee(&mut self, units: Value, price: Value, rate: NodeId) -> Value {
+        let value = self.worth(units, price);
+        let paid = self.share_of(value, rate);
+        if matches!(self.variant.program.node(rate).op, Op::Literal(_)) {
+            return paid;
+        }
+        // Only a fee of 0 on a value that has overflowed makes this NaN.
+        let is_number = self.code.ins().fcmp(FloatCC::Ordered, paid, paid);
+        self.code.usually(is_number, paid, |code| code.float(0.0))
     }
 
     fn tally_pnl(&mut self, gain: Value, value: Value) -> Value {

@@ -149,12 +149,12 @@ impl<'a> Frame<'a> {
         self.slot(code, F64, Slot::Scalar(id))
     }
 
-    /// `1 + direction * share`, for a param-stage share.
-    pub fn factor(&mut self, code: &mut Code, share: NodeId, direction: f64) -> Value {
+    /// `1 + share`, for a param-stage share.
+    pub fn one_plus(&mut self, code: &mut Code, share: NodeId) -> Value {
         if let Op::Literal(share) = self.program.node(share).op {
-            return code.float(1.0 + direction * share);
+            return code.float(1.0 + share);
         }
-        self.slot(code, F64, Slot::Factor { share, rises: direction > 0.0 })
+        self.slot(code, F64, Slot::OnePlus(share))
     }
 
     pub fn input(&mut self, code: &mut Code, input: Input) -> Value {

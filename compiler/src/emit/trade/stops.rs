@@ -61,7 +61,7 @@ impl Emitter<'_, '_> {
         if stop.measure == Measure::Points {
             self.code.step(base, stop.direction(), distance)
         } else {
-            self.code.step_by_share(base, stop.direction(), distance)
+            self.code.move_by_share(base, stop.direction(), distance)
         }
     }
 

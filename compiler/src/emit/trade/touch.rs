@@ -15,7 +15,7 @@ use super::skip::Ahead;
 use crate::emit::abi::{Chunk, Helpers, TOUCHES, Touch};
 use crate::emit::code::{self, search_signature};
 use crate::emit::slots::Slot;
-use crate::ir::{Measure, Side, Stop, StopKind};
+use crate::ir::{Measure, Stop, StopKind};
 
 /// The code of [`Chunk::search`].
 pub fn search_trampoline(target: TargetFrontendConfig) -> Function {
@@ -67,13 +67,13 @@ impl Emitter<'_, '_> {
         let [distance, best] = [Slot::Stop(index), Slot::Best].map(|slot| self.frame.slot(self.code, F64, slot));
         let furthest = self.furthest(prices, stop.side.sign());
         let last_best = self.better(stop.side, furthest, best);
-        let last = self.level_from(stop, last_best, distance);
-        if stop.side == Side::Short || stop.measure == Measure::Points {
-            return last;
+        if stop.measure == Measure::Points {
+            return self.level_from(stop, last_best, distance);
         }
-        // Over 100%, the level falls as the best price rises.
-        let first = self.level_from(stop, best, distance);
-        self.code.max(first, last)
+        // Over 100%, a better price can give a worse level. At 100% it cannot, and that level is the nearer.
+        let whole = self.code.float(1.0);
+        let share = self.code.min(whole, distance);
+        self.level_from(stop, last_best, share)
     }
 
     /// The address of a [`Touch`] that has the answer.

@@ -156,9 +156,7 @@ impl<'a> Accounts<'a> {
             gains: state.gains,
             losses: state.losses,
             drawdown: state.drawdown.max(1.0 - state.trough / state.peak),
-            daily_sum: state.daily_sum,
-            daily_squares: state.daily_squares,
-            daily_down_squares: state.daily_down_squares,
+            daily: state.daily,
             fees: state.fees,
             bars_in_market,
         }
@@ -172,10 +170,7 @@ impl<'a> Accounts<'a> {
         for (account, &(end, unmarked)) in periods.iter().cycle().take(self.states.len()).enumerate() {
             let (mut tally, state) = (self.tally(account, end), &self.states[account]);
             if unmarked {
-                let daily = tally.equity / state.last_mark - 1.0;
-                tally.daily_sum += daily;
-                tally.daily_squares += daily * daily;
-                tally.daily_down_squares += daily.min(0.0).powi(2);
+                tally.daily.add(tally.equity / state.last_mark - 1.0);
             }
             self.outcomes[account].tally = tally;
             if needs.trade_list && state.units != 0.0 {

@@ -61,7 +61,14 @@ impl CodeMemory {
     fn new() -> Result<CodeMemory> {
         let mut flags = settings::builder();
         let verify = if cfg!(debug_assertions) { "true" } else { "false" };
-        for (name, value) in [("opt_level", "speed"), ("enable_verifier", verify), ("unwind_info", "false")] {
+        for (name, value) in [
+            ("opt_level", "speed"),
+            ("enable_verifier", verify),
+            ("unwind_info", "false"),
+            // A large strategy's frame is over a page, and must not step over the stack's guard page.
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+        ] {
             flags.set(name, value).map_err(failure)?;
         }
         let isa = cranelift_native::builder().map_err(failure)?.finish(settings::Flags::new(flags)).map_err(failure)?;
@@ -260,4 +267,16 @@ unsafe extern "C" fn record_trade(
 pub(super) fn open_trade(entry_bar: u64, units: f64, entry_price: f64) -> Trade {
     let side = if units > 0.0 { Side::Long } else { Side::Short };
     Trade { side, entry_bar: entry_bar as usize, entry_price, quantity: units.abs(), exit: None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_frames_probe_the_stack_without_a_library_call() {
+        let memory = CodeMemory::new().unwrap();
+        let flags = memory.0.isa().flags();
+        assert!(flags.enable_probestack() && flags.probestack_strategy() == settings::ProbestackStrategy::Inline);
+    }
 }

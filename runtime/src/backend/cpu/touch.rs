@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use stratc_compiler::arithmetic::moved_by_share;
 use stratc_compiler::emit::abi::{Pair, Ranks, TABLE_STRIDE, Touch};
 
 /// A price within this share of a level might tie with it. Twice the tie band would do.
@@ -40,7 +41,9 @@ fn search_down(touch: &Touch, sign: f64, worst: impl Fn(u32, usize) -> f64, best
     } else if touch.question.has(Touch::IN_POINTS) {
         trailing(bars, price, |best| best - touch.distance, block)
     } else {
-        trailing(bars, price, |best| best * (1.0 - sign * touch.distance), block)
+        // Over 100%, a better price can give a lower level. At 100% it cannot, and that level is no lower.
+        let share = touch.distance.clamp(0.0, 1.0);
+        trailing(bars, price, |best| moved_by_share(best, -share), block)
     }
 }
 
@@ -60,7 +63,8 @@ fn fixed(bars: Range<usize>, edge: f64, worst: impl Fn(u32, usize) -> f64) -> us
     bar
 }
 
-/// Passes blocks that grow while they are quiet and shrink when they may not be.
+/// Passes blocks that grow while they are quiet and shrink when they may not be. `stop` never falls as the best
+/// price rises.
 fn trailing(bars: Range<usize>, mut best: f64, stop: impl Fn(f64) -> f64, block: impl Fn(u32, usize) -> Pair) -> usize {
     /// Bars are tested one by one up to this level.
     const FINEST: u32 = 3;
@@ -69,8 +73,7 @@ fn trailing(bars: Range<usize>, mut best: f64, stop: impl Fn(f64) -> f64, block:
         level = level.min((bars.end - bar).ilog2());
         let [worst, block_best] = block(level, bar);
         let new_best = if block_best > best { block_best } else { best };
-        // In the block, the stop lies between its levels for the two best prices.
-        if !reaches(worst, stop(new_best)) && !reaches(worst, stop(best)) {
+        if !reaches(worst, stop(new_best)) {
             (bar, best, level) = (bar + (1 << level), new_best, level + 1);
         } else if level > FINEST {
             level -= 1;

@@ -1,6 +1,6 @@
 //! The account: fills, fees and the running totals.
 
-use stratc_compiler::arithmetic::{NA, RUIN, TIE_BAND, finite_or_na};
+use stratc_compiler::arithmetic::{NA, RUIN, TIE_BAND, finite_or_na, moved_by_share};
 use stratc_compiler::ir::{Account, Rules, Side};
 use stratc_compiler::settle::Scalars;
 
@@ -69,11 +69,15 @@ impl Ledger {
 
     /// Opens a position from flat, if the account can.
     pub fn enter(&mut self, bar: usize, side: Side, size: f64, price: f64) {
-        let entry_price = price * (1.0 + side.sign() * self.slippage);
-        let quantity =
-            if self.size_in_units { size } else { (size * self.balance) / (entry_price * (1.0 + self.fee_per_fill)) };
-        if self.balance > RUIN && quantity > 0.0 && quantity.is_finite() {
-            self.entry_fee = (quantity * entry_price).abs() * self.fee_per_fill;
+        let entry_price = moved_by_share(price, side.sign() * self.slippage);
+        let quantity = if self.size_in_units {
+            size
+        } else {
+            (size * self.balance) / (entry_price.abs() * (1.0 + self.fee_per_fill))
+        };
+        let value = (quantity * entry_price).abs();
+        if self.balance > RUIN && quantity > 0.0 && value.is_finite() {
+            self.entry_fee = value * self.fee_per_fill;
             self.balance -= self.entry_fee;
             self.tally.fees += self.entry_fee;
             self.position = Some(Trade { side, entry_bar: bar, entry_price, quantity, exit: None });
@@ -84,9 +88,10 @@ impl Ledger {
     pub fn exit(&mut self, bar: usize, price: f64, reason: Reason) {
         let Some(held) = self.position.take() else { return };
         let sign = held.side.sign();
-        let price = if reason == Reason::TakeProfit { price } else { price * (1.0 - sign * self.slippage) };
+        let price = if reason == Reason::TakeProfit { price } else { moved_by_share(price, -sign * self.slippage) };
         let value = (held.quantity * held.entry_price).abs();
-        let fee = (held.quantity * price).abs() * self.fee_per_fill + value * self.fee_per_round_trip;
+        let fill_fee = if self.fee_per_fill == 0.0 { 0.0 } else { (held.quantity * price).abs() * self.fee_per_fill };
+        let fee = fill_fee + value * self.fee_per_round_trip;
         let gain = (sign * held.quantity) * (price - held.entry_price) - fee;
         self.balance += gain;
         let pnl = gain - self.entry_fee;
@@ -114,13 +119,8 @@ impl Ledger {
         self.peak = self.peak.max(equity);
         self.tally.drawdown = self.tally.drawdown.max(1.0 - equity / self.peak);
         if ends_day {
-            let change = equity / self.last_mark - 1.0;
+            self.tally.daily.add(equity / self.last_mark - 1.0);
             self.last_mark = equity;
-            self.tally.daily_sum += change;
-            self.tally.daily_squares += change * change;
-            if change < 0.0 {
-                self.tally.daily_down_squares += change * change;
-            }
         }
     }
 

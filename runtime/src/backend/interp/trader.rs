@@ -1,6 +1,6 @@
 //! The order of events in a bar: the fill at the open, the stops, and the rules at the close.
 
-use stratc_compiler::arithmetic::{RUIN, finite_or_na, subtract};
+use stratc_compiler::arithmetic::{RUIN, finite_or_na, moved_by_share, subtract};
 use stratc_compiler::ir::{Fill, Measure, NodeId, Rules, Side, StopKind};
 
 use super::graph::Graph;
@@ -82,7 +82,7 @@ impl<'a> Trader<'a> {
                 let level = finite_or_na(match stop.measure {
                     Measure::Level => graph.value(stop.value),
                     Measure::Fraction | Measure::Points if distance == 0.0 => continue,
-                    Measure::Fraction => base * (1.0 + direction * distance),
+                    Measure::Fraction => moved_by_share(base, direction * distance),
                     Measure::Points => base + direction * distance,
                 });
                 if !level.is_nan() && first.is_none_or(|(other, _)| direction * subtract(level, other) < 0.0) {
