@@ -64,7 +64,7 @@ impl Row<'_> {
 
     fn cell(&self, name: &str) -> Option<(&Column, f64)> {
         let index = self.columns.iter().position(|column| column.name == name)?;
-        Some((&self.columns[index], self.cells[index])).filter(|(_, value)| !value.is_nan())
+        Some((&self.columns[index], self.cells[index])).filter(|(_, value)| value.is_finite())
     }
 }
 

@@ -5,6 +5,9 @@ use crate::Span;
 /// Checking stops after this many errors.
 pub const MAX_ERRORS: usize = 20;
 
+/// The first word of a comment that silences the warnings on its line. Other comments are too common to do that.
+pub const INTENDED: &str = "intended";
+
 /// Longer text is cut short in a message, and is nobody's misspelling.
 const LONGEST_WORD: usize = 60;
 
@@ -33,6 +36,17 @@ impl Diagnostic {
 
     pub fn with_hint(self, hint: impl Into<String>) -> Diagnostic {
         Diagnostic { hint: Some(hint.into()), ..self }
+    }
+
+    /// Whether it is a warning, and a comment on one of its lines starts with [`INTENDED`].
+    pub fn is_silenced(&self, source: &str) -> bool {
+        let [start, end] = [self.span.start, self.span.end].map(|at| source.floor_char_boundary(at));
+        let start = source[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
+        let end = source[end..].find(['\n', '\r']).map_or(source.len(), |at| end + at);
+        let comments = source[start..end].split(['\n', '\r']).flat_map(|line| line.split('#').skip(1));
+        let mut first_words =
+            comments.filter_map(|comment| comment.trim_start().split(|it: char| !it.is_alphabetic()).next());
+        self.severity == Severity::Warning && first_words.any(|word| word.eq_ignore_ascii_case(INTENDED))
     }
 }
 

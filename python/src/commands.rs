@@ -4,7 +4,7 @@ use serde_json::Value;
 use stratc_runtime::commands::{audit, run, sweep, verify, walk};
 use stratc_runtime::error::{Error, Result};
 use stratc_runtime::observer::Observer;
-use stratc_runtime::output::{Column, Kind};
+use stratc_runtime::output::{Column, Document, Kind};
 use stratc_runtime::study::{Command, OWN_KEYS, Study};
 use stratc_runtime::sweep::Sweep;
 use stratc_runtime::trades;
@@ -37,36 +37,45 @@ pub fn refuse_foreign_options(command: Command, options: &Value) -> Result<()> {
     })
 }
 
-pub fn execute(command: Command, study: &Study, observer: &dyn Observer) -> Result<(Value, Vec<Table>)> {
+pub fn execute(command: Command, study: &Study, observer: &dyn Observer) -> Result<(String, Vec<Table>)> {
     match command {
         Command::Sweep => {
             let sweep = sweep(study, observer)?;
-            Ok((sweep.to_json(), sweep_tables(sweep, study)))
+            let summary = text(&sweep.to_json())?;
+            Ok((summary, sweep_tables(sweep, study)))
         }
         Command::Run => {
             let run = run(study, observer)?;
             let trades = table("trades", trades::columns(), run.trade_rows());
-            Ok((run.to_json(), vec![trades, table("series", run.series_columns(), run.series_rows())]))
+            Ok((run.to_json().to_string(), vec![trades, table("series", run.series_columns(), run.series_rows())]))
         }
         Command::Walk => {
             let walk = walk(study, observer)?;
             let folds = table("folds", walk.fold_columns(), walk.fold_rows());
             let trades = table("trades", trades::columns(), walk.trade_rows());
-            Ok((walk.to_json(), vec![folds, trades, table("equity", Walk::equity_columns(), walk.equity_rows())]))
+            Ok((
+                walk.to_json().to_string(),
+                vec![folds, trades, table("equity", Walk::equity_columns(), walk.equity_rows())],
+            ))
         }
         Command::Audit => {
             let audit = audit(study, observer)?;
-            Ok((audit.to_json(), sweep_tables(audit.sweep, study)))
+            let summary = text(&audit.to_json())?;
+            Ok((summary, sweep_tables(audit.sweep, study)))
         }
         Command::Verify => {
             let verification = verify(study, observer)?;
             match verification.disagreement() {
                 Some(message) => Err(Error::Disagreement(message.into())),
-                None => Ok((verification.to_json(), Vec::new())),
+                None => Ok((verification.to_json().to_string(), Vec::new())),
             }
         }
         Command::Bench => unreachable!("Python has no `bench`"),
     }
+}
+
+fn text(document: &Document) -> Result<String> {
+    serde_json::to_string(document).map_err(|error| Error::Failure(error.to_string()))
 }
 
 fn sweep_tables(Sweep { ranking, columns, rows, .. }: Sweep, study: &Study) -> Vec<Table> {

@@ -88,7 +88,7 @@ fn execute<'py>(
     let give = |Table { name, columns, cells }| {
         (name, serde_json::json!(columns).to_string(), PyByteArray::new(py, bytemuck::cast_slice(&cells)))
     };
-    Ok((summary.to_string(), tables.into_iter().map(give).collect()))
+    Ok((summary, tables.into_iter().map(give).collect()))
 }
 
 #[pyfunction]

@@ -1,11 +1,12 @@
 """Carries a job's tiles to a Dask cluster. Dask schedules them, and reruns those of a worker that dies."""
 
+import asyncio
 import uuid
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, cast
 
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client, Scheduler, SchedulerPlugin, WorkerPlugin, get_worker
 
 from . import _native
 
@@ -30,6 +31,25 @@ class _Setup(WorkerPlugin):
             self.station.close()
 
 
+class _Sweeper(SchedulerPlugin):
+    """Removes a job's setups when its client goes. Plugins belong to the scheduler, and would outlive one that dies."""
+
+    def __init__(self, job: str, client: str) -> None:
+        self._job, self._client = job, client
+        self._removal: asyncio.Task[None] | None = None
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self._client:
+            self._removal = asyncio.create_task(self._remove(scheduler))
+
+    async def _remove(self, scheduler: Any) -> None:
+        for name in [name for name in scheduler.worker_plugins if name.startswith(self._job)]:
+            # A worker that has died meanwhile must not keep the others' copies alive.
+            with suppress(Exception):
+                await scheduler.unregister_worker_plugin(None, name)
+        scheduler.remove_plugin(self._job)
+
+
 def _run_stratc_tile(plugin: str, tile: bytes) -> bytes:
     setup = get_worker().plugins[plugin]
     assert isinstance(setup, _Setup) and setup.station is not None
@@ -43,6 +63,7 @@ class Transport:
         if not isinstance(client, Client) or client.asynchronous:
             raise TypeError("`client` is a dask.distributed.Client that is not asynchronous")
         self._client = cast(Any, client)
+        self._job = f"stratc-{uuid.uuid4().hex}"
         self._plugins: list[str] = []
         # Unlike Dask's own futures, its futures can be waited for with a short timeout.
         self._executor = self._client.get_executor(pure=False)
@@ -53,7 +74,9 @@ class Transport:
         return min(2 * max(threads, 2), _MOST_TILES_UNDER_WAY)
 
     def share(self, setup: bytes) -> None:
-        self._plugins.append(f"stratc-{uuid.uuid4().hex}")
+        if not self._plugins:
+            self._client.register_plugin(_Sweeper(self._job, self._client.id), name=self._job)
+        self._plugins.append(f"{self._job}-{len(self._plugins)}")
         # It fails if a worker dies meanwhile.
         for _ in range(_SHARING_ATTEMPTS - 1):
             with suppress(OSError):
@@ -76,3 +99,6 @@ class Transport:
         for plugin in self._plugins:
             with suppress(Exception):
                 self._client.unregister_worker_plugin(plugin)
+        if self._plugins:
+            with suppress(Exception):
+                self._client.unregister_scheduler_plugin(self._job)

@@ -136,7 +136,8 @@ def frame_of(columns: str, cells: bytearray, zone: tzinfo | str | None) -> pd.Da
 
 def _typed(values: NDArray[np.float64], kind: Any, zone: tzinfo | str | None) -> Any:
     if kind == "number":
-        return values
+        # An infinite ratio is missing, as it is in a file.
+        return np.where(np.isinf(values), np.nan, values)
     missing = np.isnan(values)
     whole = np.where(missing, 0, values).astype(np.int64)
     match kind:

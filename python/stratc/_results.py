@@ -63,11 +63,13 @@ class Sweep(_Result):
 
     @property
     def best(self) -> dict[str, Any] | None:
-        """The params of the best row, as `stratc.run` takes them. None if no row is ranked."""
-        return dict(self.summary["top"][0]["params"]) if self.summary["top"] else None
+        """The params of the best row, as `stratc.run` takes them. None if no row is ranked, or none has a score."""
+        has_best = self.summary["has_winner"] and self.summary["top"]
+        return dict(self.summary["top"][0]["params"]) if has_best else None
 
     def _outline(self) -> tuple[str, pd.DataFrame]:
-        return f"the best of {self.summary['combinations']:,} combinations by {self.summary['rank']}", self.top
+        best = "the best of" if self.summary["has_winner"] else "no winner among"
+        return f"{best} {self.summary['combinations']:,} combinations by {self.summary['rank']}", self.top
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -2,6 +2,8 @@
 
 import _thread
 import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -23,7 +25,8 @@ def client():
 
 def stations(client):
     names = client.run(lambda dask_worker: list(dask_worker.plugins))
-    return [name for plugins in names.values() for name in plugins if name.startswith("stratc")]
+    held = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins])
+    return [name for plugins in [held, *names.values()] for name in plugins if name.startswith("stratc")]
 
 
 def test_a_worker_killed_midway_changes_no_bit(client, daily, monkeypatch, tmp_path):
@@ -118,3 +121,22 @@ def test_ctrl_c_frees_the_workers(client, daily, monkeypatch):
         stratc.sweep(ENDLESS, LADDER, backend="interp", client=client)
     assert not stations(client)
     assert_same(stratc.sweep(CROSS, daily, client=client).rows, stratc.sweep(CROSS, daily).rows)
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 90
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_caller_that_dies_leaves_nothing_on_the_cluster(client):
+    job = f"stratc.sweep({ENDLESS!r}, {str(LADDER)!r}, backend='interp', client=Client({client.scheduler.address!r}))"
+    caller = subprocess.Popen([sys.executable, "-c", f"import stratc\nfrom distributed import Client\n{job}"])
+    try:
+        wait_until(lambda: any(client.processing().values()))
+        assert stations(client)
+    finally:
+        caller.kill()
+        caller.wait()
+    wait_until(lambda: not stations(client) and not any(client.processing().values()))

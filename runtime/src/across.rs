@@ -31,7 +31,7 @@ impl Across {
             Across::Median => merits[(merits.len() - 1) / 2].midpoint(merits[merits.len() / 2]),
             Across::Worst => merits[0],
         };
-        if merit.is_finite() { sign * merit } else { NA }
+        if merit > f64::NEG_INFINITY { sign * merit } else { NA }
     }
 
     /// Appends a figure for each metric. `by_symbol` has them all for one symbol after another.

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use crate::backend::interp::Interpreter;
 use crate::backend::{Needs, Outcome, Period, Trade};
 use crate::bars::format_time;
+use crate::error::{Error, Result};
 use crate::grid::Screen;
 use crate::job::Job;
 use crate::metrics::{Calendar, Metric};
@@ -69,6 +70,17 @@ impl Judge<'_> {
     /// Whether [`Judge::disagreement`] would find any, without the cost of describing it.
     pub fn agrees(&self, trades: &[Trade], figures: &[f64], expected: &Outcome) -> bool {
         first_unlike(trades, &expected.trades).is_none() && self.first_wrong_figure(figures, expected).is_none()
+    }
+
+    /// Fails with [`Judge::disagreement`], if there is one.
+    pub fn confirm(
+        &self,
+        combination: &[f64],
+        got: (&[Trade], &[f64]),
+        expected: &Outcome,
+        stop: &AtomicBool,
+    ) -> Result<()> {
+        self.disagreement(combination, got, expected, stop).map_or(Ok(()), |message| Err(Error::Disagreement(message)))
     }
 
     /// A message that shows the first trade, or else the first figure, that is not the interpreter's.

@@ -6,6 +6,7 @@
 // Failures, progress and messages.
 pub mod error;
 pub mod observer;
+pub mod phases;
 mod words;
 pub mod workers;
 

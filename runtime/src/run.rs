@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use stratc_compiler::ir::Program;
 use stratc_compiler::settle::Scalars;
 
+use crate::agreement::Judge;
 use crate::backend::interp::Interpreter;
 use crate::backend::{Needs, Trade};
 use crate::error::{Error, Result};
@@ -15,18 +16,20 @@ use crate::grid::Screen;
 use crate::job::Job;
 use crate::metrics::Metric;
 use crate::observer::Observer;
-use crate::output::{Column, Kind, Table, record};
+use crate::output::{Column, Kind, Table, record, refuse_repeated_names};
+use crate::phases::{Stopwatch, cost_of_check};
 use crate::strategy::Strategy;
-use crate::study::{RunOptions, Study};
+use crate::study::{Check, RunOptions, Study};
 use crate::tables::{destinations, fill};
 use crate::trades;
 use crate::words::suggestion;
-use crate::workers::Workers;
 
 pub struct Run {
     pub job: Job,
     pub backend: &'static str,
     pub combination: Vec<f64>,
+    /// Whether the interpreter confirmed it.
+    pub checked: bool,
     /// In the order of [`Metric::ALL`].
     pub metrics: Vec<f64>,
     /// The same, for holding the symbol throughout.
@@ -46,13 +49,16 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let (program, combination) = (&strategy.program, strategy.single_combination()?);
     let wanted = wanted_series(program, &study.run)?;
+    let columns = wanted.iter().map(|&it| series_column(program, it));
+    refuse_repeated_names(&columns.clone().chain([time_column()]).collect::<Vec<_>>())?;
     let watched: Vec<usize> = wanted.iter().flatten().copied().collect();
     let mut screen = Screen::new(&strategy, &watched);
     screen.validate(&combination)?;
     let [trades_out, series_out] = destinations(study, outputs(study))?;
 
-    let (job, backend) = Job::prepare(&strategy, &study.job, &Workers::new(study.job.threads)?, observer, || {
-        let backend = study.job.backend.unwrap_or_default().build(program, Needs::ALL)?;
+    let engine = study.job.backend.unwrap_or_default();
+    let (job, backend) = Job::prepare(&strategy, &study.job, &study.workers(observer)?, observer, || {
+        let backend = engine.build(program, Needs::ALL)?;
         backend.warm_up(&combination);
         Ok(backend)
     })?;
@@ -64,26 +70,35 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
         observer.notice(&format!("`require` would leave this run out of a sweep{}", strategy.with(combination)));
     }
 
+    let (checked, checking) =
+        (!engine.is_reference() && study.sweep.check != Some(Check::Best(0)), Stopwatch::default());
     let trace = |stop: &AtomicBool| {
-        let interpreter = Interpreter::new(program.clone(), Needs::default());
-        (!wanted.is_empty()).then(|| interpreter.trace(&job.market, combination, &job.period, &watched, stop))
+        let interpreter = Interpreter::new(program.clone(), if checked { Needs::ALL } else { Needs::default() });
+        let trace = || interpreter.trace(&job.market, combination, &job.period, &watched, stop);
+        (checked || !wanted.is_empty()).then(|| checking.time(trace))
     };
-    let (outcome, trace) = job.workers.once(observer, |stop| {
+    let (outcome, mut lets, mut equity) = job.workers.once(observer, |stop| {
         let (outcomes, trace) = rayon::join(|| job.run_tile(&*backend, &combinations, stop), || trace(stop));
-        Ok((outcomes?.remove(0), trace.transpose()?.unwrap_or_default()))
+        let (outcome, trace) = (outcomes?.remove(0), trace.transpose()?.unwrap_or_default());
+        if checked {
+            let calendar = &job.calendar(job.period.bars.clone(), &Metric::ALL);
+            let judge = Judge { job: &job, backend: backend.name(), metrics: &Metric::ALL, calendar };
+            judge.confirm(combination, (&outcome.trades, &judge.figures(&outcome)), &trace.outcome, stop)?;
+        }
+        Ok((outcome, trace.series.into_iter(), Some(trace.equity)))
     })?;
     backend.take_notices().iter().for_each(|notice| observer.notice(notice));
-    let (mut lets, mut equity) = (trace.series.into_iter(), Some(trace.equity));
-    let series = wanted.iter().filter_map(|wanted| match wanted.map(|index| &program.lets[index]) {
-        Some(it) => {
-            Some((Column::new(&it.name, if it.is_condition { Kind::Truth } else { Kind::Number }), lets.next()?))
-        }
-        None => Some((Column::new("equity", Kind::Number), equity.take()?)),
-    });
+    if checked {
+        let (backend, cost) = (backend.name(), cost_of_check(checking.seconds(1)));
+        observer.notice(&format!("checked: the interpreter makes the same trades as {backend}{cost}"));
+    }
+    let values = wanted.iter().filter_map(|wanted| if wanted.is_some() { lets.next() } else { equity.take() });
+    let series = columns.zip(values);
 
     let run = Run {
         backend: backend.name(),
         combination: combination.clone(),
+        checked,
         metrics: job.all_metrics(&outcome.tally, job.period.bars.clone()),
         buy_and_hold: job.buy_and_hold(&Metric::ALL),
         trades: outcome.trades,
@@ -94,6 +109,17 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     let series = fill(series_out, run.series_columns(), run.series_rows(), observer)?;
     trades.into_iter().chain(series).try_for_each(Table::finish)?;
     Ok(run)
+}
+
+fn time_column() -> Column {
+    Column::new("time", Kind::Time)
+}
+
+fn series_column(program: &Program, wanted: Option<usize>) -> Column {
+    match wanted.map(|index| &program.lets[index]) {
+        Some(named) => Column::new(&named.name, if named.is_condition { Kind::Truth } else { Kind::Number }),
+        None => Column::new("equity", Kind::Number),
+    }
 }
 
 /// Indexes into the `let`s, with `None` for the equity.
@@ -124,7 +150,7 @@ impl Run {
     }
 
     pub fn series_columns(&self) -> Vec<Column> {
-        [Column::new("time", Kind::Time)].into_iter().chain(self.series.iter().map(|it| it.0.clone())).collect()
+        [time_column()].into_iter().chain(self.series.iter().map(|it| it.0.clone())).collect()
     }
 
     /// Empty unless a series was asked for.
@@ -141,6 +167,7 @@ impl Run {
             "strategy": self.job.strategy.name(),
             "backend": self.backend,
             "bars": self.job.extent().to_json(),
+            "checked": u8::from(self.checked),
             "params": record(&self.job.strategy.param_columns(), &self.combination),
             "metrics": metrics(&self.metrics),
             "buy_and_hold": self.buy_and_hold.as_ref().map(metrics),

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use stratc_grammar::{Diagnostic, Span};
+use stratc_grammar::{Diagnostic, INTENDED, Span};
 
 use crate::bars::text::decode;
 use crate::error::{Error, Result};
@@ -50,6 +50,11 @@ impl Source {
     pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
         let rendered = stratc_grammar::render(diagnostics, &self.name, &self.text, COLOR.load(Ordering::Relaxed));
         rendered.trim_end().to_string()
+    }
+
+    /// The same, with a word on how to silence them.
+    pub fn render_warnings(&self, warnings: &[Diagnostic]) -> String {
+        format!("{}\nnote: where a line is as you mean it, end it with `# {INTENDED}`", self.render(warnings))
     }
 
     /// From 1.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
@@ -12,7 +13,9 @@ use crate::job::{Extent, Job};
 use crate::metrics::Metric;
 use crate::observer::{Observer, Silent};
 use crate::output::{Column, record};
+use crate::strategy::Strategy;
 use crate::study::JobOptions;
+use crate::workers::Workers;
 
 /// Besides the first symbol's. The files past these are read again whenever their turn comes.
 const MAX_BARS_HELD: usize = 10_000_000;
@@ -38,7 +41,8 @@ impl Symbol {
     }
 }
 
-/// The files' names less their extensions, or their paths if two of those are the same. No name needs quotes in CSV.
+/// The files' names less their extensions, or their paths if two of those are the same. No name has a control
+/// character, and no two are the same.
 pub(crate) fn names(files: &[PathBuf], place: &str) -> Result<Vec<String>> {
     let mut seen = FxHashSet::default();
     for file in files {
@@ -49,8 +53,7 @@ pub(crate) fn names(files: &[PathBuf], place: &str) -> Result<Vec<String>> {
         };
         return Err(Error::Input(format!("{place}: {cause}\nhint: give one file for each symbol")));
     }
-    let plain =
-        |name: &OsStr| name.to_string_lossy().replace(|it: char| it.is_control() || it == ',' || it == '"', "_");
+    let plain = |name: &OsStr| name.to_string_lossy().replace(char::is_control, "_");
     let stem = |file: &PathBuf| {
         let is_packed = file.extension().is_some_and(|it| ["gz", "zip"].iter().any(|end| it.eq_ignore_ascii_case(end)));
         let unpacked = if is_packed { file.with_extension("") } else { file.clone() };
@@ -58,16 +61,24 @@ pub(crate) fn names(files: &[PathBuf], place: &str) -> Result<Vec<String>> {
     };
     let stems: Vec<_> = files.iter().map(stem).collect();
     let are_distinct = stems.iter().collect::<FxHashSet<_>>().len() == stems.len();
-    Ok(if are_distinct { stems } else { files.iter().map(|file| plain(file.as_os_str())).collect() })
+    let mut names = if are_distinct { stems } else { files.iter().map(|file| plain(file.as_os_str())).collect() };
+    // Paths that differ only in what cannot be shown are still alike.
+    let mut seen = FxHashSet::default();
+    for name in &mut names {
+        while !seen.insert(name.clone()) {
+            name.push('_');
+        }
+    }
+    Ok(names)
 }
 
 /// The options that trade on one symbol's file.
-pub(crate) fn options_for(file: &Path, options: &JobOptions) -> JobOptions {
+fn options_for(file: &Path, options: &JobOptions) -> JobOptions {
     JobOptions { data: vec![file.to_path_buf()], ..options.clone() }
 }
 
 /// Says which symbol an error is about, if it does not.
-pub(crate) fn naming(file: &Path, error: Error) -> Error {
+fn naming(file: &Path, error: Error) -> Error {
     let file = file.display().to_string();
     let named = |message: String| if message.contains(&file) { message } else { format!("{message}\nsymbol: {file}") };
     match error {
@@ -79,7 +90,7 @@ pub(crate) fn naming(file: &Path, error: Error) -> Error {
 
 /// The jobs of a sweep: one for each symbol, or just the first if it has no set of symbols.
 pub(crate) struct Shelf<'a> {
-    pub first: &'a Job,
+    pub first: Job,
     options: &'a JobOptions,
     pub symbols: Vec<Symbol>,
     /// For the symbols after the first.
@@ -87,27 +98,50 @@ pub(crate) struct Shelf<'a> {
 }
 
 impl<'a> Shelf<'a> {
-    /// Reads every file, so that a bad one stops the sweep before it starts. `first` is already read.
-    pub fn open(
-        first: &'a Job,
-        options: &'a JobOptions,
-        files: impl Iterator<Item = (String, PathBuf)>,
+    /// Reads every file, so that a bad one stops the sweep before it starts. A symbol with no bar in the period is
+    /// passed over. `meanwhile` runs beside the first reading.
+    pub fn open<T>(
+        (strategy, options, workers): (&Arc<Strategy>, &'a JobOptions, &Workers),
+        files: Vec<(String, PathBuf)>,
         metrics: &[Metric],
         observer: &dyn Observer,
-    ) -> Result<Shelf<'a>> {
-        let mut shelf = Shelf { first, options, symbols: Vec::new(), held: Vec::new() };
-        let mut bars = 0;
+        meanwhile: impl FnOnce() -> Result<T>,
+    ) -> Result<(Shelf<'a>, T)> {
+        let (mut symbols, mut held) = (Vec::new(), Vec::new());
+        if files.is_empty() {
+            let (first, made) = Job::prepare(strategy, options, workers, observer, meanwhile)?;
+            return Ok((Shelf { first, options, symbols, held }, made));
+        }
+        let (mut meanwhile, mut made) = (Some(meanwhile), None);
+        let (mut first, mut passed_over, mut bars) = (None, Vec::new(), 0);
         for (name, file) in files {
-            let later = (!shelf.symbols.is_empty()).then(|| shelf.read(&file, observer)).transpose()?;
-            let job = later.as_ref().unwrap_or(first);
+            // An error of `meanwhile` is not the symbol's, so it is kept apart.
+            let beside = || Ok(meanwhile.take().map(|work| work()));
+            let opened = Job::prepare_if_in_period(strategy, &options_for(&file, options), workers, observer, beside);
+            let (job, result) = opened.map_err(|error| naming(&file, error))?;
+            made = made.or(result.transpose()?);
+            let job = match job {
+                Ok(job) => job,
+                Err(error) => {
+                    passed_over.push((name, naming(&file, error)));
+                    continue;
+                }
+            };
             let (extent, fingerprint) = (job.extent(), job.market.bars().fingerprint());
-            shelf.symbols.push(Symbol { name, file, extent, buy_and_hold: job.buy_and_hold(metrics), fingerprint });
-            if let Some(job) = later {
+            symbols.push(Symbol { name, file, extent, buy_and_hold: job.buy_and_hold(metrics), fingerprint });
+            if first.is_none() {
+                first = Some(job);
+            } else {
                 bars += job.market.bars().len();
-                shelf.held.push((bars <= MAX_BARS_HELD).then_some(job));
+                held.push((bars <= MAX_BARS_HELD).then_some(job));
             }
         }
-        Ok(shelf)
+        let Some((first, made)) = first.zip(made) else { return Err(passed_over.swap_remove(0).1) };
+        if !passed_over.is_empty() {
+            let names: Vec<_> = passed_over.into_iter().map(|(name, _)| name).collect();
+            observer.notice(&format!("passed over, with no bar between `--from` and `--to`: {}", names.join(", ")));
+        }
+        Ok((Shelf { first, options, symbols, held }, made))
     }
 
     pub fn count(&self) -> usize {
@@ -126,10 +160,10 @@ impl<'a> Shelf<'a> {
     }
 
     pub fn with<T>(&self, index: usize, work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
-        let Some(Symbol { file, fingerprint, .. }) = self.symbols.get(index) else { return work(self.first) };
-        let done = match index.checked_sub(1).map_or(Some(self.first), |later| self.held[later].as_ref()) {
+        let Some(Symbol { file, fingerprint, .. }) = self.symbols.get(index) else { return work(&self.first) };
+        let done = match index.checked_sub(1).map_or(Some(&self.first), |later| self.held[later].as_ref()) {
             Some(job) => work(job),
-            None => match self.read(file, &Silent)? {
+            None => match self.read_again(file)? {
                 job if job.market.bars().fingerprint() == *fingerprint => work(&job),
                 _ => Err(Error::Input(format!("{} has changed since the sweep began", file.display()))),
             },
@@ -137,9 +171,9 @@ impl<'a> Shelf<'a> {
         done.map_err(|error| naming(file, error))
     }
 
-    fn read(&self, file: &Path, observer: &dyn Observer) -> Result<Job> {
-        let Job { strategy, workers, .. } = self.first;
-        let prepared = Job::prepare(strategy, &options_for(file, self.options), workers, observer, || Ok(()));
+    fn read_again(&self, file: &Path) -> Result<Job> {
+        let Job { strategy, workers, .. } = &self.first;
+        let prepared = Job::prepare(strategy, &options_for(file, self.options), workers, &Silent, || Ok(()));
         prepared.map(|(job, ())| job).map_err(|error| naming(file, error))
     }
 }

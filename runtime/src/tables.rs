@@ -32,6 +32,9 @@ pub fn fill(
         if index % ROWS_BETWEEN_INTERRUPTS == 0 && observer.interrupted() {
             return Err(Error::Interrupted);
         }
+        if table.is_unread() {
+            break;
+        }
         table.push(row.as_ref())?;
     }
     table.flush()?;

@@ -18,7 +18,6 @@ use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::strategy::Strategy;
 use crate::study::Study;
-use crate::workers::Workers;
 
 pub struct Verification {
     pub job: Job,
@@ -102,7 +101,7 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
         engines.push(Engine::Custom(|program, needs| Box::new(PlainF32::new(program, needs))));
     }
 
-    let workers = Workers::new(study.job.threads)?;
+    let workers = study.workers(observer)?;
     let (job, (grid, backends)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         let backends = engines.iter().map(|engine| engine.build(&strategy.program, Needs::ALL));
         Ok((Rows::survey(&strategy, &workers, observer)?, backends.collect::<Result<Vec<_>>>()?))

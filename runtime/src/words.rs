@@ -16,3 +16,8 @@ pub(crate) fn grouped(number: impl ToString) -> String {
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
+
+/// `12 ms`, `3.5 s`.
+pub(crate) fn duration(seconds: f64) -> String {
+    if seconds < 1.0 { format!("{:.0} ms", seconds * 1e3) } else { format!("{seconds:.1} s") }
+}

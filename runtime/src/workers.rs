@@ -6,10 +6,14 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
+use std::thread::available_parallelism;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::observer::{Observer, Progress};
+
+/// So many threads are started whatever the number of cores, which a container may understate.
+const ALWAYS_ALLOWED: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 
 const TICK: Duration = Duration::from_millis(50);
 /// How far the threads may run ahead of a slow piece. It bounds the results that wait in memory.
@@ -43,7 +47,14 @@ impl Pieces {
 }
 
 impl Workers {
+    /// One for each core by default. More than that gain nothing, and each costs a tile's memory and its series again.
     pub fn new(threads: Option<NonZeroUsize>) -> Result<Workers> {
+        let limit = || available_parallelism().map_or(ALWAYS_ALLOWED, |cores| cores.max(ALWAYS_ALLOWED));
+        Workers::exactly(threads.map(|threads| threads.min(limit())))
+    }
+
+    /// For threads that mostly wait.
+    pub fn exactly(threads: Option<NonZeroUsize>) -> Result<Workers> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get)).build();
         pool.map(|pool| Workers(Arc::new(pool)))
             .map_err(|error| Error::Failure(format!("cannot start threads: {error}")))
@@ -129,6 +140,25 @@ impl Workers {
     }
 }
 
+/// Runs work that cannot be told to stop on a thread of its own, which is left to finish alone after an interruption.
+pub(crate) fn abandonable<T: Send + 'static>(
+    interrupted: &AtomicBool,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    if !interrupted.load(Ordering::Relaxed) {
+        let thread =
+            std::thread::Builder::new().spawn(move || sender.send(catch_unwind(AssertUnwindSafe(work))).is_ok());
+        thread.map_err(|error| Error::Failure(format!("cannot start a thread: {error}")))?;
+    }
+    while !interrupted.load(Ordering::Relaxed) {
+        if let Ok(result) = receiver.recv_timeout(TICK) {
+            return Ok(result.unwrap_or_else(|panic| resume_unwind(panic)));
+        }
+    }
+    Err(Error::Interrupted)
+}
+
 struct SetOnDrop<'a>(&'a AtomicBool);
 
 impl Drop for SetOnDrop<'_> {
@@ -143,6 +173,25 @@ mod tests {
 
     use super::*;
     use crate::observer::Silent;
+
+    #[test]
+    fn work_that_cannot_stop_is_left_behind() {
+        let (interrupted, (release, held)) = (Arc::new(AtomicBool::new(false)), mpsc::channel::<()>());
+        assert_eq!(abandonable(&interrupted, || 7).ok(), Some(7));
+        let flag = interrupted.clone();
+        let work = move || {
+            flag.store(true, Ordering::Relaxed);
+            held.recv()
+        };
+        assert!(matches!(abandonable(&interrupted, work), Err(Error::Interrupted)));
+        assert!(release.send(()).is_ok(), "the work is still under way");
+    }
+
+    #[test]
+    fn threads_are_capped_near_the_cores() {
+        let cores = available_parallelism().unwrap();
+        assert_eq!(Workers::new(NonZeroUsize::new(4096)).unwrap().threads(), cores.get().max(8));
+    }
 
     #[test]
     fn results_come_in_order_and_few_wait() {

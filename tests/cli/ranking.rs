@@ -77,3 +77,62 @@ fn a_metric_in_percent_is_not_compared_with_a_percentage() {
     let line = "sweep x.strat --data bars.csv --where 'stop_pct > 2% and win_rate_pct / 100 < 101%'";
     assert_eq!(folder.json(line)["ranked"], 1);
 }
+
+/// With k = 0 it only gains, with 1 it only loses, with 2 it does both, and with 3 it never trades.
+fn with_a_flawless_row() -> Folder {
+    let folder = Folder::new();
+    let closes = [100, 110, 110, 109, 109, 130].iter().zip(1..).map(|(close, day)| format!("2024-01-0{day},{close}\n"));
+    folder.write("bars.csv", format!("time,close\n{}", closes.collect::<String>()));
+    let rules = "long when bar_index == 2 * k or k == 2 and bar_index == 2\nexit when bars_held >= 1\nfill close";
+    folder.write("cross.strat", format!("param k = 0 in [3, 2, 1, 0]\n{rules}\n"));
+    folder
+}
+
+#[test]
+fn gains_with_no_loss_rank_and_filter_as_infinite() {
+    let folder = with_a_flawless_row();
+    let order = |options: &str| top(&folder.json(&format!("{SWEEP} {options}")), "/params/k");
+    for rank in ["profit_factor", "sortino", "calmar", "'2 * calmar + trades'", "'log(1 + profit_factor)'"] {
+        assert_eq!(order(&format!("--rank {rank}")), [0.0, 2.0, 1.0, 3.0], "{rank}");
+    }
+    assert_eq!(order("--rank 'min(profit_factor, 3)'"), [2.0, 0.0, 1.0, 3.0]);
+    assert_eq!(order("--where 'profit_factor > 1e300 and sortino >= calmar and 1 / calmar == 0'"), [0.0]);
+    folder.write("same.csv", folder.text("bars.csv"));
+    let across = folder.json("sweep cross.strat --symbols bars.csv same.csv --rank calmar --across worst");
+    assert_eq!(top(&across, "/params/k")[0], 0.0);
+
+    let (rows, summary) = folder.exits(0, &format!("{SWEEP} --metrics profit_factor --out -"));
+    assert_eq!([column(&rows, "profit_factor")[0], column(&rows, "profit_factor")[3]], ["", ""]);
+    assert_has(&summary, &["1  0            inf"]);
+}
+
+#[test]
+fn shards_keep_an_infinite_rank_in_their_empty_cells() {
+    let (folder, sweep) = (with_a_flawless_row(), format!("{SWEEP} --metrics profit_factor"));
+    folder.ok(&format!("{sweep} --shard 1/2 --out first.csv"));
+    for format in ["csv", "parquet"] {
+        folder.ok(&format!("{sweep} --shard 2/2 --out second.{format}"));
+        folder.ok(&format!("{sweep} --out whole.{format}"));
+        let merged = folder.json(&format!("merge first.csv second.{format} --out merged.{format}"));
+        assert_eq!(top(&merged, "/params/k"), [0.0, 2.0, 1.0, 3.0]);
+        assert!(folder.bytes(&format!("merged.{format}")) == folder.bytes(&format!("whole.{format}")));
+    }
+}
+
+#[test]
+fn with_no_score_there_is_no_winner() {
+    let (folder, options) = (with_a_flawless_row(), "cross.strat --data bars.csv --set k=3,4");
+    let summary = folder.ok(&format!("sweep {options}"));
+    assert!(summary.contains("There is no winner: sharpe is undefined") && !summary.contains("Best"), "{summary}");
+    assert_eq!(folder.json(&format!("sweep {options}"))["has_winner"], false);
+    assert_eq!(folder.json(SWEEP)["has_winner"], true);
+    let audit = folder.json(&format!("audit {options}"));
+    assert!(audit["winner"].is_null() && audit["conclusion"].as_str().unwrap().contains("no winner"));
+}
+
+#[test]
+fn the_summary_times_each_phase() {
+    let summary = Folder::new().ok(&format!("{SWEEP} --backend jit"));
+    assert_has(summary.lines().nth(1).unwrap(), &["on jit (", "compiling ", "checking "]);
+    assert!(!Folder::new().ok(&format!("{SWEEP} --check 0")).contains("checking"));
+}

@@ -153,6 +153,7 @@ const RANGES: &[Production] = &[
     (2, Any, "($X * $R)"),
     (1, Timeframe, "closed($T, $R)"),
     (1, Timeframe, "forming($T, $R)"),
+    (1, Timeframe, "forming($T, stdev($P, $N))"),
 ];
 
 /// Around 0, and about 1 in size.

@@ -1,6 +1,6 @@
 //! Warnings, and their absence.
 
-use stratc_compiler::check::{DataFacts, warnings_for_data};
+use stratc_compiler::check::{DataFacts, Override, check, warnings_for_data};
 use stratc_compiler::settle::{Scalars, Variant};
 
 use super::accept;
@@ -26,6 +26,41 @@ diagnoses!(breakouts_that_never_come:
     "let x = rsi(close, 14)\nlong when lowest(x, 5) > x",
 );
 
+diagnoses!(percentages_of_percents:
+    "long when roc(close, 20) > 5% or -3% > sma(roc(close, 1), 5)[1]",
+    "param level = 30% in [20%, 30%]\nlet top = 70%\nlet r = rsi(close, 14)\nlong when crosses_above(r, level)\nexit when r > top",
+);
+
+diagnoses!(sizes_and_costs:
+    "long when new_session\nsize 1% * equity / (2 * atr(14))\nslippage -1%",
+    "long when new_session\nsize floor(5000 / close)",
+    "long when new_session\nsize 10% * equity",
+    "param slip = 0 in [-0.1%, 0]\nlong when new_session\nsize -2 units\nslippage slip",
+    "param part = 1 in [-1, 1]\nparam stop = 2% in [1, 2, 4]\nlong when new_session\nsize part\nstop_loss stop",
+);
+
+diagnoses!(levels_of_both_sides:
+    "long when new_session\nshort when hour == 12\nstop_loss at lowest(low, 10)\ntake_profit at entry_price * 1.02",
+);
+
+#[test]
+fn values_from_outside_are_judged_as_they_are_written() {
+    let warnings = |values: &str| {
+        let given = [Override { name: "stop".into(), values: values.into() }];
+        check("param stop = 2%\nlong when new_session\nstop_loss stop", &given).unwrap().warnings.len()
+    };
+    assert_eq!(["1,2,4", "1..4", "1%, 2", "1%..400% step 1%", "0.01, 0.02"].map(warnings), [1, 1, 1, 0, 0]);
+}
+
+#[test]
+fn only_the_word_intended_on_its_own_line_silences_a_warning() {
+    let warnings = |size: &str| accept(&format!("long when new_session\r\n{size}\r\nfee 0.1%")).warnings.len();
+    let silenced = ["size 20 # intended", "size 20 #Intended: futures", "size (10 +\n 10) # 20x # intended"];
+    assert_eq!(silenced.map(warnings), [0; 3]);
+    assert_eq!(["size 20 # percent", "size 20 # unintended", "# intended\nsize 20"].map(warnings), [1; 3]);
+    assert_eq!(super::refusal("long when close # intended"), "expected a condition, found a number");
+}
+
 #[test]
 fn sound_strategies_get_no_warning() {
     for source in [
@@ -38,6 +73,12 @@ fn sound_strategies_get_no_warning() {
         "short when close < open\nstop_loss long 2%\ntake_profit 1%",
         "param target = 150% in [50%, 150%]\nlong when true\ntake_profit target\nsize 100 units",
         "long when crosses_above(close, closed(1d, high)) and closed(1d, close[1]) > 0",
+        "long when roc(close, 20) > 5 and roc(close, 5) / 100 > 1% and close / close[9] - 1 > 5% and roc(close, 3) > 0%",
+        "long when roc(close, 20) > 0.05 or rsi(close, 9) > 100 * 70%\nsize 5%",
+        "long when new_session\nsize 1% * equity / atr(14) units\nfee -0.01%",
+        "long when new_session\nsize 1% / (atr(14) / close) * min(1, equity / nz(equity[9], equity))",
+        "long when new_session\nshort when hour == 12\nstop_loss at entry_price - position * atr(9)\nstop_loss at sar(0.02, 0.2)",
+        "long when new_session\nshort when hour == 12\ntake_profit at hma(close, 20)\ntake_profit at vwap()\nstop_loss long at lowest(low, 9)",
         "let _shown = close\nlet a = nz(b[1], 0)\nlet b = close\nlong when a > 0",
     ] {
         assert_eq!(accept(source).warnings, [], "{source}");

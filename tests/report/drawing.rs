@@ -65,6 +65,19 @@ fn runs_and_sweeps_are_drawn_and_their_controls_work() {
 }
 
 #[test]
+fn infinite_ranks_are_drawn_and_undefined_ones_have_no_winner() {
+    let Some(browser) = Browser::find() else { return };
+    let folder = Folder::new();
+    // A trade or two, so that some rows have no loss and some have no gain.
+    folder.write("few.strat", "param a = 1 in 1..6\nparam b = 1 in 1..4\nlong when bar_index == 9 * a or bar_index == 80 + b\nexit when bars_held > b\n");
+    let sweep = "sweep few.strat --data bars.csv --rank profit_factor";
+    let [flawless, idle] = browser.probe([page(&folder, sweep), page(&folder, &format!("{sweep} --to 2024-01-02"))]);
+    assert_drawn(&flawless, &["timeline", "heatmap", "ranking", "trades", "metrics", "origin"], 3);
+    assert_has(text(&flawless), &["Profit factor\n∞"]);
+    assert!(text(&idle).contains("There is no winner") && !text(&idle).contains("Best by"), "{}", text(&idle));
+}
+
+#[test]
 fn walks_show_their_folds_and_audits_their_verdicts() {
     let Some(browser) = Browser::find() else { return };
     let folder = Folder::new();
@@ -102,7 +115,7 @@ fn users_text_stays_text() {
         page(&folder, &format!("sweep cross.strat --symbols '{name}.csv' bars.csv --search random --budget 5")),
     ]);
     assert_drawn(&symbols, &["symbols", "timeline", "heatmap", "ranking", "trades", "metrics", "origin"], 3);
-    let first = format!("The winner on {}", name.replace('"', "_"));
+    let first = format!("The winner on {name}");
     assert_has(text(&symbols), &[&first, "random search of 12 points", "Best by the median symbol's sharpe"]);
     assert_eq!([&seen["source"], &seen["injected"]], [&json!(source), &json!(0)]);
     assert_eq!(seen["title"], format!("{name}.strat: Sweep"));

@@ -1,6 +1,8 @@
 //! Runs that are broken, split, or made on a faulty backend.
 
+mod formats;
 mod grids;
+mod limits;
 mod outputs;
 mod resume;
 mod shards;

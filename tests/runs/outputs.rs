@@ -47,9 +47,13 @@ fn two_runs_never_share_an_output() {
     let folder = Folder::new();
     let mut first = WholeFile::create(&Destination::new(&folder.path("out.csv"), &[]).unwrap()).unwrap();
     first.put(b"first").unwrap();
-    folder.refuses(&format!("{SWEEP} --out out.csv"), &["another stratc"]);
+    folder.refuses("run cross.strat --data bars.csv --trades out.csv", &["another stratc"]);
     first.commit().unwrap();
     assert_eq!(folder.text("out.csv"), "first");
+
+    let rows = std::fs::File::create(folder.path("out.csv.stratc-partial")).unwrap();
+    rows.lock().unwrap();
+    folder.refuses(&format!("{SWEEP} --out out.csv"), &["another stratc"]);
 }
 
 #[test]
@@ -63,6 +67,41 @@ fn a_closed_pipe_ends_the_run_quietly() {
         assert_eq!(output.status.code(), Some(0), "{line}");
         assert!(texts(&output).1.lines().all(|notice| notice.starts_with("checked")), "{line}");
     }
+}
+
+#[test]
+fn a_closed_pipe_costs_no_other_output() {
+    let folder = Folder::new();
+    for (line, files) in [
+        ("run --series equity --trades a.csv --report a.html", &["a.csv", "a.html"][..]),
+        ("run --trades - --series-out b.parquet", &["b.parquet"]),
+        ("sweep --out - --report c.html", &["c.html"]),
+        ("walk --train 100 --test 50 --folds-out - --equity d.csv --report d.html", &["d.csv", "d.html"]),
+    ] {
+        let (command, flags) = line.split_once(' ').unwrap();
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = folder.command(&format!("{command} cross.strat --data bars.csv {flags}"));
+        assert_eq!(command.stdout(writer).stderr(Stdio::piped()).output().unwrap().status.code(), Some(0), "{line}");
+        assert!(files.iter().all(|file| folder.path(file).exists()), "{line}");
+    }
+    assert_eq!(folder.text("a.csv"), folder.ok("run cross.strat --data bars.csv --trades -"));
+}
+
+#[test]
+fn no_table_has_two_columns_of_one_name() {
+    let folder = Folder::new();
+    folder.write("x.strat", "param fold = 2\nparam calmar = 3\nlet time = close\nlong when time > fold * calmar\n");
+    for (command, flags, name) in [
+        ("run", "--series time", "`time`"),
+        ("run", "--series-out o.parquet", "`time`"),
+        ("sweep", "--metrics all --out o.parquet", "`calmar`"),
+        ("walk", "--train 100 --test 50 --folds-out o.csv", "`fold`"),
+    ] {
+        folder.refuses(&format!("{command} x.strat --data missing.csv {flags}"), &["two columns", name]);
+    }
+    assert!(folder.ok("sweep x.strat --data bars.csv --out -").starts_with("fold,calmar,trades,"));
+    folder.ok("walk x.strat --data bars.csv --train 100 --test 50");
 }
 
 #[cfg(unix)]

@@ -87,8 +87,8 @@ fn a_checkpoint_of_another_sweep_is_refused_and_kept() {
     checkpoint["seconds"] = 3600.into();
     folder.write(name, checkpoint.to_string());
     folder.refuses("sweep grid.yaml --out out.csv", &["unfinished run", "--resume"]);
-    folder.write(name, "{\"version\": 2}");
-    folder.refuses("sweep grid.yaml --out out.csv --resume", &["version 2"]);
+    folder.write(name, "{\"version\": 3}");
+    folder.refuses("sweep grid.yaml --out out.csv --resume", &["version 3"]);
     folder.write(name, "{\"vers");
     folder.refuses("sweep grid.yaml --out out.csv --resume", &["damaged"]);
     folder.refuses("sweep grid.yaml --resume", &["--out"]);
@@ -101,6 +101,28 @@ fn a_checkpoint_whose_rows_are_gone_starts_afresh() {
     fs::remove_file(folder.path("out.csv.stratc-partial")).unwrap();
     assert_has(&folder.exits(0, "sweep grid.yaml --out out.csv --resume").1, &["rows are gone"]);
     assert_eq!(folder.text("out.csv").lines().count(), 10_001);
+}
+
+#[test]
+fn a_changed_digit_in_the_stored_rows_is_seen() {
+    let folder = with_grid();
+    interrupt(&folder, "out.csv");
+    folder.write("out.csv.stratc-partial", folder.text("out.csv.stratc-partial").replacen("1,101,", "1,102,", 1));
+    assert_has(&folder.exits(0, "sweep grid.yaml --out out.csv --resume").1, &["have changed"]);
+    assert!(folder.text("out.csv") == folder.ok("sweep grid.yaml --out -"));
+}
+
+#[test]
+fn other_commands_leave_the_stored_rows_alone() {
+    for out in ["out.csv", "out.parquet"] {
+        let folder = with_grid();
+        interrupt(&folder, out);
+        folder.ok(&format!("run cross.strat --data bars.csv --trades {out}"));
+        folder.ok(&format!("data bars.csv --out {out}"));
+        assert_has(&folder.exits(0, &format!("sweep grid.yaml --out {out} --resume")).1, &["resuming after"]);
+        folder.ok(&format!("sweep grid.yaml --out whole-{out}"));
+        assert!(folder.bytes(out) == folder.bytes(&format!("whole-{out}")));
+    }
 }
 
 /// A sweep on the interpreter that outlasts several checkpoints, with its grid sized to this machine.

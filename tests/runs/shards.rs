@@ -57,7 +57,7 @@ fn merge_refuses_anything_but_each_shard_once() {
     folder.ok(&format!("{SWEEP} --shard 2/2 --out 2.csv"));
     let shard = folder.text("2.csv");
     for (changed, cause) in [
-        (shard.replace("\"version\":1", "\"version\":2").as_str(), "version 2"),
+        (shard.replace("\"version\":2", "\"version\":3").as_str(), "version 3"),
         (&shard[..shard.len() - 9], "cut short"),
         (&shard[..=shard.trim_end().rfind('\n').unwrap()], "4 rows"),
     ] {

@@ -115,3 +115,18 @@ fn bench_does_not_time_a_wrong_backend() {
     let benched = stratc_runtime::bench::bench(&study(&folder, Engine::Custom(exits_late), "fast", "0"), &Silent);
     assert_eq!(exit_status(&benched.err().unwrap()), 3);
 }
+
+#[test]
+fn a_run_is_checked_unless_it_is_told_not_to_be() {
+    let folder = Folder::new();
+    let run = |check| {
+        let mut study = study(&folder, Engine::Custom(exits_late), "fast", check);
+        (study.strategy.params, study.run.trades) = (vec!["fast=2".parse().unwrap()], Some(folder.path("trades.csv")));
+        stratc_runtime::run::run(&study, &Silent).map(|run| run.checked)
+    };
+    assert_eq!(exit_status(&run("1").unwrap_err()), 3);
+    assert!(!folder.path("trades.csv").exists());
+    assert!(!run("0").unwrap());
+    let checked = |flags: &str| folder.json(&format!("run cross.strat --data bars.csv {flags}"))["checked"].take();
+    assert_eq!(["", "--check 0"].map(checked), [1, 0]);
+}

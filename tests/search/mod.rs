@@ -167,7 +167,7 @@ fn an_interrupted_search_resumes_to_the_same_rows() {
         assert_has(&sweep(&options("out.csv", 2, true), &Silent).err().unwrap().to_string(), &["cannot resume"]);
         let resumed = sweep(&options("out.csv", 1, true), &Silent).unwrap();
         assert_eq!(folder.text("out.csv"), folder.text("whole.csv"), "{method}");
-        assert_eq!(resumed.to_json()["top"], whole.to_json()["top"]);
+        assert_eq!(json!(resumed.to_json())["top"], json!(whole.to_json())["top"]);
     }
 }
 

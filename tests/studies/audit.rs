@@ -139,7 +139,7 @@ fn the_gain_is_gone_at_the_break_even_fee() {
 fn every_backend_gives_the_same_audit() {
     let source = TREND.replace("step 5", "step 15") + "exit when bars_held > 9\nstop_loss 3%\nfee 0.02%";
     let study = study(&source, &bars_of(&with_trends(&noise(200, 15), 15), 6 * HOUR), json!({}));
-    assert_same_everywhere(study, |study| audit(study, &Silent).unwrap().to_json());
+    assert_same_everywhere(study, |study| json!(audit(study, &Silent).unwrap().to_json()));
 }
 
 #[test]
@@ -152,13 +152,19 @@ fn what_cannot_be_judged_is_said_so() {
     };
     let expect = |verdict, checks: &str| (verdict, checks.to_string());
     assert_eq!(verdict(TREND, &rising, HOUR, json!({})), expect(Verdict::Unknown, "--xxx"));
-    assert_eq!(verdict(TREND, &rising, 60_000, json!({})), expect(Verdict::Unknown, "--xxx"));
     assert_eq!(verdict(TREND, &rising, DAY, json!({"where": "trades > 999"})), expect(Verdict::Unknown, ""));
     assert_eq!(verdict("long when true", &rising, DAY, json!({})), expect(Verdict::Sound, "x--xx"));
-    assert_eq!(verdict("long when true", &rising[..1], DAY, json!({})), expect(Verdict::NoEdge, "----x"));
-    assert_eq!(verdict(TREND, &[0.0; 100], DAY, json!({})), expect(Verdict::NoEdge, "----x"));
     let ruined = "param n = 3 in 3..5\nlong when true\nsize n";
-    assert_eq!(verdict(ruined, &falling, DAY, json!({})), expect(Verdict::NoEdge, "-x--x"));
+    for (source, moves, spacing, expected, checks) in [
+        (TREND, &rising[..], 60_000, Verdict::Unknown, "--xxx"),
+        ("long when true", &rising[..1], DAY, Verdict::NoEdge, "----x"),
+        (TREND, &[0.0; 100], DAY, Verdict::NoEdge, "----x"),
+        (ruined, &falling, DAY, Verdict::NoEdge, "-x--x"),
+    ] {
+        // None of these has a Sharpe ratio, so only another rank gives a winner to check.
+        assert_eq!(verdict(source, moves, spacing, json!({})), expect(expected, ""));
+        assert_eq!(verdict(source, moves, spacing, json!({"rank": "return_pct"})), expect(expected, checks));
+    }
 }
 
 #[test]

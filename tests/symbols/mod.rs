@@ -74,13 +74,13 @@ fn the_summary_and_the_report_name_the_symbols() {
 }
 
 #[test]
-fn names_are_distinct_and_need_no_quotes() {
+fn names_are_those_of_the_files_or_else_their_paths() {
     let folder = folder();
-    ["x/bars.csv", "a,b.csv"].into_iter().for_each(|name| folder.write(name, random_walk(50, 9)));
+    folder.write("x/bars.csv", random_walk(50, 9));
     let names = |files: &str| {
         column(&folder.ok(&format!("sweep cross.strat --symbols {files} --out -")), "symbol")[..2].join(" ")
     };
-    assert_eq!([names("bars.csv x/bars.csv"), names("a,b.csv aaa.csv")], ["bars.csv x/bars.csv", "a_b aaa"]);
+    assert_eq!([names("bars.csv x/bars.csv"), names("x/bars.csv aaa.csv")], ["bars.csv x/bars.csv", "bars aaa"]);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn a_search_over_symbols_resumes_to_the_same_rows() {
     assert!(sweep(&options("out.csv", false), &StopAfter(33, Cell::new(false))).unwrap().resumable);
     let resumed = sweep(&options("out.csv", true), &Silent).unwrap();
     assert_eq!((folder.text("out.csv"), folder.text("out.csv").lines().count()), (folder.text("whole.csv"), 61));
-    assert_eq!(resumed.to_json()["top"], whole.to_json()["top"]);
+    assert_eq!(json!(resumed.to_json())["top"], json!(whole.to_json())["top"]);
 }
 
 #[test]
@@ -127,8 +127,7 @@ fn a_fault_names_its_symbol_and_nothing_is_written() {
     let folder = folder();
     folder.write("named.strat", "param symbol = 1\nlong when close > symbol\n");
     folder.refuses(&format!("{SWEEP} lost.csv --out out.csv"), &["lost.csv"]);
-    folder.refuses(&format!("{SWEEP} --from 2024-03-05"), &["no bar lies", "aaa.csv"]);
-    folder.refuses("sweep cross.strat --symbols ccc.csv aaa.csv --from 2024-03-05", &["no bar lies", "aaa.csv"]);
+    folder.refuses(&format!("{SWEEP} --from 2025"), &["no bar lies", "aaa.csv"]);
     folder.refuses(&format!("{SWEEP} ./aaa.csv"), &["twice"]);
     folder.refuses(&format!("{SWEEP} -"), &["standard input"]);
     folder.refuses(&format!("{SWEEP} --data bars.csv"), &["both `--data` and `--symbols`"]);
@@ -136,4 +135,35 @@ fn a_fault_names_its_symbol_and_nothing_is_written() {
     folder.refuses("sweep cross.strat --data bars.csv --across worst", &["--symbols"]);
     folder.refuses("sweep named.strat --symbols aaa.csv", &["rename the param"]);
     assert!(!folder.path("out.csv").exists());
+}
+
+#[test]
+fn a_symbol_with_no_bar_in_the_period_is_passed_over() {
+    let folder = folder();
+    let sweep =
+        |files: &str| folder.exits(0, &format!("sweep cross.strat --symbols {files} --from 2024-03-05 --out -"));
+    for files in ["aaa.csv BRK.B.csv ccc.csv", "BRK.B.csv aaa.csv ccc.csv"] {
+        let (rows, notices) = sweep(files);
+        assert_eq!(rows, sweep("BRK.B.csv ccc.csv").0);
+        assert_has(&notices, &["passed over", ": aaa\n", "2 symbols"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn names_stay_text_and_stay_apart() {
+    let (folder, names) = (folder(), ["=1+1", "a,b", "a\"b", "a_b", "a\tb", "@ES"]);
+    let sweep = |flags: &str| {
+        let mut command = folder.command(&format!("sweep cross.strat --set slow=10 --set fast=2,4 {flags} --symbols"));
+        crate::cli::folder::texts(&command.args(names.map(|name| format!("{name}.csv"))).output().unwrap()).0
+    };
+    names.iter().for_each(|name| folder.write(&format!("{name}.csv"), folder.text("aaa.csv")));
+    let rows = sweep("--metrics ruined --out -");
+    let cells: Vec<_> =
+        rows.lines().skip(1).take(6).map(|line| &line["2,10,".len()..line.len() - ",false".len()]).collect();
+    assert_eq!(cells, ["'=1+1.csv", "\"a,b.csv\"", "\"a\"\"b.csv\"", "a_b.csv", "a_b.csv_", "'@ES.csv"]);
+    assert_has(&sweep("--json"), &["\"symbol\": \"=1+1.csv\"", "\"symbol\": \"a,b.csv\""]);
+    sweep("--metrics ruined --shard 1/2 --out 1.csv");
+    sweep("--metrics ruined --shard 2/2 --out 2.parquet");
+    assert_eq!(folder.ok("merge 1.csv 2.parquet --out -"), rows);
 }

@@ -64,7 +64,11 @@ impl<'a> Checker<'a> {
         }
         let (function, owner) = match (callee, self.frame.owner) {
             (Callee::Primitive(primitive), _) => return self.primitive(primitive.action, arguments, span),
-            (Callee::Prelude(function), _) => return self.expand_builtin(function.syntax(), arguments, span),
+            (Callee::Prelude(function), _) => {
+                let result = self.expand_builtin(function.syntax(), arguments, span);
+                self.percent_results.extend(function.is_in_percent().then_some((result.id, function.name)));
+                return result;
+            }
             (Callee::User(index), Owner::User { call, .. }) => (index, call),
             (Callee::User(index), Owner::File | Owner::Prelude { .. }) => (index, Some(span)),
             (Callee::Choice(_), _) => unreachable!("a choice has been applied"),

@@ -1,6 +1,6 @@
 //! The checker's state, its limits, and how it reports.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use stratc_grammar::{Diagnostic, MAX_ERRORS, Span, ast};
 
 use super::call::Callee;
@@ -83,6 +83,10 @@ pub(super) struct Checker<'a> {
     pub unread: Vec<NodeId>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
+    /// The results of the built-ins that are in percent, with their names.
+    pub percent_results: FxHashMap<NodeId, &'static str>,
+    /// The two sides of each comparison, for the warnings.
+    pub comparisons: Vec<[Value; 2]>,
     warned: FxHashSet<Span>,
     expansion: usize,
     depth: usize,
@@ -105,6 +109,8 @@ impl<'a> Checker<'a> {
             unread: Vec::new(),
             errors,
             warnings: Vec::new(),
+            percent_results: FxHashMap::default(),
+            comparisons: Vec::new(),
             warned: FxHashSet::default(),
             expansion: 0,
             depth: 0,
@@ -142,7 +148,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn warn(&mut self, warning: Diagnostic) {
-        if self.warnings.len() < MAX_WARNINGS && self.warned.insert(warning.span) {
+        if self.warnings.len() < MAX_WARNINGS && self.warned.insert(warning.span) && !warning.is_silenced(self.source) {
             self.warnings.push(warning);
         }
     }

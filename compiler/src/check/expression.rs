@@ -148,6 +148,9 @@ impl<'a> Checker<'a> {
             let warning = Diagnostic::warning(span, "a comparison with `na` is never true");
             self.warn(warning.with_hint("the test for `na` is `is_na(x)`"));
         }
+        if is_comparison {
+            self.comparisons.push([a, b]);
+        }
         if is_comparison && self.is_formula && !self.in_prelude() {
             self.refuse_percent_of_percent(a, b);
             self.refuse_percent_of_percent(b, a);

@@ -6,8 +6,8 @@ use super::METRIC_NAMES;
 use super::checker::{Checker, Value};
 use super::scope::{Binding, Role};
 use super::types::Type;
-use crate::arithmetic::{NA, finite_or_na};
-use crate::ir::{Op, Stage};
+use crate::arithmetic::{NA, compare};
+use crate::ir::{Binary, NodeId, Op, Stage, Unary};
 use crate::settle::scalar;
 
 /// A formula with no more operations than this is evaluated without allocating.
@@ -70,7 +70,7 @@ impl Formula {
         self.ops.contains(&Op::Param(index))
     }
 
-    /// `values` has one for each name. NaN is `na`, and a condition is 1, 0 or `na`.
+    /// `values` has one for each name. NaN is `na`, and a condition is 1, 0 or `na`. A value may be infinite.
     pub fn evaluate(&self, values: &[f64]) -> f64 {
         if self.ops.len() <= SHORT {
             self.evaluate_in(values, &mut [NA; SHORT])
@@ -81,8 +81,30 @@ impl Formula {
 
     fn evaluate_in(&self, values: &[f64], results: &mut [f64]) -> f64 {
         for (index, &op) in self.ops.iter().enumerate() {
-            results[index] = scalar(op, |name| finite_or_na(values[name]), results);
+            results[index] = with_infinity(op, results).unwrap_or_else(|| scalar(op, |name| values[name], results));
         }
         results[self.ops.len() - 1]
+    }
+}
+
+/// The result on the extended real line, where an operand is infinite and a strategy's arithmetic would give `na`.
+fn with_infinity(op: Op, earlier: &[f64]) -> Option<f64> {
+    let get = |id: NodeId| earlier[id.index()];
+    if let Op::Unary(Unary::Log | Unary::Exp, x) = op {
+        return Some(get(x)).filter(|&x| x == f64::INFINITY);
+    }
+    let Op::Binary(op, a, b) = op else { return None };
+    let (a, b) = (get(a), get(b));
+    if !a.is_infinite() && !b.is_infinite() || a.is_nan() || b.is_nan() {
+        return None;
+    }
+    match op {
+        Binary::Add => Some(a + b),
+        Binary::Subtract | Binary::PriceDifference => Some(a - b),
+        Binary::Multiply => Some(a * b),
+        Binary::Divide => (b != 0.0).then_some(a / b),
+        Binary::Pow => Some(libm::pow(a, b)),
+        Binary::Compare(comparison) => Some(compare(comparison, f64::from(a > b), f64::from(a < b))),
+        Binary::Min | Binary::Max | Binary::Fallback | Binary::And | Binary::Or => None,
     }
 }

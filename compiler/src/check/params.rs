@@ -23,16 +23,24 @@ const MAX_CHOICES: usize = 1_000;
 
 pub(super) struct Params<'a> {
     pub list: Vec<Param>,
-    /// For each param, whether any of its values is written with `%`.
-    pub in_percent: Vec<bool>,
+    /// For each param, how the values that it takes are written.
+    pub written: Vec<Written>,
     overrides: &'a [Override],
     override_error: Option<CheckError>,
     total_values: usize,
 }
 
+/// Whether some numbers are written with `%`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Written {
+    pub has_percent: bool,
+    /// The greatest of those that have none.
+    pub greatest_plain: Option<f64>,
+}
+
 impl<'a> Params<'a> {
     pub fn new(overrides: &'a [Override]) -> Params<'a> {
-        Params { list: Vec::new(), in_percent: Vec::new(), overrides, override_error: None, total_values: 0 }
+        Params { list: Vec::new(), written: Vec::new(), overrides, override_error: None, total_values: 0 }
     }
 
     /// The first override that is wrong, or names no param.
@@ -75,7 +83,7 @@ impl Kind {
 struct Axis {
     kind: Option<Kind>,
     choices: Vec<(String, Binding)>,
-    in_percent: bool,
+    written: Written,
     /// The param's name, which answers for its nodes.
     span: Span,
 }
@@ -103,11 +111,12 @@ impl Checker<'_> {
         if params.total_values > MAX_TOTAL_VALUES {
             return Ok(Binding::Value(Value::unknown(span)));
         }
-        let mut axis = Axis { kind: None, choices: Vec::new(), in_percent: false, span };
+        let mut axis = Axis { kind: None, choices: Vec::new(), written: Written::default(), span };
         let mut default = self.read_literal(&mut axis, first)?;
         let mut values = rest.map_or(Ok(vec![default]), |values| self.read_values(&mut axis, values))?;
         let mut count = values.len();
         for (index, given) in params.overrides.iter().enumerate().filter(|(_, given)| given.name == name.text) {
+            axis.written = Written::default();
             match parse_values(&given.values).and_then(|given| self.read_values(&mut axis, &given)) {
                 Ok(given) => {
                     default = if let [only] = given[..] { only } else { default };
@@ -156,14 +165,19 @@ impl Checker<'_> {
             (ParamKind::Choice(names), binding)
         };
         params.list.push(Param { name: name.text.clone(), kind, default, values, span });
-        params.in_percent.push(axis.in_percent);
+        params.written.push(axis.written);
         Ok(binding)
     }
 
     fn read_literal(&mut self, axis: &mut Axis, literal: &Literal) -> Read<f64> {
         let (kind, value) = match &literal.kind {
             LiteralKind::Number(number) => {
-                axis.in_percent |= number.notation == Notation::Percent;
+                let Written { has_percent, greatest_plain } = &mut axis.written;
+                if number.notation == Notation::Percent {
+                    *has_percent = true;
+                } else {
+                    *greatest_plain = Some(greatest_plain.map_or(number.value, |other| other.max(number.value)));
+                }
                 (Kind::Plain(Type::Number), number.value)
             }
             &LiteralKind::Timeframe(seconds) => (Kind::Plain(Type::Timeframe), seconds.into()),

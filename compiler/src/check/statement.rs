@@ -136,13 +136,15 @@ impl<'a> Builder<'a> {
             StatementKind::Title(title) => self.program.title = Some(title.clone()),
             &StatementKind::Size { ref value, in_units } => {
                 let size = self.number(value);
-                self.lints.amounts.extend((!in_units).then_some((Amount::Size, size, value)));
+                self.lints.amounts.push((if in_units { Amount::Quantity } else { Amount::Size }, size, value));
                 self.program.rules.size = Size { value: size, in_units };
             }
             &StatementKind::Fee { ref rate, round_trip } => {
-                self.program.rules.fee = Fee { rate: self.cost(rate, "`fee`"), round_trip };
+                self.program.rules.fee = Fee { rate: self.cost(rate, Amount::Fee, "`fee`"), round_trip };
             }
-            StatementKind::Slippage(rate) => self.program.rules.slippage = self.cost(rate, "`slippage`"),
+            StatementKind::Slippage(rate) => {
+                self.program.rules.slippage = self.cost(rate, Amount::Slippage, "`slippage`")
+            }
             StatementKind::Cash(cash) => self.program.rules.cash = self.cash(cash),
             StatementKind::Fill { at_close } => {
                 self.program.rules.fill = if *at_close { Fill::Close } else { Fill::NextOpen };
@@ -169,13 +171,13 @@ impl<'a> Builder<'a> {
         self.checker.graph.add_unshared(self.checker.graph.node(id).op, expr.span)
     }
 
-    fn cost(&mut self, expr: &'a Expr, what: &str) -> NodeId {
+    fn cost(&mut self, expr: &'a Expr, amount: Amount, what: &str) -> NodeId {
         let id = self.fixed(expr, what);
         if self.checker.graph.constant(id).is_some_and(|rate| rate.is_nan() || rate.abs() >= 1.0) {
             let error = Diagnostic::error(expr.span, format!("{what} must be under 100%"));
             self.checker.fail(error.with_hint("it is a fraction of the price: write `0.1%` or `0.001`"));
         }
-        self.lints.amounts.push((Amount::Cost, id, expr));
+        self.lints.amounts.push((amount, id, expr));
         id
     }
 
@@ -212,6 +214,9 @@ impl<'a> Builder<'a> {
             Measure::Level => Amount::Level,
         };
         self.lints.amounts.push((amount, value, expr));
+        self.lints
+            .levels_of_both_sides
+            .extend((measure == Measure::Level && side.is_none()).then_some((value, expr.span)));
         // A warning about the data points at the stop's node.
         if self.checker.graph.node(value).stage == Stage::Param {
             value = self.checker.graph.add_unshared(self.checker.graph.node(value).op, expr.span);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::form::{Envelope, Filter, Form, MAX_ORDER, Part, Sizes, is_safe};
 use super::graph::Graph;
@@ -30,11 +30,16 @@ pub(super) struct Collapser<'a> {
     /// Approximate series that are not computed for their own sake, so that a form may look through them.
     is_open: Vec<bool>,
     forms: FxHashMap<(SeriesId, bool), Rc<Form>>,
+    /// Those whose forms nothing can be built on. This outlasts `forms`, or each such step of a long sum would be found
+    /// again by expanding all the steps before it.
+    closed: FxHashSet<(SeriesId, bool)>,
+    /// How many forms have been worked out.
+    pub expansions: usize,
 }
 
 impl<'a> Collapser<'a> {
     pub fn new(graph: &'a Graph, is_open: Vec<bool>) -> Collapser<'a> {
-        Collapser { graph, is_open, forms: FxHashMap::default() }
+        Collapser { graph, is_open, forms: FxHashMap::default(), closed: FxHashSet::default(), expansions: 0 }
     }
 
     pub fn is_linear(&self, id: SeriesId) -> bool {
@@ -102,9 +107,15 @@ impl<'a> Collapser<'a> {
         }
         // A constant multiple of an exact series would only be computed to be read once more.
         let is_multiple = matches!(self.linear(id), Some(Linear::Scale(..)));
-        let form = (self.looks_through(id) || is_multiple && self.is_plain_multiple(id))
-            .then(|| crate::descend(|| self.expand(id, dense)));
-        form.filter(|form| form.can_grow() && !form.parts.is_empty()).unwrap_or_else(|| Rc::new(Form::of_base(id)))
+        if (self.looks_through(id) || is_multiple && self.is_plain_multiple(id)) && !self.closed.contains(&(id, dense))
+        {
+            let form = crate::descend(|| self.expand(id, dense));
+            if form.can_grow() && !form.parts.is_empty() {
+                return form;
+            }
+            self.closed.insert((id, dense));
+        }
+        Rc::new(Form::of_base(id))
     }
 
     /// Whether it multiplies a series that is not itself linear.
@@ -123,6 +134,7 @@ impl<'a> Collapser<'a> {
         if let Some(form) = self.forms.get(&(id, dense)) {
             return form.clone();
         }
+        self.expansions += 1;
         let form = Rc::new(match self.linear(id).expect("only linear series are expanded") {
             Linear::Sum { a, sign, b, ties } => self.operand(a, dense).plus(sign, &self.operand(b, dense), ties),
             Linear::Scale(x, factor) => self.operand(x, dense).filtered(&Filter::single(factor, 0)),

@@ -1,5 +1,7 @@
 //! From a tile's graph to its plan: the order of its runs, and then their steps.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::graph::Graph;
 use super::lower::{Binding, Run, TileGraph};
 use super::precision::demands;
@@ -12,19 +14,29 @@ use super::steps::{Plan, Step};
 impl TileGraph {
     /// `offload` says whether another device takes the sign of a pair of series.
     pub fn plan(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Plan {
-        self.schedule(offload, None)
+        self.plan_unless(offload, &AtomicBool::new(false)).expect("nothing interrupts it")
+    }
+
+    /// The same, or `None` soon after `interrupted` is set.
+    pub fn plan_unless(
+        self,
+        offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool,
+        interrupted: &AtomicBool,
+    ) -> Option<Plan> {
+        self.schedule(offload, None, interrupted)
     }
 
     /// A plan with no trades, whose `Sign` steps are for these pairs of the tile, in order.
-    pub fn plan_signs(self, pairs: &[[SeriesId; 2]]) -> Plan {
-        self.schedule(&mut |_, sides| !pairs.contains(&sides), Some(pairs))
+    pub fn plan_signs(self, pairs: &[[SeriesId; 2]], interrupted: &AtomicBool) -> Option<Plan> {
+        self.schedule(&mut |_, sides| !pairs.contains(&sides), Some(pairs), interrupted)
     }
 
     fn schedule(
         mut self,
         offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool,
         only: Option<&[[SeriesId; 2]]>,
-    ) -> Plan {
+        interrupted: &AtomicBool,
+    ) -> Option<Plan> {
         let pairs = std::mem::take(&mut self.signals.signs.items);
         let numbers = self
             .bindings
@@ -44,7 +56,7 @@ impl TileGraph {
         if only.is_none() {
             signs.find_matches(&signals.signals.items, &bindings);
         }
-        let mut scheduler = Scheduler::new(&graph, signals.signals.items, &demands, &signs, scales);
+        let mut scheduler = Scheduler::new(&graph, signals.signals.items, &demands, &signs, scales, interrupted);
         match only {
             None => schedule_runs(&mut scheduler, &runs, &bindings),
             Some(wanted) => wanted
@@ -52,10 +64,13 @@ impl TileGraph {
                 .filter_map(|pair| pairs.iter().position(|sides| sides == pair))
                 .for_each(|sign| scheduler.sign(sign)),
         }
+        if interrupted.load(Ordering::Relaxed) {
+            return None;
+        }
         let (plan, last_uses) = scheduler.finish();
         let mut plan = Plan { graph, runs, slots, timeframes, ..plan };
         last_uses.apply(&mut plan, &bindings);
-        plan
+        Some(plan)
     }
 }
 

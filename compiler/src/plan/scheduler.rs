@@ -1,5 +1,7 @@
 //! Adds the steps that make each value, just before its first use.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -31,10 +33,19 @@ pub(super) struct Scheduler<'a> {
     is_warm: Vec<bool>,
     is_marked: Vec<bool>,
     plan: Plan,
+    /// Once this is set, no more series are scheduled, and the plan is of no use.
+    interrupted: &'a AtomicBool,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(graph: &'a Graph, signals: Vec<Signal>, demands: &[Demand], signs: &'a Signs, scales: Scales) -> Self {
+    pub fn new(
+        graph: &'a Graph,
+        signals: Vec<Signal>,
+        demands: &[Demand],
+        signs: &'a Signs,
+        scales: Scales,
+        interrupted: &'a AtomicBool,
+    ) -> Self {
         let mut smoothings = FxHashMap::<_, Vec<_>>::default();
         for id in graph.ids().filter(|id| demands[id.index()].is_read) {
             if let Series::Smooth { x, .. } = graph.get(id) {
@@ -56,6 +67,7 @@ impl<'a> Scheduler<'a> {
             integrals_of: FxHashMap::default(),
             convolution_of: FxHashMap::default(),
             smoothings,
+            interrupted,
             is_warm: vec![false; demands.len()],
             is_marked: vec![false; signals.len()],
             plan: Plan {
@@ -68,7 +80,7 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn finish(self) -> (Plan, LastUses) {
-        (Plan { scales: self.scales.members, ..self.plan }, self.last_uses)
+        (Plan { scales: self.scales.members, expansions: self.collapser.expansions, ..self.plan }, self.last_uses)
     }
 
     /// Adds a step that uses `series` and `signals`, as operands or as results.
@@ -80,6 +92,9 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn trade(&mut self, step: Step, bindings: &[Binding]) {
+        if self.interrupted.load(Ordering::Relaxed) {
+            return;
+        }
         for &binding in bindings {
             match binding {
                 Binding::Numbers(id) => self.series(id),
@@ -181,7 +196,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn series(&mut self, id: SeriesId) {
-        if self.last_uses.series[id.index()].is_none() {
+        if self.last_uses.series[id.index()].is_none() && !self.interrupted.load(Ordering::Relaxed) {
             descend(|| self.compute(id));
         }
     }

@@ -13,6 +13,8 @@ use super::signals::{Signal, SignalId};
 
 #[derive(Debug, Default)]
 pub struct Plan {
+    /// How many linear forms planning worked out, which is most of its cost.
+    pub expansions: usize,
     pub graph: Graph,
     /// Those that the combinations name, in seconds.
     pub timeframes: Vec<i64>,

@@ -5,6 +5,7 @@ use super::stress::MOST_FEE;
 use super::{Fees, Overfitting, Winner};
 use crate::job::Job;
 use crate::metrics::Metric;
+use crate::sweep::Ranking;
 use crate::words::{counted, grouped};
 
 /// The deflated Sharpe ratio that passes.
@@ -104,10 +105,18 @@ pub(super) fn all(job: &Job, winner: &Winner, overfitting: Option<Overfitting>) 
     ]
 }
 
-pub(super) fn conclude(winner: Option<&Winner>, findings: &[Finding]) -> (Verdict, String) {
-    let Some(winner) = winner else {
-        return (Verdict::Unknown, "Unknown: no combination meets `where`, so there is no winner to audit.".into());
+/// `any_gains` is whether any combination makes money.
+pub(super) fn conclude_without_winner(ranking: &Ranking, any_gains: bool) -> (Verdict, String) {
+    let undefined = format!("`{}` is undefined for every combination", ranking.rank);
+    let (verdict, cause) = match ranking.is_undefined() {
+        false => (Verdict::Unknown, "Unknown: no combination meets `where`".into()),
+        true if any_gains => (Verdict::Unknown, format!("Unknown: {undefined}")),
+        true => (Verdict::NoEdge, format!("No edge: nothing makes money, and {undefined}")),
     };
+    (verdict, format!("{cause}, so there is no winner to audit."))
+}
+
+pub(super) fn conclude(winner: &Winner, findings: &[Finding]) -> (Verdict, String) {
     let graded = |findings: &[Finding], grade| {
         findings.iter().filter(|it| it.grade == grade).map(|it| it.title).collect::<Vec<_>>().join(", ")
     };

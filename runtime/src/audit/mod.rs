@@ -22,14 +22,14 @@ use crate::error::{Error, Result};
 use crate::job::{Evaluated, Job};
 use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
-use crate::output::record;
+use crate::output::{Document, record};
 use crate::study::{Study, SweepOptions};
 use crate::sweep::{Sweep, Tap, tapped_sweep};
 
 pub struct Audit {
     /// The job and the ranking, and every row under `keep_rows`.
     pub sweep: Sweep,
-    /// `None` if no combination meets `where`.
+    /// `None` if no combination meets `where`, or none has a score.
     pub winner: Option<Winner>,
     /// `None` with too few days, or with fewer than two combinations that trade.
     pub overfitting: Option<Overfitting>,
@@ -85,7 +85,9 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
         ..study.clone()
     };
     let (tap, mut trials, mut contest) = (DailyTap::default(), Trials::default(), None::<Contest>);
-    let sweep = tapped_sweep(study, observer, &tap, |(ratios, later)| {
+    let mut any_gains = false;
+    let sweep = tapped_sweep(study, observer, &tap, |(ratios, later, gains)| {
+        any_gains |= gains;
         ratios.into_iter().for_each(|sharpe| trials.add(sharpe));
         match (&mut contest, later) {
             (Some(contest), Some(later)) => contest.absorb(later),
@@ -100,20 +102,23 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
     let splits = tap.0.into_inner().and_then(|(_, splits)| splits);
     let judged = splits.zip(contest).map(|(splits, contest)| splits.judge(&contest, job, observer));
     let overfitting = judged.transpose()?.flatten();
-    let best = sweep.ranking.rows.first().map(|row| &row[..sweep.ranking.params]);
+    let best = sweep.ranking.winner.as_ref().map(|row| &row[..sweep.ranking.params]);
     let winner = best.map(|winner| examine(Stress { job, engine, winner, observer }, trials)).transpose()?;
     let findings = winner.as_ref().map(|winner| findings::all(job, winner, overfitting)).unwrap_or_default();
-    let (verdict, conclusion) = findings::conclude(winner.as_ref(), &findings);
+    let (verdict, conclusion) = match &winner {
+        Some(winner) => findings::conclude(winner, &findings),
+        None => findings::conclude_without_winner(&sweep.ranking, any_gains),
+    };
     let seconds = started.elapsed().as_secs_f64();
     Ok(Audit { sweep, winner, overfitting, findings, verdict, conclusion, seconds })
 }
 
-/// Takes from each tile its daily Sharpe ratios, and its part in the cross-validation.
+/// Takes from each tile its daily Sharpe ratios, its part in the cross-validation, and whether any row makes money.
 #[derive(Default)]
 struct DailyTap(OnceLock<(Calendar, Option<Splits>)>);
 
 impl Tap for DailyTap {
-    type Digest = (Vec<f64>, Option<Contest>);
+    type Digest = (Vec<f64>, Option<Contest>, bool);
 
     fn needs(&self, needs: Needs) -> Needs {
         Needs { daily: true, ..needs }
@@ -132,7 +137,11 @@ impl Tap for DailyTap {
             let numbered = tile.rows.clone().zip(&tile.outcomes);
             splits.hold(numbered.filter_map(|(index, outcome)| Some((index, splits.block_sums(outcome)?))))
         });
-        (ratios.filter(|ratio| !ratio.is_nan()).collect(), contest)
+        (
+            ratios.filter(|ratio| !ratio.is_nan()).collect(),
+            contest,
+            tile.outcomes.iter().any(|it| it.tally.equity > it.tally.cash),
+        )
     }
 }
 
@@ -174,7 +183,7 @@ fn deflate(returns: Returns, trials: Trials, days_per_year: f64) -> DeflatedShar
 
 impl Audit {
     /// Without the winner's trades and equity.
-    pub fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> Document<'_> {
         let (params, columns) = (self.sweep.job.strategy.param_columns(), Metric::ALL.map(Metric::column));
         let row = |combination: &[f64], metrics: &[f64]| {
             let (params, metrics) = (record(&params, combination), record(&columns, metrics));
@@ -182,7 +191,8 @@ impl Audit {
         };
         let winner = self.winner.as_ref();
         let finding = |it: &Finding| json!({ "check": it.check, "grade": it.grade.name(), "text": it.text });
-        let mut json = self.sweep.to_json();
+        let mut document = self.sweep.to_json();
+        let json = &mut document.fields;
         json["seconds"] = self.seconds.into();
         json["verdict"] = self.verdict.name().into();
         json["conclusion"] = self.conclusion.clone().into();
@@ -210,6 +220,6 @@ impl Audit {
         json["delay"] = winner.map(|it| json!({ "metrics": record(&columns, &it.delayed) })).into();
         let fees = |it: Fees| json!({ "fee": it.fee, "round_trip": it.round_trip, "break_even": it.break_even });
         json["fees"] = winner.map(|it| fees(it.fees)).into();
-        json
+        document
     }
 }

@@ -22,7 +22,6 @@ use crate::objective::Objective;
 use crate::observer::Observer;
 use crate::strategy::Strategy;
 use crate::study::Study;
-use crate::workers::Workers;
 
 /// For each backend.
 const DEFAULT_SECONDS: f64 = 3.0;
@@ -146,7 +145,7 @@ pub fn bench(study: &Study, observer: &dyn Observer) -> Result<Bench> {
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let needs =
         Metric::needs(&Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?.metrics);
-    let workers = Workers::new(study.job.threads)?;
+    let workers = study.workers(observer)?;
     let grid = Rows::survey(&strategy, &workers, observer)?;
     let loading = Instant::now();
     let (mut job, ()) = Job::prepare(&strategy, &study.job, &workers, observer, || Ok(()))?;

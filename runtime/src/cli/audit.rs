@@ -28,12 +28,11 @@ fn describe(audit: &Audit) -> String {
     let (sweep, strategy) = (&audit.sweep, &audit.sweep.job.strategy);
     let mut parts = vec![
         format!(
-            "{}: {} on {}\naudited in {} on {}",
+            "{}: {} on {}\naudited in {}",
             strategy.name(),
             counted(sweep.combinations, "combination"),
             table::extent(sweep.job.extent()),
-            table::duration(audit.seconds),
-            sweep.backend,
+            table::timing(audit.seconds, sweep.phases, sweep.backend),
         ),
         table::ranking(&sweep.ranking, sweep.buy_and_hold.as_deref()),
     ];

@@ -36,7 +36,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     let survey = || Rows::survey(&strategy, &Workers::new(study.job.threads)?, &Terminal::default());
     let combinations = (points <= MAX_POINTS_VISITED).then(survey).transpose()?.map(|rows| rows.count());
     if !strategy.warnings.is_empty() {
-        tell(&strategy.source.render(&strategy.warnings));
+        tell(&strategy.source.render_warnings(&strategy.warnings));
     }
     if args.json || study.job.json {
         return print_json(&to_json(&strategy, points, combinations));

@@ -19,7 +19,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let Some(name) = args.name else {
         if args.json {
-            return print_json(&catalog().iter().map(to_json).collect());
+            return print_json(&catalog().iter().map(to_json).collect::<Vec<_>>());
         }
         let entries: Vec<_> =
             catalog().iter().map(|it| format!("{}\n{}", it.signature, indented(it.meaning))).collect();

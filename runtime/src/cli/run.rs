@@ -7,11 +7,11 @@ use super::table;
 use super::terminal::{Summary, Terminal, print_json};
 use crate::commands;
 use crate::error::Result;
-use crate::output::record;
+use crate::output::{Document, record};
 use crate::run::Run;
-use crate::study::RunOptions;
+use crate::study::RunFlags;
 
-pub(super) type Args = StudyFlags<Reported<RunOptions>>;
+pub(super) type Args = StudyFlags<Reported<RunFlags>>;
 
 pub(super) fn run(args: Args) -> Result<()> {
     let mut study = args.into_study()?;
@@ -25,10 +25,10 @@ pub(super) fn run(args: Args) -> Result<()> {
     if !study.job.json {
         return summary.print(&describe(&run));
     }
-    let mut json = run.to_json();
+    let columns = run.series_columns();
+    let mut json = Document::new(run.to_json());
     if series_have_no_file {
-        let columns = run.series_columns();
-        json["series"] = run.series_rows().map(|row| record(&columns, &row)).collect();
+        json.set_list("series", || run.series_rows().map(|row| record(&columns, &row)));
     }
     print_json(&json)
 }

@@ -33,7 +33,7 @@ fn describe(sweep: &Sweep, study: &Study) -> String {
     });
     let bars = sweep.symbols.iter().map(|symbol| symbol.extent.bars as u64).sum();
     format!(
-        "{}{}: {} on {}\n{} in {} on {}\n\n{}",
+        "{}{}: {} on {}\n{} in {}\n\n{}",
         sweep.job.strategy.name(),
         study.sweep.shard.map(|shard| format!(", shard {shard}")).or(search).unwrap_or_default(),
         if sweep.partial { format!("PARTIAL, {} of {combinations}", grouped(sweep.done)) } else { combinations },
@@ -42,8 +42,7 @@ fn describe(sweep: &Sweep, study: &Study) -> String {
             symbols => format!("{}, {} in all", counted(symbols, "symbol"), counted(bars, "bar")),
         },
         counted(sweep.trades, "trade"),
-        table::duration(sweep.seconds),
-        sweep.backend,
+        table::timing(sweep.seconds, sweep.phases, sweep.backend),
         table::ranking(&sweep.ranking, sweep.buy_and_hold.as_deref()),
     )
 }

@@ -1,23 +1,39 @@
 //! Tables for people to read.
 
-use comfy_table::{CellAlignment, Table, presets};
+use unicode_width::UnicodeWidthStr;
 
 use crate::bars::format_time;
 use crate::job::Extent;
 use crate::metrics::Metric;
 use crate::output::{Column, Kind};
+use crate::phases::Phases;
 use crate::sweep::Ranking;
-use crate::words::{counted, grouped};
+use crate::words::{counted, duration, grouped};
 
 /// Plain columns: the first `left` of them aligned left, and the rest right.
 pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>, left: usize) -> String {
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).add_rows(rows);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        column.set_cell_alignment(if index < left { CellAlignment::Left } else { CellAlignment::Right });
+    // All the cells share one string, since a table can have a million rows.
+    let (mut cells, mut widths) = (String::new(), Vec::new());
+    for row in rows {
+        widths.resize(widths.len().max(row.len()), 0);
+        for (cell, width) in row.iter().zip(&mut widths) {
+            *width = cell.width().max(*width);
+            cells.extend(cell.chars().map(|it| if it.is_control() { ' ' } else { it }).chain(['\t']));
+        }
+        cells.push('\n');
     }
-    table.trim_fmt()
+    let mut text = String::new();
+    for row in cells.lines() {
+        let start = text.len();
+        for (index, (cell, width)) in row.split('\t').zip(&widths).enumerate() {
+            let padding = " ".repeat(width.saturating_sub(cell.width()));
+            text.extend(if index < left { [cell, &padding, "  "] } else { [&padding, cell, "  "] });
+        }
+        text.truncate(start + text[start..].trim_end().len());
+        text.push('\n');
+    }
+    text.pop();
+    text
 }
 
 /// A metric, rounded for the eye.
@@ -29,6 +45,7 @@ pub(super) fn figure(column: &Column, value: f64) -> String {
 pub(super) fn figure_among(column: &Column, value: f64, largest: f64) -> String {
     match column.kind {
         _ if value.is_nan() => "-".into(),
+        _ if value.is_infinite() => value.to_string(),
         Kind::Number if value.abs() >= 1e9 || (largest > 0.0 && largest < 1e-3) => format!("{value:.2e}"),
         Kind::Number if largest > 0.0 && largest < 0.5 => format!("{value:.4}"),
         Kind::Number => format!("{value:.2}"),
@@ -38,11 +55,15 @@ pub(super) fn figure_among(column: &Column, value: f64, largest: f64) -> String 
 }
 
 pub(super) fn largest(values: impl Iterator<Item = f64>) -> f64 {
-    values.map(f64::abs).fold(0.0, f64::max)
+    values.map(f64::abs).filter(|size| size.is_finite()).fold(0.0, f64::max)
 }
 
-pub(super) fn duration(seconds: f64) -> String {
-    if seconds < 1.0 { format!("{:.0} ms", seconds * 1e3) } else { format!("{seconds:.1} s") }
+/// `60 ms on jit (reading 20 ms, compiling 5 ms, checking 140 ms)`, for a command that took `seconds` in all.
+pub(super) fn timing(seconds: f64, phases: Phases, backend: &str) -> String {
+    let others = [("reading", phases.reading), ("compiling", phases.compiling), ("checking", phases.checking)];
+    let others = others.iter().filter(|(_, seconds)| *seconds > 0.0);
+    let others: Vec<_> = others.map(|&(name, seconds)| format!("{name} {}", duration(seconds))).collect();
+    format!("{} on {backend} ({})", duration(phases.running(seconds)), others.join(", "))
 }
 
 /// `2,148 bars, 2004-08-19 to 2013-03-01`.
@@ -72,8 +93,11 @@ pub(super) fn beside_holding(metrics: &[f64], buy_and_hold: Option<&[f64]>) -> S
 pub(super) fn ranking(ranking: &Ranking, buy_and_hold: Option<&[f64]>) -> String {
     let Ranking { rank, columns: all, params, main_columns, rows, scores, .. } = ranking;
     let filter = ranking.filter.as_ref().map(|filter| format!(" where {filter}")).unwrap_or_default();
+    let no_winner = ranking.is_undefined().then(|| {
+        format!("There is no winner: {rank} is undefined on every row{filter}. Try another `--rank`, or more bars.")
+    });
     if rows.is_empty() {
-        return format!("{}{filter}.", counted(ranking.ranked, "row"));
+        return no_winner.unwrap_or_else(|| format!("{}{filter}.", counted(ranking.ranked, "row")));
     }
     let score = all.iter().all(|column| column.name != *rank).then(|| Column::new("score", Kind::Number));
     let scales: Vec<_> = (0..all.len()).map(|at| largest(rows.iter().map(|row| row[at]))).collect();
@@ -91,20 +115,19 @@ pub(super) fn ranking(ranking: &Ranking, buy_and_hold: Option<&[f64]>) -> String
         let cell = |at: usize| at.checked_sub(*params).map(|it| metric(at, metrics[it])).unwrap_or_default();
         line("buy and hold".into(), &cell, None)
     });
-    format!(
-        "Best {} of {}{filter}, by {}{rank}, {} first:\n{}{}",
-        grouped(rows.len()),
-        grouped(ranking.ranked),
-        ranking.across.map(|across| format!("the symbols' {} ", across.name())).unwrap_or_default(),
-        if ranking.lowest_first { "lowest" } else { "highest" },
-        columns([header].into_iter().chain(ranked).chain(held), 0),
-        best_by_symbol(ranking),
-    )
+    let count = format!("{} of {}", grouped(rows.len()), grouped(ranking.ranked));
+    let across = ranking.across.map(|across| format!("the symbols' {} ", across.name())).unwrap_or_default();
+    let first = if ranking.lowest_first { "lowest" } else { "highest" };
+    let caption = match no_winner {
+        Some(no_winner) => format!("{no_winner}\nThe first {count}, in grid order:\n"),
+        None => format!("Best {count}{filter}, by {across}{rank}, {first} first:\n"),
+    };
+    caption + &columns([header].into_iter().chain(ranked).chain(held), 0) + &best_by_symbol(ranking)
 }
 
-/// Nothing unless there is a set of symbols.
+/// Nothing unless there is a winner over a set of symbols.
 fn best_by_symbol(ranking: &Ranking) -> String {
-    if ranking.symbols.is_empty() {
+    if ranking.symbols.is_empty() || ranking.is_undefined() {
         return String::new();
     }
     let metrics = ranking.symbol_columns();

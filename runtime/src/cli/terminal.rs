@@ -1,7 +1,7 @@
 //! Standard output for results, standard error for everything else, and Ctrl-C.
 
 use std::cell::RefCell;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::path::Path;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,15 +32,19 @@ pub(super) fn has_color() -> bool {
 
 /// Writes a result, and a line end.
 pub(super) fn print(text: &str) -> Result<()> {
-    let mut out = io::stdout().lock();
-    writeln!(out, "{text}").and_then(|()| out.flush()).map_err(|error| match error.kind() {
+    print_with(|out| out.write_all(text.as_bytes()))
+}
+
+pub(super) fn print_json(json: &impl serde::Serialize) -> Result<()> {
+    print_with(|out| Ok(serde_json::to_writer_pretty(out, json)?))
+}
+
+fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Error::Interrupted,
         _ => Error::Failure(format!("cannot write to standard output: {error}")),
     })
-}
-
-pub(super) fn print_json(json: &serde_json::Value) -> Result<()> {
-    print(&format!("{json:#}"))
 }
 
 /// Writes to standard error, whose failure there is nobody to tell of.

@@ -7,7 +7,7 @@ use crate::commands::verify;
 use crate::error::{Error, Result};
 use crate::study::VerifyOptions;
 use crate::verify::{Record, Verification};
-use crate::words::{counted, grouped};
+use crate::words::{counted, duration, grouped};
 
 pub(super) type Args = StudyFlags<VerifyOptions>;
 
@@ -29,7 +29,7 @@ fn describe(verification: &Verification) -> String {
             grouped(record.shifted),
             if difference == 0.0 { "0".into() } else { format!("{difference:.1e}") },
             if compared == 0 { "-".into() } else { format!("{} ({share:.4}%)", grouped(redone)) },
-            table::duration(record.seconds),
+            duration(record.seconds),
         ]
     };
     let verdict = match verification.disagreement() {

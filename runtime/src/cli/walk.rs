@@ -26,13 +26,12 @@ pub(super) fn run(args: Args) -> Result<()> {
 fn describe(walk: &Walk, study: &Study) -> String {
     let Schedule { train, test, gap, anchored } = walk.schedule;
     let heading = format!(
-        "{}: {} on {}\n{} in {} on {}: train {train} ({}){}, test {test}",
+        "{}: {} on {}\n{} in {}: train {train} ({}){}, test {test}",
         walk.job.strategy.name(),
         counted(walk.combinations, "combination"),
         table::extent(walk.job.extent()),
         counted(walk.folds.len() as u64, "fold"),
-        table::duration(walk.seconds),
-        walk.backend,
+        table::timing(walk.seconds, walk.phases, walk.backend),
         if anchored { "anchored" } else { "rolling" },
         if gap == Length::Bars(0) { String::new() } else { format!(", gap {gap}") },
     );

@@ -52,13 +52,28 @@ impl Job {
         observer: &dyn Observer,
         meanwhile: impl FnOnce() -> Result<T>,
     ) -> Result<(Job, T)> {
+        let (job, made) = Job::prepare_if_in_period(strategy, options, workers, observer, meanwhile)?;
+        Ok((job?, made))
+    }
+
+    /// The same, but the inner error says that no bar lies in the period.
+    pub fn prepare_if_in_period<T>(
+        strategy: &Arc<Strategy>,
+        options: &JobOptions,
+        workers: &Workers,
+        observer: &dyn Observer,
+        meanwhile: impl FnOnce() -> Result<T>,
+    ) -> Result<(Result<Job>, T)> {
         let span = wanted_times(strategy, options)?;
         let (opened, made) = workers.beside(|| open_market(strategy, options), meanwhile);
         let (made, (market, notices)) = (made?, opened?);
         notices.iter().for_each(|notice| observer.notice(notice));
-        let period = Period::new(bars_between(&market, span)?);
+        let period = match bars_between(&market, span) {
+            Ok(bars) => Period::new(bars),
+            Err(error) => return Ok((Err(error), made)),
+        };
         let (strategy, workers) = (strategy.clone(), workers.clone());
-        Ok((Job { strategy, market, period, workers, days_per_year: options.days_per_year }, made))
+        Ok((Ok(Job { strategy, market, period, workers, days_per_year: options.days_per_year }), made))
     }
 
     /// Tells of what is doubtful in the strategy, and in running these combinations of it on these bars.
@@ -72,10 +87,11 @@ impl Job {
             let facts = DataFacts { bars: self.period.bars.end, has_range, has_volume, bar_seconds };
             let mut found = warnings_for_data(&Variant::new(program, &scalars, &[]), &scalars, facts);
             found.retain(|new| warnings.iter().all(|known| known.span != new.span));
+            found.retain(|new| !new.is_silenced(&self.strategy.source.text));
             warnings.extend(found);
         }
         if !warnings.is_empty() {
-            observer.notice(&self.strategy.source.render(&warnings));
+            observer.notice(&self.strategy.source.render_warnings(&warnings));
         }
     }
 

@@ -66,6 +66,11 @@ impl Objective {
         Ok(Objective { rank, filter, lowest_first, metrics, read, holds_value: false, params, score, condition })
     }
 
+    /// Whether an infinite metric can change the ranking.
+    pub fn reads_infinity(&self) -> bool {
+        self.read.iter().any(|metric| metric.can_be_infinite())
+    }
+
     /// How many cells of a row it reads.
     pub fn width(&self) -> usize {
         self.params + self.metrics.len() + usize::from(self.holds_value)

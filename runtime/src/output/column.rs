@@ -1,10 +1,13 @@
-//! The columns of a table. Every cell is an `f64`, and its column says how it is shown. NaN is an empty cell.
+//! The columns of a table. Every cell is an `f64`, and its column says how it is shown. A cell that is not finite
+//! is written as empty.
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stratc_compiler::ir::{Param, ParamKind, duration_label};
 
 use crate::bars::format_time;
+use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
@@ -52,9 +55,9 @@ impl Column {
         Column::new(&param.name, kind)
     }
 
-    /// Appends the cell as text that reads back exactly. Names are identifiers, so no cell needs quotes.
+    /// Appends the cell as text that reads back exactly.
     pub fn write(&self, value: f64, text: &mut Vec<u8>) {
-        if value.is_nan() {
+        if !value.is_finite() {
             return;
         }
         match &self.kind {
@@ -90,7 +93,7 @@ impl Column {
 
     pub fn json(&self, value: f64) -> Value {
         match self.kind {
-            _ if value.is_nan() => Value::Null,
+            _ if !value.is_finite() => Value::Null,
             Kind::Number => value.into(),
             Kind::Whole => (value as i64).into(),
             Kind::Truth => (value == 1.0).into(),
@@ -102,6 +105,15 @@ impl Column {
 /// A row as a JSON object.
 pub fn record(columns: &[Column], row: &[f64]) -> Value {
     columns.iter().zip(row).map(|(column, &value)| (column.name.clone(), column.json(value))).collect()
+}
+
+/// Readers of a table find its columns by name. Only a user's name can repeat one of stratc's own.
+pub fn refuse_repeated_names(columns: &[Column]) -> Result<()> {
+    let mut seen = FxHashSet::default();
+    columns.iter().find(|column| !seen.insert(&column.name)).map_or(Ok(()), |Column { name, .. }| {
+        let hint = format!("give your own `{name}` another name");
+        Err(Error::Input(format!("the output would have two columns named `{name}`\nhint: {hint}")))
+    })
 }
 
 fn is_whole(value: f64) -> bool {

@@ -69,12 +69,8 @@ impl Destination {
         Some(name.into())
     }
 
-    /// A reader that has closed its pipe wants no more, which is no failure.
     pub(crate) fn failure(&self, error: io::Error) -> Error {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Error::Interrupted,
-            _ => Error::Failure(format!("cannot write {}: {error}", self.given.display())),
-        }
+        Error::Failure(format!("cannot write {}: {error}", self.given.display()))
     }
 }
 
@@ -100,11 +96,12 @@ pub struct WholeFile {
     scrap: Option<PathBuf>,
     working: Option<PathBuf>,
     synced: bool,
+    is_unread: bool,
 }
 
 impl WholeFile {
     pub fn create(destination: &Destination) -> Result<WholeFile> {
-        let mut file = WholeFile::open(destination, "partial")?;
+        let mut file = WholeFile::open(destination, "new")?;
         file.cut_to(0)?;
         Ok(file)
     }
@@ -119,11 +116,22 @@ impl WholeFile {
         };
         let name = destination.given.display();
         let file = opened.map_err(|error| Error::Input(format!("cannot write {name}: {error}")))?;
-        // Some network file systems have no locks, so only a lock that is held stops the run.
-        if working.is_some() && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        // Some network file systems have no locks, so only a lock that is held stops the run. If the path has gone
+        // meanwhile, another writer has just made this file its output.
+        if working
+            .as_ref()
+            .is_some_and(|path| matches!(file.try_lock(), Err(TryLockError::WouldBlock)) || !path.exists())
+        {
             return Err(Error::Input(format!("cannot write {name}: another stratc is writing it now")));
         }
-        Ok(WholeFile { destination: destination.clone(), file, scrap: working.clone(), working, synced: false })
+        Ok(WholeFile {
+            destination: destination.clone(),
+            file,
+            scrap: working.clone(),
+            working,
+            synced: false,
+            is_unread: false,
+        })
     }
 
     pub(crate) fn destination(&self) -> &Destination {
@@ -147,8 +155,29 @@ impl WholeFile {
         cut().map_err(|error| self.destination.failure(error))
     }
 
+    /// A reader that has closed its pipe wants no more, which is no failure: the command's other files are still due.
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(|error| self.destination.failure(error))
+        if !self.is_unread {
+            match self.file.write_all(bytes) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_unread = true,
+                written => written.map_err(|error| self.destination.failure(error))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it is a pipe whose reader has gone.
+    pub(crate) fn is_unread(&self) -> bool {
+        self.is_unread
+    }
+
+    /// Becomes the working file that `other` is, and outlives a drop as that does.
+    pub(super) fn take_place_of(&mut self, other: &mut WholeFile) -> Result<()> {
+        if let (Some(own), Some(others)) = (&self.working, &other.working) {
+            fs::rename(own, others).map_err(|error| self.destination.failure(error))?;
+            (self.working, self.scrap) = (other.working.clone(), other.scrap.take());
+        }
+        Ok(())
     }
 
     /// Waits until the disk has what was written. From then on, so does a commit.

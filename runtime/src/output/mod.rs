@@ -1,11 +1,17 @@
 //! Files that stratc writes. Each appears whole or not at all.
 
 mod column;
+mod encoder;
 mod file;
+mod json;
 mod parquet;
+mod reader;
 mod table;
 
-pub use column::{Column, Kind, record};
+pub use column::{Column, Kind, record, refuse_repeated_names};
+pub(crate) use encoder::Encoder;
 pub use file::{Destination, WholeFile, names_standard_output};
-pub(crate) use table::TableReader;
-pub use table::{Format, Table};
+pub use json::Document;
+pub(crate) use reader::TableReader;
+pub(crate) use table::Prefix;
+pub use table::Table;

@@ -25,7 +25,8 @@ const BATCH_ROWS: usize = 2048;
 /// A group is held in memory until it is whole.
 const GROUP_ROWS: usize = 16 * BATCH_ROWS;
 
-/// Converts all of `rows`. False if it was interrupted.
+/// Converts all of `rows`. False if it was interrupted. A table with a note is read back, so in it an infinite cell is
+/// NaN, where an undefined one is null.
 pub(super) fn write(
     mut rows: &File,
     columns: &[Column],
@@ -33,6 +34,7 @@ pub(super) fn write(
     output: &File,
     interrupted: &dyn Fn() -> bool,
 ) -> io::Result<bool> {
+    let infinite = note.is_some().then_some(f64::NAN);
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_max_row_group_row_count(Some(GROUP_ROWS))
@@ -40,24 +42,25 @@ pub(super) fn write(
     for column in columns.iter().filter(|column| matches!(column.kind, Kind::Number | Kind::Time)) {
         properties = properties.set_column_dictionary_enabled(column.name.as_str().into(), false);
     }
-    let mut writer = ArrowWriter::try_new(output, batch(columns, &[])?.schema(), Some(properties.build()))?;
+    let mut writer = ArrowWriter::try_new(output, batch(columns, &[], infinite)?.schema(), Some(properties.build()))?;
     rows.rewind()?;
     let mut bytes = Vec::new();
     while rows.take((BATCH_ROWS * columns.len() * size_of::<f64>()) as u64).read_to_end(&mut bytes)? > 0 {
         if interrupted() {
             return Ok(false);
         }
-        writer.write(&batch(columns, bytes.as_chunks().0)?)?;
+        writer.write(&batch(columns, bytes.as_chunks().0, infinite)?)?;
         bytes.clear();
     }
     writer.close()?;
     Ok(true)
 }
 
-fn batch(columns: &[Column], cells: &[[u8; 8]]) -> io::Result<RecordBatch> {
+fn batch(columns: &[Column], cells: &[[u8; 8]], infinite: Option<f64>) -> io::Result<RecordBatch> {
     let arrays = columns.iter().enumerate().map(|(index, column)| {
         let values = cells.chunks_exact(columns.len()).map(|row| f64::from_le_bytes(row[index]));
-        let values = values.map(|value| (!value.is_nan()).then_some(value));
+        let values =
+            values.map(|value| if value.is_finite() { Some(value) } else { infinite.filter(|_| !value.is_nan()) });
         let wholes = values.clone().map(|value| Some(value? as i64));
         let array: ArrayRef = match column.kind {
             Kind::Number => Arc::new(Float64Array::from_iter(values)),
@@ -98,10 +101,14 @@ pub(super) fn read(
     Ok(Ok(()))
 }
 
+fn number(cell: Option<f64>) -> f64 {
+    cell.map_or(f64::NAN, |value| if value.is_nan() { f64::INFINITY } else { value })
+}
+
 fn cells(column: &Column, array: &dyn Array) -> Option<Vec<f64>> {
     if let Some(names) = array.as_string_opt::<i32>() {
         return names.iter().map(|name| column.read(name.unwrap_or_default())).collect();
     }
     let numbers = arrow_cast::cast(array, &DataType::Float64).ok()?;
-    Some(numbers.as_primitive::<Float64Type>().iter().map(|value| value.unwrap_or(f64::NAN)).collect())
+    Some(numbers.as_primitive::<Float64Type>().iter().map(number).collect())
 }

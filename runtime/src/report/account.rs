@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use serde_json::{Value, json};
 use stratc_compiler::arithmetic::NA;
 
+use super::page::figures;
 use super::timeline::Timeline;
 use super::{indicators, trades};
 use crate::backend::interp::Interpreter;
@@ -20,17 +21,23 @@ use crate::walk::{Fold, Walk};
 /// Each fold's series are warmed from the first bar. Past so many bars in all, a walk is drawn without them.
 const MAX_BARS_TRACED: usize = 30_000_000;
 
-/// One combination over the job's period.
-pub(super) fn replay(job: &Job, combination: &[f64], observer: &dyn Observer) -> Result<Value> {
+/// One combination over the job's period. There can be millions of `trades`, so those of a run are not listed again.
+pub(super) fn replay(
+    job: &Job,
+    combination: &[f64],
+    trades: Option<&[Trade]>,
+    observer: &dyn Observer,
+) -> Result<Value> {
     let (watched, lets_left_out) = indicators::choose(job, &[combination]);
-    let interpreter = Interpreter::new(job.strategy.program.clone(), Needs::ALL);
+    let interpreter =
+        Interpreter::new(job.strategy.program.clone(), Needs { trade_list: trades.is_none(), ..Needs::ALL });
     let trace = |stop: &AtomicBool| interpreter.trace(&job.market, combination, &job.period, &watched, stop);
     let trace = job.workers.once(observer, trace)?;
     let (range, tally) = (job.period.bars.clone(), trace.outcome.tally);
     let metrics = job.all_metrics(&tally, range.clone());
     let lets = watched.into_iter().zip(trace.series).collect();
     let timeline = Timeline { job, range, cash: tally.cash, equity: &trace.equity, lets, lets_left_out };
-    let mut json = to_json(&timeline, &metrics, &trace.outcome.trades);
+    let mut json = to_json(&timeline, &metrics, trades.unwrap_or(&trace.outcome.trades));
     json["params"] = record(&job.strategy.param_columns(), combination);
     Ok(json)
 }
@@ -66,8 +73,8 @@ fn to_json(timeline: &Timeline, metrics: &[f64], trades: &[Trade]) -> Value {
     let (Timeline { job, range, .. }, columns) = (timeline, Metric::ALL.map(Metric::column));
     let held = buy_and_hold(&job.market, range.clone(), Needs::ALL);
     json!({
-        "metrics": record(&columns, metrics),
-        "buy_and_hold": held.map(|held| record(&columns, &job.all_metrics(&held, range.clone()))),
+        "metrics": figures(&columns, metrics),
+        "buy_and_hold": held.map(|held| figures(&columns, &job.all_metrics(&held, range.clone()))),
         "timeline": timeline.to_json(),
         "trades": trades::to_json(trades, &job.market.bars().time, range.start),
     })

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::heatmap;
-use super::page::{clipped, table};
+use super::page::{clipped, figures, table};
 use crate::output::{Column, Kind, record};
 use crate::sweep::Sweep;
 use crate::symbols::Symbol;
@@ -28,6 +28,7 @@ pub(super) fn grid(sweep: &Sweep) -> Value {
         "search": sweep.search.map(|search| search.to_json()),
         "across": ranking.across.map(|across| across.name()),
         "ranked": ranking.ranked,
+        "is_undefined": ranking.is_undefined(),
         "rank": clipped(&ranking.rank),
         "lowest_first": ranking.lowest_first,
         "where": ranking.filter.as_deref().map(clipped),
@@ -46,10 +47,10 @@ pub(super) fn symbols(Sweep { ranking, symbols, .. }: &Sweep) -> Option<Value> {
             "bars": symbol.extent.bars,
             "fingerprint": format!("{:032x}", symbol.fingerprint),
             "held_return": symbol.buy_and_hold.as_ref().map(|row| record(&columns, row)["return_pct"].take()),
-            "metrics": winner.map(|row| record(&columns, &row[row.len() - from_the_end..])),
+            "metrics": winner.map(|row| figures(&columns, &row[row.len() - from_the_end..])),
         })
     };
     let rows: Vec<_> = symbols.iter().enumerate().take(MAX_SYMBOLS).map(symbol).collect();
-    let overall = winner.map(|row| record(&ranking.columns[ranking.params..], &row[ranking.params..]));
+    let overall = winner.map(|row| figures(&ranking.columns[ranking.params..], &row[ranking.params..]));
     (!rows.is_empty()).then(|| json!({ "count": symbols.len(), "rows": rows, "overall": overall }))
 }

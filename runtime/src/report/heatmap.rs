@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stratc_compiler::arithmetic::NA;
 use stratc_compiler::ir::Program;
 
-use super::page::rounded;
+use super::page::figure;
 use crate::heatmap::{Axis, Cell, Heatmap, Map, Side};
 
 /// A cell is `null`, or its count, average score and best score, and then its best row.
@@ -14,9 +14,9 @@ pub(super) fn to_json(heatmap: &Heatmap, program: &Program, winner: Option<&[f64
     let cell = |cell: &Cell| {
         let (values, metrics) = cell.best.split_at_checked(heatmap.axes.len())?;
         let mean = if cell.defined == 0 { NA } else { cell.sum / cell.defined as f64 };
-        let mut json = vec![cell.ranked.into(), rounded(sign * mean, 5), rounded(sign * cell.best_merit, 5)];
+        let mut json = vec![cell.ranked.into(), figure(sign * mean, 5), figure(sign * cell.best_merit, 5)];
         json.extend(heatmap.axes.iter().zip(values).map(|(axis, &value)| param(axis).label(value).into()));
-        json.extend(metrics.iter().map(|&it| rounded(it, if it.fract() == 0.0 { 9 } else { 5 })));
+        json.extend(metrics.iter().map(|&it| figure(it, if it.fract() == 0.0 { 9 } else { 5 })));
         Some(json)
     };
     let side = |side: Side| {

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use self::account::{replay, stitched};
 use self::grid::{grid, symbols};
 use self::origin::origin;
-use self::page::{clipped, html};
+use self::page::{clipped, figure, html};
 use crate::audit::{Audit, Finding};
 use crate::error::Result;
 use crate::job::Job;
@@ -56,7 +56,7 @@ pub fn of_run(run: &Run, study: &Study, observer: &dyn Observer) -> Result<Strin
     let params = run.job.strategy.program.params.iter().zip(&run.combination);
     let sets: Vec<_> = params.map(|(param, &value)| format!("{}={}", param.name, param.label(value))).collect();
     let mut data = heading(Command::Run, &sets, &run.job, run.backend, study);
-    data["account"] = replay(&run.job, &run.combination, observer)?;
+    data["account"] = replay(&run.job, &run.combination, Some(&run.trades), observer)?;
     Ok(html(&data))
 }
 
@@ -87,6 +87,10 @@ pub fn of_walk(walk: &Walk, study: &Study, observer: &dyn Observer) -> Result<St
         // Counted from the first tested bar, as the timeline's are.
         let span = |bars: &Range<usize>| json!([bars.start, bars.end].map(|bar| bar as i64 - walk.tested.start as i64));
         (json["train"]["span"], json["test"]["span"]) = (span(&fold.train), span(&fold.test));
+        if let Some(choice) = &fold.choice {
+            (json["train"]["score"], json["test"]["score"]) =
+                (figure(choice.train.score, 9), figure(choice.test.score, 9));
+        }
         json
     });
     data["walk"] = json!({
@@ -109,7 +113,7 @@ fn swept(command: Command, sweep: &Sweep, study: &Study, observer: &dyn Observer
     let winner = ranking.winner.as_ref().map(|row| &row[..ranking.params]);
     data["grid"] = grid(sweep);
     data["symbols"] = symbols(sweep).into();
-    data["account"] = winner.map(|winner| replay(job, winner, observer)).transpose()?.into();
+    data["account"] = winner.map(|winner| replay(job, winner, None, observer)).transpose()?.into();
     Ok(data)
 }
 

@@ -38,6 +38,17 @@ pub(super) fn rounded(value: f64, digits: usize) -> Value {
     if value == f64::from(value as i32) { (value as i32).into() } else { value.into() }
 }
 
+/// The same for a metric or a score. JSON has no infinity, so the script makes it from this object.
+pub(super) fn figure(value: f64, digits: usize) -> Value {
+    if value.is_infinite() { json!({ "$infinite": value.signum() }) } else { rounded(value, digits) }
+}
+
+/// Metrics as an object.
+pub(super) fn figures(columns: &[Column], row: &[f64]) -> Value {
+    let cell = |column: &Column, value: f64| if value.is_infinite() { figure(value, 1) } else { column.json(value) };
+    columns.iter().zip(row).map(|(column, &value)| (column.name.clone(), cell(column, value))).collect()
+}
+
 /// Text of any length, cut so that the page keeps its size.
 pub(super) fn clipped(text: &str) -> String {
     match text.floor_char_boundary(MAX_TEXT_BYTES) {
@@ -49,7 +60,7 @@ pub(super) fn clipped(text: &str) -> String {
 /// What the script's `table` draws. The first `params` columns are shown in full, and the others rounded.
 pub(super) fn table(columns: &[Column], params: usize, rows: impl Iterator<Item = impl AsRef<[f64]>>) -> Value {
     let cell = |(at, (column, &value)): (usize, (&Column, &f64))| match column.kind {
-        Kind::Number if at >= params => rounded(value, 9),
+        Kind::Number if at >= params => figure(value, 9),
         _ => column.json(value),
     };
     let rows = rows.map(|row| columns.iter().zip(row.as_ref()).enumerate().map(cell).collect());

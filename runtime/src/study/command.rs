@@ -35,7 +35,7 @@ impl Command {
     pub fn flags(self) -> Vec<String> {
         let job = JobOptions::augment_args(clap::Command::new(self.name()));
         let all = match self {
-            Command::Run => ReportOptions::augment_args(RunOptions::augment_args(job)),
+            Command::Run => ReportOptions::augment_args(RunFlags::augment_args(job)),
             Command::Sweep => ReportOptions::augment_args(SweepOptions::augment_args(job)),
             Command::Walk => ReportOptions::augment_args(WalkFlags::augment_args(job)),
             Command::Audit => ReportOptions::augment_args(AuditFlags::augment_args(job)),
@@ -64,6 +64,13 @@ impl Command {
         }
         Ok(())
     }
+}
+
+#[derive(Args)]
+#[command(arg = borrowed("check").help("0 skips the check against the interpreter [default: 1]").help_heading("Checking"))]
+pub(crate) struct RunFlags {
+    #[command(flatten)]
+    _run: RunOptions,
 }
 
 #[derive(Args)]

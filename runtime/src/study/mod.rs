@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use command::Command;
-pub(crate) use command::{AuditFlags, WalkFlags};
+pub(crate) use command::{AuditFlags, RunFlags, WalkFlags};
 pub(crate) use options::{
     BenchOptions, JobOptions, ReportOptions, RunOptions, ScopeOptions, SweepOptions, VerifyOptions, WalkOptions,
 };
@@ -26,6 +26,7 @@ use crate::cluster;
 use crate::error::Result;
 use crate::observer::Observer;
 use crate::strategy::{Strategy, StrategySpec};
+use crate::workers::Workers;
 
 /// Each command reads the groups that concern it. [`Settings::into_study`] makes one from what a user wrote.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -70,6 +71,17 @@ impl Study {
             Some(cluster) => Box::new(cluster::Remote::new(cluster, strategy.clone(), needs, local)),
             None => local,
         })
+    }
+
+    /// With a cluster, each of them waits for one of its tiles.
+    pub(crate) fn workers(&self, observer: &dyn Observer) -> Result<Workers> {
+        let asked = self.job.threads;
+        let workers = if self.job.cluster.is_some() { Workers::exactly(asked) } else { Workers::new(asked) }?;
+        if let Some(asked) = asked.filter(|asked| asked.get() > workers.threads()) {
+            let threads = workers.threads();
+            observer.notice(&format!("{threads} threads work, not {asked}, since this machine has no cores for more"));
+        }
+        Ok(workers)
     }
 
     /// Every file that is read.

@@ -8,10 +8,11 @@ use super::recorder::Standing;
 use crate::agreement::{Judge, tile_with_trades};
 use crate::backend::{Backend, Needs};
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::job::{Evaluated, Job};
 use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
+use crate::phases::Stopwatch;
 use crate::study::Check;
 use crate::symbols::Shelf;
 
@@ -19,6 +20,8 @@ pub(super) struct Checker<'a> {
     check: Check,
     /// `None` if no row is checked.
     rerun: Option<Rerun<'a>>,
+    in_tiles: Stopwatch,
+    at_the_end: Stopwatch,
 }
 
 struct Rerun<'a> {
@@ -30,12 +33,19 @@ struct Rerun<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(job: &Job, engine: Engine, layout: &'a Layout, check: Check) -> Result<Self> {
+        let unchecked =
+            Checker { check, rerun: None, in_tiles: Stopwatch::default(), at_the_end: Stopwatch::default() };
         if check == Check::Best(0) {
-            return Ok(Checker { check, rerun: None });
+            return Ok(unchecked);
         }
         let (program, needs) = (&job.strategy.program, Needs { trade_list: true, ..Metric::needs(layout.metrics()) });
         let (backend, interpreter) = (engine.build(program, needs)?, Engine::Interp.build(program, needs)?);
-        Ok(Checker { check, rerun: Some(Rerun { layout, backend, interpreter }) })
+        Ok(Checker { rerun: Some(Rerun { layout, backend, interpreter }), ..unchecked })
+    }
+
+    /// The wall time of the checks so far, in a sweep that kept so many threads busy.
+    pub fn seconds(&self, threads: usize) -> f64 {
+        self.in_tiles.seconds(threads) + self.at_the_end.seconds(1)
     }
 
     /// Under `--check all`.
@@ -44,7 +54,7 @@ impl<'a> Checker<'a> {
         let (judge, size) = (rerun.judge(job, calendar), tile_with_trades(job));
         for (combinations, outcomes) in tile.combinations.chunks(size).zip(tile.outcomes.chunks(size)) {
             let figures: Vec<_> = outcomes.iter().map(|outcome| judge.figures(outcome)).collect();
-            rerun.confirm(&judge, combinations, &figures, tile.stop)?;
+            self.in_tiles.time(|| rerun.confirm(&judge, combinations, &figures, tile.stop))?;
         }
         Ok(())
     }
@@ -64,7 +74,8 @@ impl<'a> Checker<'a> {
                     let (combination, figures) = (row[..layout.params].to_vec(), layout.figures(row, symbol).to_vec());
                     rerun.confirm(&rerun.judge(job, &calendar), &[combination], &[figures], stop)
                 };
-                job.workers.in_order(&job.workers.split(0..best.len() as u64, 1), (observer, "checking"), confirm, Ok)
+                let pieces = job.workers.split(0..best.len() as u64, 1);
+                self.at_the_end.time(|| job.workers.in_order(&pieces, (observer, "checking"), confirm, Ok))
             })?;
         }
         Ok(best.len() as u64)
@@ -81,8 +92,7 @@ impl Rerun<'_> {
         let run = |backend: &dyn Backend| judge.job.run_tile(backend, combinations, stop);
         let (expected, got) = rayon::join(|| run(&*self.interpreter), || run(&*self.backend));
         for (index, (expected, got)) in expected?.iter().zip(&got?).enumerate() {
-            let found = judge.disagreement(&combinations[index], (&got.trades, &figures[index]), expected, stop);
-            found.map_or(Ok(()), |message| Err(Error::Disagreement(message)))?;
+            judge.confirm(&combinations[index], (&got.trades, &figures[index]), expected, stop)?;
         }
         Ok(())
     }

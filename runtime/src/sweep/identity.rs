@@ -6,9 +6,14 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::layout::Layout;
 use crate::across::Across;
+use crate::observer::Observer;
 use crate::output::Column;
 use crate::study::{Shard, SweepOptions};
 use crate::symbols::{Shelf, Symbol};
+
+/// The format of checkpoints and shards. Version 2 adds the hash of a checkpoint's rows, a shard's mark for an infinite
+/// cell, and symbols' names as they are.
+pub(super) const VERSION: u64 = 2;
 
 /// Hashes of everything on which the rows depend. No backend or thread count changes a row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +34,7 @@ impl Identity {
         });
         let metrics = layout.written_metrics().iter().map(|column| format!("{},", column.name));
         let (bars, days_per_year) = (&job.period.bars, job.days_per_year.unwrap_or(0.0));
-        let data = symbols.iter().map(|it| format!("{},{},", it.name, it.fingerprint));
+        let data = symbols.iter().map(|it| format!("{},{},", name_in_version_1(&it.name), it.fingerprint));
         let extents =
             symbols.iter().map(|Symbol { extent, .. }| format!(" {} {}", extent.first_time, extent.last_time));
         let period = format!("{} {} {} {days_per_year}", bars.start, bars.end, job.market.bar_length());
@@ -55,10 +60,26 @@ impl Identity {
     }
 }
 
+/// An identity holds this form in every version, so that parts of one sweep can come from several releases.
+pub(super) fn name_in_version_1(symbol: &str) -> String {
+    symbol.replace([',', '"'], "_")
+}
+
+/// Says so, if rows that did not keep an infinite metric may be ranked too low.
+pub(super) fn tell_of_lost_infinity(version: u64, layout: &Layout, observer: &dyn Observer) {
+    if version < 2 && layout.objective.reads_infinity() {
+        observer.notice(
+            "some rows were stored by an earlier stratc, and among them gains with no loss rank as undefined, not as \
+             infinite\nhint: to rank them too, run the sweep afresh",
+        );
+    }
+}
+
 /// The note on a shard's table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Manifest {
-    version: u64,
+    /// That of its oldest rows.
+    pub version: u64,
     pub shard: Shard,
     /// In all the shards together.
     pub rows: u64,
@@ -72,26 +93,31 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
-    pub const VERSION: u64 = 1;
-
-    pub fn new(shard: Shard, rows: u64, identity: Identity, layout: &Layout, options: &SweepOptions) -> Manifest {
+    pub fn new(
+        version: u64,
+        shard: Shard,
+        rows: u64,
+        identity: Identity,
+        layout: &Layout,
+        options: &SweepOptions,
+    ) -> Manifest {
         let (params, metrics) = (&layout.columns[..layout.params], layout.written_metrics());
         let (params, metrics) = (params.to_vec(), metrics.iter().map(|column| column.name.clone()).collect());
         let (rank, filter) = (options.rank.clone(), options.filter.clone());
         let (symbols, across) = (layout.symbols.clone(), layout.across);
-        Manifest { version: Manifest::VERSION, shard, rows, identity, params, metrics, rank, filter, symbols, across }
+        Manifest { version, shard, rows, identity, params, metrics, rank, filter, symbols, across }
     }
 }
 
 /// Reads the version first, so that a later format is not called damaged. The error is a cause.
-pub(super) fn from_versioned_json<T: DeserializeOwned>(json: &[u8], known: u64) -> Result<T, String> {
+pub(super) fn from_versioned_json<T: DeserializeOwned>(json: &[u8]) -> Result<T, String> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u64,
     }
     let damaged = |_| "it is damaged".to_string();
     match serde_json::from_slice::<Versioned>(json).map_err(damaged)?.version {
-        version if version == known => serde_json::from_slice(json).map_err(damaged),
-        version => Err(format!("its format has version {version}, and this stratc reads version {known}")),
+        1..=VERSION => serde_json::from_slice(json).map_err(damaged),
+        version => Err(format!("its format has version {version}, and this stratc reads up to version {VERSION}")),
     }
 }

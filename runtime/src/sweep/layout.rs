@@ -1,13 +1,13 @@
 //! What a sweep's rows hold, and how they are ranked.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::recorder::Standing;
 use crate::across::Across;
 use crate::error::{Error, Result};
 use crate::metrics::{Metric, include};
 use crate::objective::{Leader, Leaders, Objective};
-use crate::output::{Column, Kind, record};
+use crate::output::{Column, Document, Kind, record};
 use crate::study::{Check, Places, SweepOptions};
 
 const SYMBOL: &str = "symbol";
@@ -58,7 +58,7 @@ pub struct Ranking {
     pub symbols: Vec<String>,
     /// For each row, the metrics of one symbol after another.
     pub by_symbol: Vec<Vec<f64>>,
-    /// The best row even if `top` is 0, and at its end the metrics of each symbol.
+    /// The best row even if `top` is 0, and at its end the metrics of each symbol. `None` if no row has a score.
     pub(crate) winner: Option<Vec<f64>>,
 }
 
@@ -98,7 +98,21 @@ impl Layout {
         &self.written
     }
 
-    /// The metrics among them.
+    /// The same, with other names for the symbols.
+    pub fn written_for(&self, symbols: &[String]) -> Vec<Column> {
+        let mut columns = self.written.clone();
+        if !self.symbols.is_empty() {
+            columns[self.params].kind = Kind::one_of(symbols);
+        }
+        columns
+    }
+
+    /// How many lines each row has in the output.
+    pub fn lines(&self) -> u64 {
+        self.symbols.len().max(1) as u64
+    }
+
+    /// The metrics among the columns that go to the output.
     pub fn written_metrics(&self) -> &[Column] {
         &self.written[self.params + usize::from(!self.symbols.is_empty())..]
     }
@@ -148,7 +162,8 @@ impl Layout {
 
     pub fn ranking(&self, standing: &mut Standing) -> Ranking {
         let Objective { rank, lowest_first, filter, metrics, .. } = &self.objective;
-        let winner = standing.leaders.best().first().map(|leader| leader.row().to_vec());
+        let best = standing.leaders.best().first().map(Leader::row);
+        let winner = best.filter(|row| !self.objective.value(row).is_nan()).map(<[f64]>::to_vec);
         let rows: Vec<_> = standing.leaders.best().iter().take(self.top).map(Leader::row).collect();
         let any_ruined = |column: usize| rows.iter().any(|row| row[column] == 1.0);
         let is_main = |&column: &usize| {
@@ -174,27 +189,37 @@ impl Layout {
 }
 
 impl Ranking {
-    pub(super) fn add_to(&self, json: &mut Value) {
-        let (params, metrics) = self.columns.split_at(self.params);
-        let row = |(row, &score): (&Vec<f64>, &f64)| {
-            serde_json::json!({
-                "params": record(params, row),
-                "metrics": record(metrics, &row[self.params..]),
-                "score": Column::new("score", Kind::Number).json(score),
-            })
-        };
+    /// Whether rows were ranked, and none of them has a score.
+    pub fn is_undefined(&self) -> bool {
+        self.ranked > 0 && self.winner.is_none()
+    }
+
+    pub(super) fn add_to<'a>(&'a self, document: &mut Document<'a>) {
+        let json = &mut document.fields;
         json["rank"] = self.rank.clone().into();
         json["lowest_first"] = self.lowest_first.into();
         json["where"] = self.filter.clone().into();
         json["ranked"] = self.ranked.into();
-        json["top"] = self.rows.iter().zip(&self.scores).map(row).collect();
-        let Some(across) = self.across else { return };
-        json["across"] = across.name().into();
-        let columns = self.symbol_columns();
-        for (index, figures) in self.by_symbol.iter().enumerate() {
-            let rows = figures.chunks(columns.len()).map(|figures| record(&columns, figures));
-            json["top"][index]["symbols"] = self.symbols.iter().cloned().zip(rows).collect();
+        json["has_winner"] = self.winner.is_some().into();
+        document.set_list("top", || (0..self.rows.len()).map(|index| self.row_to_json(index)));
+        if let Some(across) = self.across {
+            document.fields["across"] = across.name().into();
         }
+    }
+
+    fn row_to_json(&self, index: usize) -> Value {
+        let (params, metrics) = self.columns.split_at(self.params);
+        let mut json = json!({
+            "params": record(params, &self.rows[index]),
+            "metrics": record(metrics, &self.rows[index][self.params..]),
+            "score": self.scores[index],
+        });
+        if self.across.is_some() {
+            let columns = self.symbol_columns();
+            let rows = self.by_symbol[index].chunks(columns.len()).map(|figures| record(&columns, figures));
+            json["symbols"] = self.symbols.iter().cloned().zip(rows).collect();
+        }
+        json
     }
 
     /// The metrics as one symbol has them: its trades are whole, though a median of them may not be.

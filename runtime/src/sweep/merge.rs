@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
+use stratc_compiler::arithmetic::finite_or_na;
 
-use super::identity::{Manifest, from_versioned_json};
+use super::identity::{Manifest, VERSION, from_versioned_json, tell_of_lost_infinity};
 use super::layout::{Layout, Ranking};
 use crate::error::{Error, Result};
 use crate::observer::Observer;
-use crate::output::{Destination, Table, TableReader};
+use crate::output::{Destination, Document, Table, TableReader};
 use crate::study::{Places, ScopeOptions, SweepOptions};
 use crate::words::counted;
 
@@ -23,8 +24,8 @@ pub struct Merged {
 }
 
 impl Merged {
-    pub fn to_json(&self) -> Value {
-        let mut json = json!({ "shards": self.shards, "combinations": self.combinations });
+    pub fn to_json(&self) -> Document<'_> {
+        let mut json = Document::new(json!({ "shards": self.shards, "combinations": self.combinations }));
         self.ranking.iter().for_each(|ranking| ranking.add_to(&mut json));
         json
     }
@@ -35,23 +36,29 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
     let out = out.map(|path| Destination::new(path, paths)).transpose()?;
     let shards = complete_set(paths)?;
     let (first_path, first) = &shards[0];
+    let newest = shards.iter().map(|(_, manifest)| manifest).max_by_key(|manifest| manifest.version).unwrap_or(first);
     let metrics = first.metrics.join(",").parse().map_err(|cause: String| refuse(first_path, &cause))?;
     let (rank, filter) = (first.rank.clone(), first.filter.clone());
     let scope = ScopeOptions { across: Some(first.across), ..ScopeOptions::default() };
     let options = SweepOptions { metrics: Some(metrics), rank, filter, top, scope, ..SweepOptions::default() };
-    let layout = Layout::new(first.params.clone(), first.symbols.clone(), &options, &Places::default())?;
+    let layout = Layout::new(first.params.clone(), newest.symbols.clone(), &options, &Places::default())?;
     let can_rank = layout.written_metrics().len() == layout.metrics().len();
     if !can_rank {
         observer.notice("no rows are ranked, since `--rank` or `--where` read a metric that `--metrics` left out");
+    } else {
+        let oldest = shards.iter().map(|(_, manifest)| manifest.version).min();
+        tell_of_lost_infinity(oldest.unwrap_or(VERSION), &layout, observer);
     }
 
     let mut table = out.map(|out| Table::create(&out, layout.written().to_vec())).transpose()?;
     let (mut standing, mut index) = (layout.standing(), 0);
     // A combination has a line for each symbol.
-    let (lines, mut figures, mut whole) = (layout.symbols.len().max(1) as u64, Vec::new(), Vec::new());
+    let (lines, mut figures, mut whole) = (layout.lines(), Vec::new(), Vec::new());
     for (path, manifest) in &shards {
         let mut each = |row: &[f64]| {
-            figures.extend(&row[row.len() - layout.written_metrics().len()..]);
+            // In version 1, the mark of an infinite cell stood for a lone empty one.
+            let figure = |&cell: &f64| if manifest.version < 2 { finite_or_na(cell) } else { cell };
+            figures.extend(row[row.len() - layout.written_metrics().len()..].iter().map(figure));
             index += 1;
             if index % lines == 0 {
                 if can_rank {
@@ -65,7 +72,7 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
             }
             table.as_mut().map_or(Ok(()), |table| table.push(row))
         };
-        open(path)?.read(layout.written(), &mut each).map_err(|cause| refuse(path, &cause))??;
+        open(path)?.read(&layout.written_for(&manifest.symbols), &mut each).map_err(|cause| refuse(path, &cause))??;
         let rows = manifest.shard.rows(manifest.rows);
         let rows = rows.start * lines..rows.end * lines;
         if index != rows.end {
@@ -94,7 +101,7 @@ fn open(path: &Path) -> Result<TableReader> {
 fn complete_set(paths: &[PathBuf]) -> Result<Vec<(&Path, Manifest)>> {
     let mut shards: Vec<(&Path, Manifest)> = Vec::new();
     for path in paths {
-        let manifest = from_versioned_json::<Manifest>(open(path)?.note.as_bytes(), Manifest::VERSION);
+        let manifest = from_versioned_json::<Manifest>(open(path)?.note.as_bytes());
         let manifest = manifest.map_err(|cause| refuse(path, &cause))?;
         if !manifest.shard.is_valid() {
             return Err(refuse(path, "it is damaged"));

@@ -1,6 +1,7 @@
 //! Every combination of a grid, or those that a search picks, with the rows streamed out in order and the best of them kept.
 
 mod check;
+mod checkpoint;
 mod identity;
 mod layout;
 mod merge;
@@ -13,7 +14,7 @@ use std::time::Instant;
 
 pub use layout::Ranking;
 pub use merge::{Merged, merge};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::check::Checker;
 use self::layout::Layout;
@@ -26,13 +27,13 @@ use crate::heatmap::Heatmap;
 use crate::job::{Evaluated, Job, wanted_times};
 use crate::metrics::Metric;
 use crate::observer::Observer;
-use crate::output::{Column, Destination, Format, record};
+use crate::output::{Column, Destination, Document, record, refuse_repeated_names};
+use crate::phases::{Phases, cost_of_check};
 use crate::search::Search;
 use crate::strategy::Strategy;
 use crate::study::{Check, Study};
 use crate::symbols::{self, Shelf, Symbol};
 use crate::words::counted;
-use crate::workers::Workers;
 
 /// 2 GB, which a caller then copies.
 const MAX_KEPT_CELLS: u64 = 250_000_000;
@@ -66,12 +67,13 @@ pub struct Sweep {
     /// Empty unless it ran on a set of them.
     pub symbols: Vec<Symbol>,
     pub effort: Effort,
+    pub phases: Phases,
     pub seconds: f64,
 }
 
 impl Sweep {
-    pub fn to_json(&self) -> Value {
-        let mut json = json!({
+    pub fn to_json(&self) -> Document<'_> {
+        let mut document = Document::new(json!({
             "strategy": self.job.strategy.name(),
             "backend": self.backend,
             "bars": self.job.extent().to_json(),
@@ -81,8 +83,9 @@ impl Sweep {
             "trades": self.trades,
             "checked": self.checked,
             "seconds": self.seconds,
-        });
-        self.ranking.add_to(&mut json);
+        }));
+        self.ranking.add_to(&mut document);
+        let json = &mut document.fields;
         let metrics = &self.ranking.columns[self.ranking.params..];
         json["buy_and_hold"] = self.buy_and_hold.as_ref().map(|row| record(metrics, row)).into();
         if let Some(search) = self.search {
@@ -92,7 +95,7 @@ impl Sweep {
             let metrics = self.ranking.symbol_columns();
             json["symbols"] = self.symbols.iter().map(|symbol| symbol.to_json(&metrics)).collect();
         }
-        json
+        document
     }
 }
 
@@ -136,15 +139,15 @@ pub(crate) fn tapped_sweep<T: Tap>(
     let engine = study.job.backend.unwrap_or_default();
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let (files, search) = (&options.scope.symbols, search_of(study, &strategy)?);
-    let layout = layout_of(&strategy, study)?;
+    let mut layout = layout_of(&strategy, study)?;
     let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
     refuse_contradictions(study, out.as_ref())?;
-    let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
+    if out.is_some() {
+        refuse_repeated_names(layout.written())?;
+    }
 
-    let workers = Workers::new(study.job.threads)?;
-    let first = files.first().map_or(study.job.clone(), |file| symbols::options_for(file, &study.job));
-    let mut is_ready = false;
-    let prepared = Job::prepare(&strategy, &first, &workers, observer, || {
+    let (workers, named) = (study.workers(observer)?, layout.symbols.iter().cloned().zip(files.clone()).collect());
+    let opened = Shelf::open((&strategy, &study.job, &workers), named, layout.metrics(), observer, || {
         let supply = match search {
             Some(search) => Supply::of_search(&strategy, search, observer)?,
             None => Supply::of_grid(&strategy, options.shard, &workers, observer)?,
@@ -153,21 +156,21 @@ pub(crate) fn tapped_sweep<T: Tap>(
         if !supply.in_hand.is_empty() {
             backend.warm_up(&supply.combinations(supply.in_hand.start..supply.in_hand.start + 1)[0]);
         }
-        is_ready = true;
         Ok((supply, backend))
     });
-    let (job, (mut supply, backend)) = match (prepared, files.first()) {
-        (Err(error), Some(file)) if is_ready => return Err(symbols::naming(file, error)),
-        (prepared, _) => prepared?,
-    };
-    let rows = (supply.planned.end - supply.planned.start).saturating_mul(files.len().max(1) as u64);
+    let (shelf, (mut supply, backend)) = opened?;
+    let ready = Phases::when_ready(started.elapsed().as_secs_f64(), backend.effort().compile_seconds);
+    if shelf.symbols.len() < files.len() {
+        let names = shelf.symbols.iter().map(|symbol| symbol.name.clone()).collect();
+        layout = Layout::new(strategy.param_columns(), names, options, &study.job.places)?;
+    }
+    let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
+    let rows = (supply.planned.end - supply.planned.start).saturating_mul(layout.lines());
     if options.keep_rows && rows > MAX_KEPT_CELLS / layout.written().len() as u64 {
         let hint = "send them to a file with `out`, and in Python also give `rows=False`";
         return Err(Error::Input(format!("{} are too many to keep in memory\nhint: {hint}", counted(rows, "row"))));
     }
-    let named = layout.symbols.iter().cloned().zip(files.iter().cloned());
-    let shelf = Shelf::open(&job, &study.job, named, layout.metrics(), observer)?;
-    let shortest = (0..files.len()).min_by_key(|&index| shelf.symbols[index].extent.bars);
+    let shortest = (0..shelf.symbols.len()).min_by_key(|&index| shelf.symbols[index].extent.bars);
     shelf.with(shortest.unwrap_or(0), |job| {
         supply.timeframes().suit(&strategy, &job.market)?;
         job.warn(&supply.extremes(), observer);
@@ -175,8 +178,7 @@ pub(crate) fn tapped_sweep<T: Tap>(
     })?;
 
     let check = if engine.is_reference() { Check::Best(0) } else { options.check.unwrap_or(Check::Best(1)) };
-    let checker = Checker::new(&job, engine, &layout, check)?;
-    let format = out.as_ref().map(|out| Format::of(out.path()));
+    let checker = Checker::new(&shelf.first, engine, &layout, check)?;
     let mut recorder = Recorder::open(&shelf, &layout, options, out, supply.whole_count(), observer)?;
     let runner = Runner {
         shelf: &shelf,
@@ -184,8 +186,8 @@ pub(crate) fn tapped_sweep<T: Tap>(
         layout: &layout,
         checker: &checker,
         tap,
-        snapshots: tap.start(&job, supply.planned.end - supply.planned.start),
-        format,
+        snapshots: tap.start(&shelf.first, supply.planned.end - supply.planned.start),
+        encoder: recorder.encoder(),
         keeps_cells: options.keep_rows,
         keeps_whole_rows: heatmap.is_some(),
         keeps_keys: search.is_some_and(|search| search.method.learns()),
@@ -197,17 +199,22 @@ pub(crate) fn tapped_sweep<T: Tap>(
             take_tapped(tapped);
             kept.extend(digest.cells);
             heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
-            recorder.add(digest.standing, &digest.encoded)
+            recorder.add(digest.standing, &digest.encoded)?;
+            // With no reader for its rows, only a report is left to work for.
+            if recorder.is_unread() && study.report.report.is_none() { Err(Error::Interrupted) } else { Ok(()) }
         })?;
         if !supply.advance(&recorder.standing.keys, observer)? {
             return checker.best_rows(&shelf, &mut recorder.standing, observer);
         }
     };
     let checked = run();
-    let mut standing = recorder.standing.clone();
     let (checked, resumable) = recorder.close(checked, observer)?;
+    let mut standing = recorder.standing;
+    let (ranking, effort) = (layout.ranking(&mut standing), backend.effort());
+    let checking = checker.seconds(workers.threads().min(standing.done as usize));
     if let (Some(checked), false) = (checked, options.check == Some(Check::Best(0))) {
-        observer.notice(&check_notice(checked, standing.done, engine.is_reference(), backend.name()));
+        let notice = check_notice(checked, standing.done, &ranking, engine.is_reference(), backend.name());
+        observer.notice(&(notice + &cost_of_check(checking)));
     }
 
     Ok(Sweep {
@@ -217,7 +224,7 @@ pub(crate) fn tapped_sweep<T: Tap>(
         partial: checked.is_none(),
         resumable,
         trades: standing.trades,
-        ranking: layout.ranking(&mut standing),
+        ranking,
         buy_and_hold: shelf.buy_and_hold(layout.metrics(), layout.across),
         checked: checked.unwrap_or(0),
         columns: layout.written().to_vec(),
@@ -225,9 +232,10 @@ pub(crate) fn tapped_sweep<T: Tap>(
         heatmap,
         search,
         symbols: shelf.symbols,
-        effort: backend.effort(),
+        effort,
+        phases: Phases { compiling: effort.compile_seconds, checking, ..ready },
         seconds: started.elapsed().as_secs_f64(),
-        job,
+        job: shelf.first,
     })
 }
 
@@ -260,7 +268,7 @@ fn refuse_contradictions(Study { sweep: options, job, .. }: &Study, out: Option<
     // Typed, the symbols replace a study's data, as any flag replaces its key.
     let is_replaced = job.places.is_in_a_file("data") && !job.places.is_in_a_file("symbols");
     let has_data = job.bars.is_some() || !job.data.is_empty() && !is_replaced;
-    let message = if options.resume && out.and_then(recorder::checkpoint_path).is_none() {
+    let message = if options.resume && out.and_then(checkpoint::path_beside).is_none() {
         "`--resume` needs the `--out` file of the unfinished run, since the checkpoint lies beside it"
     } else if options.resume && options.keep_rows {
         "a resumed sweep cannot return every row\nhint: read them from `out`"
@@ -278,13 +286,14 @@ fn refuse_contradictions(Study { sweep: options, job, .. }: &Study, out: Option<
     Err(Error::Input(message.into()))
 }
 
-fn check_notice(checked: u64, rows: u64, is_reference: bool, backend: &str) -> String {
+fn check_notice(checked: u64, rows: u64, ranking: &Ranking, is_reference: bool, backend: &str) -> String {
+    let best = if ranking.is_undefined() { "first" } else { "best" };
     let which = match checked {
         _ if is_reference => return "checked: every row ran on the interpreter itself".into(),
         0 => return "not checked: there is no best row to rerun on the interpreter".into(),
-        1 => "the best row".into(),
+        1 => format!("the {best} row"),
         _ if checked == rows => format!("all {}", counted(rows, "row")),
-        _ => format!("the best {}", counted(checked, "row")),
+        _ => format!("the {best} {}", counted(checked, "row")),
     };
     format!("checked: the interpreter makes the same trades as {backend} on {which}")
 }

@@ -1,24 +1,24 @@
 //! Takes a sweep's rows in grid order, and keeps a checkpoint from which a broken run can go on.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::{Identity, Manifest, from_versioned_json};
+use super::checkpoint::{self, Checkpoint};
+use super::identity::{Identity, Manifest, VERSION, name_in_version_1, tell_of_lost_infinity};
 use super::layout::Layout;
 use crate::error::{Error, Result};
 use crate::objective::{Leaders, as_bits};
 use crate::observer::Observer;
-use crate::output::{Destination, Table, WholeFile};
+use crate::output::{Destination, Encoder, Prefix, Table};
 use crate::search::Method;
 use crate::study::{Check, SweepOptions};
 use crate::symbols::Shelf;
 use crate::words::counted;
 
-const VERSION: u64 = 1;
 /// A shorter run makes no checkpoint and never waits for the disk.
 const INTERVAL: Duration = Duration::from_secs(1);
 /// On a slow disk, checkpoints are spaced so that they take no more than one part in this many of the time.
@@ -56,22 +56,6 @@ impl Standing {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Checkpoint {
-    version: u64,
-    identity: Identity,
-    /// The options on which the standing and the working file depend.
-    options: String,
-    /// Of the working file. Anything past it is dropped.
-    length: u64,
-    seconds: f64,
-    standing: Standing,
-}
-
-pub(super) fn checkpoint_path(out: &Destination) -> Option<PathBuf> {
-    out.beside("checkpoint")
-}
-
 pub(super) struct Recorder<'a> {
     pub standing: Standing,
     shelf: &'a Shelf<'a>,
@@ -85,6 +69,8 @@ pub(super) struct Recorder<'a> {
     next_save: Instant,
     started: Instant,
     earlier_seconds: f64,
+    /// The format version in which the sweep began.
+    oldest_version: u64,
 }
 
 impl<'a> Recorder<'a> {
@@ -104,43 +90,71 @@ impl<'a> Recorder<'a> {
             options,
             identity: OnceCell::new(),
             table: None,
-            checkpoint: out.as_ref().and_then(checkpoint_path),
+            checkpoint: out.as_ref().and_then(checkpoint::path_beside),
             saved: false,
             next_save: started + INTERVAL,
             started,
             earlier_seconds: 0.0,
+            oldest_version: VERSION,
         };
         let Some(out) = out else { return Ok(recorder) };
         let earlier = recorder.earlier_checkpoint(observer)?;
         if observer.interrupted() {
             return Err(Error::Interrupted);
         }
-        let manifest = |shard| Manifest::new(shard, grid_rows, recorder.identity().clone(), layout, options);
-        let note = options.shard.map(|shard| serde_json::json!(manifest(shard)).to_string());
-        let mut table = Table::open(&out, layout.written().to_vec(), note)?;
-        let on_disk = table.working_file().file().metadata().map_or(0, |found| found.len());
-        match earlier {
-            Some(earlier) if earlier.length <= on_disk => {
-                table.working_file().keep(true);
-                table.start_at(earlier.length)?;
-                observer.notice(&format!("resuming after {}", counted(earlier.standing.done, "row")));
-                (recorder.standing, recorder.earlier_seconds) = (earlier.standing, earlier.seconds);
-                recorder.saved = true;
+        let table_of = |recorder: &Recorder| {
+            let (version, identity) = (recorder.oldest_version, || recorder.identity().clone());
+            let manifest = |shard| Manifest::new(version, shard, grid_rows, identity(), layout, options);
+            let note = options.shard.map(|shard| serde_json::json!(manifest(shard)).to_string());
+            Table::open(&out, layout.written().to_vec(), note)
+        };
+        if let Some(earlier) = earlier {
+            recorder.oldest_version = earlier.oldest_version;
+            if recorder.resume(table_of(&recorder)?, earlier, observer)? {
+                return Ok(recorder);
             }
-            _ => {
-                if earlier.is_some() {
-                    observer.notice("the checkpoint's rows are gone, so the sweep starts from the first");
-                }
-                recorder.remove_checkpoint();
-                table.start_at(0)?;
-            }
+            observer.notice("the checkpoint's rows are gone or have changed, so the sweep starts from the first");
+            recorder.oldest_version = VERSION;
         }
+        let mut table = table_of(&recorder)?;
+        recorder.remove_checkpoint();
+        table.start()?;
         recorder.table = Some(table);
         Ok(recorder)
     }
 
+    /// False if the table's working file does not hold the rows that the checkpoint counts.
+    fn resume(&mut self, mut table: Table, earlier: Checkpoint, observer: &dyn Observer) -> Result<bool> {
+        let Checkpoint { length, hash, seconds, standing, .. } = earlier;
+        let (layout, needs_migration) = (self.layout, hash.is_none());
+        table.working_file().keep(true);
+        let is_intact = match hash {
+            Some(hash) => table.resume(&Prefix { length, hash })?,
+            None => {
+                let names: Vec<_> = layout.symbols.iter().map(|name| name_in_version_1(name)).collect();
+                // Two symbols could have one name, so the order of the lines says whose each is.
+                let set_symbol = |line: u64, cells: &mut [f64]| {
+                    if !names.is_empty() {
+                        cells[layout.params] = (line % layout.lines()) as f64;
+                    }
+                };
+                table.migrate((length, standing.done * layout.lines()), &layout.written_for(&names), set_symbol)?
+            }
+        };
+        if is_intact {
+            observer.notice(&format!("resuming after {}", counted(standing.done, "row")));
+            tell_of_lost_infinity(self.oldest_version, layout, observer);
+            (self.standing, self.earlier_seconds) = (standing.into_owned(), seconds);
+            (self.table, self.saved) = (Some(table), true);
+            if needs_migration {
+                self.save()?;
+            }
+        }
+        Ok(is_intact)
+    }
+
     /// The one to go on from.
-    fn earlier_checkpoint(&self, observer: &dyn Observer) -> Result<Option<Checkpoint>> {
+    fn earlier_checkpoint(&self, observer: &dyn Observer) -> Result<Option<Checkpoint<'static>>> {
         let Some(path) = &self.checkpoint else { return Ok(None) };
         let name = path.display();
         match (self.read_checkpoint(path), self.options.resume) {
@@ -162,12 +176,8 @@ impl<'a> Recorder<'a> {
         Ok(None)
     }
 
-    fn read_checkpoint(&self, path: &Path) -> std::result::Result<Option<Checkpoint>, String> {
-        let json = match fs::read(path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(|error| error.to_string())?,
-        };
-        let found: Checkpoint = from_versioned_json(&json, VERSION)?;
+    fn read_checkpoint(&self, path: &Path) -> std::result::Result<Option<Checkpoint<'static>>, String> {
+        let Some(found) = Checkpoint::read(path)? else { return Ok(None) };
         let other_options = "another `--rank`, `--where`, `--top`, `--check`, `--shard`, `--across` or search";
         match found.identity.difference(self.identity()).or((found.options != self.options()).then_some(other_options))
         {
@@ -187,6 +197,15 @@ impl<'a> Recorder<'a> {
         serde_json::json!([objective.rank, objective.filter, keep, checks_all, shard, across, search]).to_string()
     }
 
+    pub fn encoder(&self) -> Option<Encoder> {
+        self.table.as_ref().map(|table| table.encoder().clone())
+    }
+
+    /// Whether the rows go to a pipe whose reader has gone.
+    pub fn is_unread(&self) -> bool {
+        self.table.as_ref().is_some_and(Table::is_unread)
+    }
+
     /// The next rows.
     pub fn add(&mut self, standing: Standing, encoded: &[u8]) -> Result<()> {
         self.table.as_mut().map_or(Ok(()), |table| table.push_encoded(encoded))?;
@@ -198,22 +217,18 @@ impl<'a> Recorder<'a> {
     fn save(&mut self) -> Result<()> {
         let began = Instant::now();
         let (Some(table), Some(path)) = (&mut self.table, &self.checkpoint) else { return Ok(()) };
-        let length = table.save()?;
+        let Prefix { length, hash } = table.save()?;
         let checkpoint = Checkpoint {
             version: VERSION,
+            oldest_version: self.oldest_version,
             identity: self.identity().clone(),
             options: self.options(),
             length,
+            hash: Some(hash),
             seconds: self.earlier_seconds + self.started.elapsed().as_secs_f64(),
-            standing: self.standing.clone(),
+            standing: Cow::Borrowed(&self.standing),
         };
-        let json = serde_json::to_vec(&checkpoint).map_err(|error| Error::Failure(error.to_string()))?;
-        // The user's paths were found good, so whatever fails here is the disk's doing.
-        let created = Destination::new(path, &[]).and_then(|destination| WholeFile::create(&destination));
-        let mut file = created.map_err(|error| Error::Failure(error.to_string()))?;
-        file.put(&json)?;
-        file.sync()?;
-        file.commit()?;
+        checkpoint.write(path)?;
         self.table.iter_mut().for_each(|table| table.working_file().keep(true));
         self.saved = true;
         self.next_save = Instant::now() + INTERVAL.max(began.elapsed() * TIME_PER_SAVING_TIME);
@@ -221,17 +236,13 @@ impl<'a> Recorder<'a> {
     }
 
     fn remove_checkpoint(&mut self) {
-        if let Some(path) = &self.checkpoint {
-            let _ = fs::remove_file(path);
-            // A kill can leave a checkpoint half written.
-            let _ = fs::remove_file(path.with_added_extension("stratc-partial"));
-        }
+        self.checkpoint.as_deref().into_iter().for_each(Checkpoint::remove);
         self.saved = false;
     }
 
     /// Puts the output in its place if the sweep ended well, and otherwise keeps what can be resumed. Gives
     /// `ending`'s value, or `None` after an interruption, and whether there is a checkpoint.
-    pub fn close<T>(mut self, ending: Result<T>, observer: &dyn Observer) -> Result<(Option<T>, bool)> {
+    pub fn close<T>(&mut self, ending: Result<T>, observer: &dyn Observer) -> Result<(Option<T>, bool)> {
         let finish = |value| {
             self.table.as_mut().map_or(Ok(()), |table| table.finish_unless(&|| observer.interrupted()))?;
             Ok(value)

@@ -13,7 +13,7 @@ use crate::job::{Batch, Evaluated, Job};
 use crate::metrics::Calendar;
 use crate::objective::ranking_key;
 use crate::observer::{Observer, Progress};
-use crate::output::Format;
+use crate::output::Encoder;
 use crate::symbols::Shelf;
 
 /// A block of rows runs on one symbol after another, and its figures wait in memory until the last.
@@ -37,7 +37,7 @@ pub(super) struct Runner<'a, T> {
     pub tap: &'a T,
     /// The tap's.
     pub snapshots: Vec<usize>,
-    pub format: Option<Format>,
+    pub encoder: Option<Encoder>,
     pub keeps_cells: bool,
     pub keeps_whole_rows: bool,
     pub keeps_keys: bool,
@@ -141,8 +141,8 @@ impl<T: Tap> Runner<'_, T> {
                 digest.whole_rows.extend_from_slice(&row[..layout.objective.width()]);
             }
             layout.each_written(&row, |cells| {
-                if let Some(format) = self.format {
-                    format.encode(layout.written(), cells, &mut digest.encoded);
+                if let Some(encoder) = &self.encoder {
+                    encoder.encode(cells, &mut digest.encoded);
                 }
                 if self.keeps_cells {
                     digest.cells.extend_from_slice(cells);

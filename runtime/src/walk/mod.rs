@@ -24,13 +24,13 @@ use crate::job::Job;
 use crate::metrics::{Metric, buy_and_hold};
 use crate::objective::Objective;
 use crate::observer::Observer;
-use crate::output::Table;
+use crate::output::{Table, refuse_repeated_names};
+use crate::phases::{Phases, cost_of_check};
 use crate::strategy::Strategy;
 use crate::study::{Check, Study};
 use crate::tables::{destinations, fill};
 use crate::trades;
 use crate::words::counted;
-use crate::workers::Workers;
 
 /// The files of its folds, its trades and its equity.
 pub(crate) fn outputs(study: &Study) -> [&Option<PathBuf>; 3] {
@@ -43,13 +43,17 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let schedule = Schedule::new(&study.walk, &study.job.places)?;
     let objective = Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?;
     let [folds_out, trades_out, equity_out] = destinations(study, outputs(study))?;
+    if folds_out.is_some() {
+        refuse_repeated_names(&result::fold_columns(&strategy, &objective.metrics))?;
+    }
 
-    let workers = Workers::new(study.job.threads)?;
+    let workers = study.workers(observer)?;
     let (mut job, (grid, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         // Training needs only what the objective reads. The choices are run again for the rest.
         let needs = Metric::needs(&objective.read);
         Ok((Rows::survey(&strategy, &workers, observer)?, study.backend(&strategy, needs)?))
     })?;
+    let ready = Phases::when_ready(started.elapsed().as_secs_f64(), backend.effort().compile_seconds);
     let windows = schedule.cut(&mut job, &study.job.places, observer)?;
     grid.timeframes.suit(&strategy, &job.market)?;
     job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
@@ -59,10 +63,12 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let walker = Walker { job: &job, objective: &objective, windows: &windows, rerun, check };
     let (folds, tests): (Vec<_>, Vec<_>) =
         walker.test(&walker.train(&grid, &*backend, observer)?, observer)?.into_iter().unzip();
+    let checking = walker.rerun.checking.seconds(workers.threads().min(folds.len()));
     let checked = walker.rerun.checked.into_inner();
     if checked > 0 {
         let (backend, runs) = (backend.name(), counted(checked, "run"));
-        observer.notice(&format!("checked: the interpreter makes the same trades as {backend} on {runs} of a window"));
+        let notice = format!("checked: the interpreter makes the same trades as {backend} on {runs} of a window");
+        observer.notice(&(notice + &cost_of_check(checking)));
     }
 
     let tested = folds[0].test.start..folds[folds.len() - 1].test.end;
@@ -89,6 +95,7 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
         buy_and_hold: held.map(|held| job.all_metrics(&held, tested.clone())),
         tested,
         checked,
+        phases: Phases { compiling: backend.effort().compile_seconds, checking, ..ready },
         seconds: started.elapsed().as_secs_f64(),
         job,
     };

@@ -10,6 +10,8 @@ use crate::backend::Trade;
 use crate::job::Job;
 use crate::metrics::Metric;
 use crate::output::{Column, Kind, record};
+use crate::phases::Phases;
+use crate::strategy::Strategy;
 use crate::trades;
 
 pub struct Walk {
@@ -39,6 +41,7 @@ pub struct Walk {
     pub buy_and_hold: Option<Vec<f64>>,
     /// How many runs, of one combination on one window, the interpreter confirmed.
     pub checked: u64,
+    pub phases: Phases,
     pub seconds: f64,
 }
 
@@ -78,16 +81,20 @@ impl Fold {
     }
 }
 
+pub(super) fn fold_columns(strategy: &Strategy, metrics: &[Metric]) -> Vec<Column> {
+    let times = ["train_from", "train_to", "test_from", "test_to"].map(|name| Column::new(name, Kind::Time));
+    let figures = |window: &'static str| {
+        let columns = metrics.iter().map(|metric| metric.column());
+        let columns = [Column::new("score", Kind::Number)].into_iter().chain(columns);
+        columns.map(move |column| Column::new(format!("{window}_{}", column.name), column.kind))
+    };
+    let columns = [Column::new("fold", Kind::Whole)].into_iter().chain(times);
+    columns.chain(strategy.param_columns()).chain(figures("train")).chain(figures("test")).collect()
+}
+
 impl Walk {
     pub fn fold_columns(&self) -> Vec<Column> {
-        let times = ["train_from", "train_to", "test_from", "test_to"].map(|name| Column::new(name, Kind::Time));
-        let figures = |window: &'static str| {
-            let columns = self.asked.iter().map(|metric| metric.column());
-            let columns = [Column::new("score", Kind::Number)].into_iter().chain(columns);
-            columns.map(move |column| Column::new(format!("{window}_{}", column.name), column.kind))
-        };
-        let columns = [Column::new("fold", Kind::Whole)].into_iter().chain(times);
-        columns.chain(self.job.strategy.param_columns()).chain(figures("train")).chain(figures("test")).collect()
+        fold_columns(&self.job.strategy, &self.asked)
     }
 
     /// A fold that stays flat has only its number and its times.

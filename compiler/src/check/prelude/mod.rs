@@ -11,6 +11,9 @@ use super::Builtin;
 
 const FILES: [&str; 2] = [include_str!("core.strat"), include_str!("indicators.strat")];
 
+const IN_PERCENT: [&str; 10] =
+    ["roc", "rsi", "stoch_k", "stoch_d", "williams_r", "cci", "mfi", "plus_di", "minus_di", "adx"];
+
 pub(super) struct Function {
     pub name: &'static str,
     /// The text since the function before.
@@ -55,6 +58,11 @@ impl Function {
                 _ => panic!("the prelude's `{}` does not parse: {errors:?}", self.name),
             }
         })
+    }
+
+    /// Whether 5 in its result is 5%.
+    pub fn is_in_percent(&self) -> bool {
+        IN_PERCENT.contains(&self.name)
     }
 
     pub fn signature(&self) -> &'static str {

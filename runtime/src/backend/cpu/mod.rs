@@ -25,6 +25,7 @@ mod summaries;
 mod tests;
 mod touch;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -40,7 +41,8 @@ use stratc_compiler::settle::{Scalars, Variant};
 
 use self::native::Compiled;
 use super::{Backend, Effort, Needs, Outcome, Tile};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::workers::abandonable;
 
 pub struct Cpu {
     program: Arc<Program>,
@@ -57,6 +59,9 @@ type VariantKey = (Vec<Option<bool>>, bool);
 
 /// Whether memory that nothing should read is filled with values that spoil a result, so that tests see such a read.
 const POISONS: bool = cfg!(debug_assertions);
+
+/// So many compile in a few tenths of a second at worst.
+const MAX_NODES_COMPILED_IN_PLACE: usize = 2000;
 
 /// Past this many variants the code is compiled afresh, so that memory stays flat.
 const KEPT_VARIANTS: usize = 512;
@@ -88,20 +93,27 @@ impl Cpu {
         settings.map(|(name, level, chunk)| (name.to_string(), with(level, chunk))).collect()
     }
 
-    fn compile(&self, scalars: &Scalars, key: VariantKey) -> Result<Arc<Compiled>> {
+    fn compile(&self, scalars: &Scalars, key: VariantKey, interrupted: &AtomicBool) -> Result<Arc<Compiled>> {
         let mut known = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(compiled) = known.get(&key) {
             return Ok(compiled.clone());
         }
         let start = Instant::now();
         let options = LoopOptions { needs: self.needs, closes_out: key.1 };
-        let compiled = Arc::new(Compiled::new(Variant::new(&self.program, scalars, &[]), options)?);
+        let variant = Variant::new(&self.program, scalars, &[]);
+        let compile = move || Compiled::new(variant, options);
+        let compiled = Arc::new(if self.is_large() { abandonable(interrupted, compile)? } else { compile() }?);
         if known.len() == KEPT_VARIANTS {
             known.clear();
         }
         known.insert(key, compiled.clone());
         self.spend(Effort { compile_seconds: start.elapsed().as_secs_f64(), ..Effort::default() });
         Ok(compiled)
+    }
+
+    /// Whether compiling could take long enough to keep the user waiting after Ctrl-C.
+    fn is_large(&self) -> bool {
+        self.program.nodes.len() > MAX_NODES_COMPILED_IN_PLACE
     }
 
     fn spend(&self, effort: Effort) {
@@ -111,7 +123,7 @@ impl Cpu {
     /// `offload` says whether a [`SignSource`] will give the sign of a pair of series.
     pub fn plan(&self, tile: &Tile, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Result<Planned> {
         let (graph, code) = self.lower(tile)?;
-        Ok(Planned { plan: graph.plan(offload), code })
+        Ok(Planned { plan: graph.plan_unless(offload, tile.interrupted).ok_or(Error::Interrupted)?, code })
     }
 
     fn lower(&self, tile: &Tile) -> Result<(TileGraph, Vec<Arc<Compiled>>)> {
@@ -119,11 +131,14 @@ impl Cpu {
         let (mut graph, mut scalars) = (TileGraph::new(tile.market.bars().len()), Scalars::default());
         let (mut code, mut numbers) = (Vec::<Arc<Compiled>>::new(), FxHashMap::<VariantKey, usize>::default());
         for combination in tile.combinations {
+            if tile.interrupted.load(Ordering::Relaxed) {
+                return Err(Error::Interrupted);
+            }
             scalars.assign(&self.program, combination);
             let key = (scalars.variant_key(&self.program), closes_out);
             if !numbers.contains_key(&key) {
                 numbers.insert(key.clone(), code.len());
-                code.push(self.compile(&scalars, key.clone())?);
+                code.push(self.compile(&scalars, key.clone(), tile.interrupted)?);
             }
             let number = numbers[&key];
             graph.add(number, &code[number].blueprint, &scalars);
@@ -145,9 +160,13 @@ impl Backend for Cpu {
     }
 
     fn warm_up(&self, combination: &[f64]) {
+        // Nothing could interrupt it here.
+        if self.is_large() {
+            return;
+        }
         let scalars = Scalars::new(&self.program, combination);
         // A failure comes again, and is reported, when the tile runs.
-        let _ = self.compile(&scalars, (scalars.variant_key(&self.program), false));
+        let _ = self.compile(&scalars, (scalars.variant_key(&self.program), false), &AtomicBool::new(false));
     }
 
     fn largest_tile(&self, bars: usize) -> usize {

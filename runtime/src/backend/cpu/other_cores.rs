@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{Cpu, Planned, SignSource, Signs, executor};
 use crate::backend::{Effort, Outcome, Tile};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const CHUNKS_PER_STRETCH: usize = 32;
 const STRETCHES_PER_THREAD: usize = 4;
@@ -30,7 +30,8 @@ pub(super) fn run(cpu: &Cpu, tile: &Tile) -> Result<Vec<Outcome>> {
         sides.iter().all(|side| !stateful[side.index()])
     })?;
     let (graph, code) = cpu.lower(tile)?;
-    let signs = Planned { plan: graph.plan_signs(&planned.plan.offloaded), code };
+    let signs =
+        Planned { plan: graph.plan_signs(&planned.plan.offloaded, tile.interrupted).ok_or(Error::Interrupted)?, code };
     let mut source =
         OtherCores { cpu, tile, signs, pairs: planned.plan.offloaded.len(), bars: 0..0, stretches: Vec::new() };
     cpu.execute(tile, &planned, Some(&mut source))

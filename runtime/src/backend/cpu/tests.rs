@@ -181,3 +181,19 @@ fn a_long_chain_of_lets_does_not_overflow_the_stack() {
         assert!(agreed_trades(&source, walk(4, 100), &[vec![]]) > 5);
     }
 }
+
+fn sum_of_averages(terms: usize) -> stratc_compiler::ir::Program {
+    let sum: Vec<_> = (0..terms).map(|term| format!("wma(close, {})", 30 + term)).collect();
+    check(&format!("long when close > {}", sum.join(" + ")), &[]).unwrap().program
+}
+
+#[test]
+fn planning_a_sum_takes_linear_time_and_can_be_interrupted() {
+    let expansions = |terms, interrupted: bool| {
+        let graph = stratc_compiler::explain::tile_graph(&sum_of_averages(terms), [vec![]].into_iter());
+        graph.plan_unless(&mut |_, _| false, &interrupted.into()).map(|plan| plan.expansions)
+    };
+    let [short, long] = [250, 1000].map(|terms| expansions(terms, false).unwrap());
+    assert!(0 < short && long < 5 * short, "{short} and {long}");
+    assert_eq!(expansions(1000, true), None);
+}

@@ -56,6 +56,7 @@ const isExtreme = value => Math.abs(value) >= 1e12 || (value !== 0 && Math.abs(v
 /** Two decimals, or more where those would hide it. */
 function figure(value) {
   if (value == null) return "–";
+  if (Math.abs(value) === Infinity) return value > 0 ? "∞" : "-∞";
   if (isExtreme(value)) return value.toExponential(2);
   return value !== 0 && Math.abs(value) < 0.1 ? value.toPrecision(2) : fixed(value, 2);
 }

@@ -8,7 +8,7 @@ const rankOf = ({ rank, across }) => (across ? `the ${across} symbol's ${rank}` 
 
 /** Red and green meet at 0 where a figure has a sign. The ends pass over the most extreme cells of a large map. */
 function colourScale(values, { name, lowestFirst }) {
-  const sorted = [...values].sort((a, b) => a - b);
+  const sorted = values.filter(Number.isFinite).sort((a, b) => a - b);
   const tail = Math.floor(sorted.length / 400);
   const [min, max] = [sorted[tail] ?? 0, sorted[sorted.length - 1 - tail] ?? 0];
   const [low, high] = lowestFirst ? [theme.gain, theme.loss] : [theme.loss, theme.gain];
@@ -69,11 +69,13 @@ function drawHeatmap(grid) {
     const { min, max, stops } = colourScale(points.map(point => point.value), shown);
     const isLabelled = map.cells.length <= MAX_LABELLED_CELLS && chart.getWidth() / sides[0].labels.length > 60 && sides[1]?.labels.length <= 22;
     const winner = points.find(isWinner);
+    // An infinite bar is drawn a little past the longest of the others.
+    const longest = 1.2 * points.reduce((most, it) => (Number.isFinite(it.value) ? Math.max(most, Math.abs(it.value)) : most), 0) || 1;
     const plot = y < 0 ? {
       yAxis: axis({ type: "value" }, { formatter: precise }),
       series: [{
         type: "bar", barMaxWidth: 60,
-        data: points.map(it => ({ value: [it.place[0], it.value], itemStyle: { color: it.value < 0 ? theme.loss : theme.accent, ...outline(it) } })),
+        data: points.map(it => ({ value: [it.place[0], Math.max(-longest, Math.min(longest, it.value))], itemStyle: { color: it.value < 0 ? theme.loss : theme.accent, ...outline(it) } })),
       }],
     } : {
       yAxis: category(sides[1], 44),
@@ -114,9 +116,11 @@ function drawHeatmap(grid) {
 }
 
 function drawGrid(grid) {
-  if (grid.heatmap && grid.ranked > 0) drawHeatmap(grid);
+  if (grid.heatmap && grid.ranked > 0 && !grid.is_undefined) drawHeatmap(grid);
   const [shown, filter] = [grid.top.rows.length, grid.where ? ` where ${grid.where}` : ""];
-  const caption = shown === 0
+  const caption = grid.is_undefined
+    ? `There is no winner: ${rankOf(grid)} is undefined for every combination${filter}. They are in grid order.`
+    : shown === 0
     ? `${counted(grid.ranked, "combination")} ranked${filter}, and none to show.`
     : `The best ${whole(shown)} of ${whole(grid.ranked)}${filter}, by ${rankOf(grid)}, ${grid.lowest_first ? "lowest" : "highest"} first.`;
   section("ranking", "Best combinations").append(el("p.note", caption), shown > 0 ? numberedTable(grid.top, { pageRows: 20 }) : "");

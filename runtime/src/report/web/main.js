@@ -84,4 +84,5 @@ function drawReport(report) {
   main.append(el("footer", `Made by stratc ${report.origin.version}. Charts by Apache ECharts ${echarts.version}, whose licence is in this file.`));
 }
 
-drawReport(JSON.parse(document.getElementById("data").textContent));
+const withInfinity = (_, value) => (value?.$infinite ? value.$infinite * Infinity : value);
+drawReport(JSON.parse(document.getElementById("data").textContent, withInfinity));

@@ -55,7 +55,7 @@ function drawFoldCharts(card, { folds, rank }, { parse, show }) {
     ...common,
     xAxis: axis(numbers),
     yAxis: axis({ type: "value", splitNumber: 4 }, { formatter: precise }),
-    series: windows.map(([key, name, color]) => ({ type: "bar", name, color, barMaxWidth: 26, barGap: "8%", data: folds.map(fold => fold[key].score) })),
+    series: windows.map(([key, name, color]) => ({ type: "bar", name, color, barMaxWidth: 26, barGap: "8%", data: folds.map(fold => (Number.isFinite(fold[key].score) ? fold[key].score : null)) })),
   });
 }
 

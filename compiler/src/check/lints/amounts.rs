@@ -1,0 +1,152 @@
+//! Numbers that are given in one unit and read in another.
+
+use stratc_grammar::ast::Expr;
+use stratc_grammar::{Diagnostic, Span};
+
+use super::units::{percent_sources, price_powers};
+use crate::check::checker::Checker;
+use crate::check::graph::Graph;
+use crate::check::params::{Params, Written};
+use crate::ir::{Account, Binary, NodeId, Op, Stage, Unary};
+
+/// What a statement takes its number for.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::check) enum Amount {
+    Fraction,
+    Points,
+    Level,
+    /// As a fraction of equity.
+    Size,
+    Quantity,
+    Fee,
+    Slippage,
+}
+
+/// The values of a constant or of a param.
+#[derive(Clone, Copy)]
+struct Known {
+    least: f64,
+    greatest: f64,
+    written: Written,
+}
+
+/// A message and a hint.
+type Advice = (String, String);
+
+fn advice(message: &str, hint: &str) -> Option<Advice> {
+    Some((message.to_string(), hint.to_string()))
+}
+
+pub(super) fn check_amounts(checker: &mut Checker, params: &Params, amounts: &[(Amount, NodeId, &Expr)]) {
+    let (powers, of_params) = (price_powers(&checker.graph), known_params(params));
+    for &(amount, id, expr) in amounts {
+        let odd_value = || odd_value(amount, known(checker, &of_params, id, expr.span)?);
+        if let Some((message, hint)) = odd_unit(&checker.graph, amount, id, powers[id.index()]).or_else(odd_value) {
+            checker.warn(Diagnostic::warning(expr.span, message).with_hint(hint));
+        }
+    }
+}
+
+/// `roc(close, 20) > 5%` compares with 0.05, where `roc` gives 5.
+pub(super) fn check_percentages(checker: &mut Checker, params: &Params) {
+    if checker.percent_results.is_empty() {
+        return;
+    }
+    let (sources, of_params) = (percent_sources(checker), known_params(params));
+    for (series, limit) in std::mem::take(&mut checker.comparisons).into_iter().flat_map(|[a, b]| [(a, b), (b, a)]) {
+        if let Some(name) = sources[series.id.index()]
+            && let Some(Known { least, greatest, written }) = known(checker, &of_params, limit.id, limit.span)
+            && let value = if -least > greatest { least } else { greatest }
+            && written.has_percent
+            && value != 0.0
+            && value.abs() <= 1.0
+        {
+            let percent = in_percent(value);
+            let warning =
+                Diagnostic::warning(limit.span, format!("`{name}` is already in percent, and {percent}% is {value}"));
+            checker.warn(warning.with_hint(format!("write `{percent}`, with no `%`")));
+        }
+    }
+}
+
+fn in_percent(fraction: f64) -> f64 {
+    (fraction * 1e8).round() / 1e6
+}
+
+fn known_params(params: &Params) -> Vec<Known> {
+    let known = params.list.iter().zip(&params.written).map(|(param, &written)| {
+        let extreme = |pick: fn(f64, f64) -> f64| param.values.iter().copied().fold(param.default, pick);
+        Known { least: extreme(f64::min), greatest: extreme(f64::max), written }
+    });
+    known.collect()
+}
+
+/// Of the node `id`, which is written at `span`.
+fn known(checker: &Checker, of_params: &[Known], id: NodeId, span: Span) -> Option<Known> {
+    let graph = &checker.graph;
+    let param =
+        |id: NodeId| if let Op::Param(index) = graph.node(id).op { of_params.get(index).copied() } else { None };
+    if let Op::Unary(Unary::Negate, x) = graph.node(id).op {
+        return param(x).map(|it| Known { least: -it.greatest, greatest: -it.least, ..it });
+    }
+    let Some(value) = graph.constant(id) else { return param(id) };
+    // A name stands for the constant as it was first written.
+    let [text, first] = [span, graph.node(id).span].map(|span| &checker.source[span.start..span.end]);
+    let has_percent = text.contains('%') || text.parse::<f64>().is_err() && first.contains('%');
+    let written = Written { has_percent, greatest_plain: (!has_percent).then_some(value) };
+    Some(Known { least: value, greatest: value, written })
+}
+
+/// `power` is that of price in the node's unit.
+fn odd_unit(graph: &Graph, amount: Amount, id: NodeId, power: Option<i8>) -> Option<Advice> {
+    match (amount, power) {
+        (Amount::Fraction, Some(1)) => advice(
+            "this is in price units, but is read as a fraction of the price",
+            "add `points` after a distance in price units, or put `at` before a price level",
+        ),
+        (Amount::Size, Some(-1)) => {
+            advice("this is a quantity, but is read as a fraction of the equity", "add `units` after it")
+        }
+        (Amount::Size, _) if is_part_of_equity(graph, id) => advice(
+            "this is an amount of cash, but is read as a fraction of the equity",
+            "write the fraction alone, or divide by the price and add `units`",
+        ),
+        _ => None,
+    }
+}
+
+fn is_part_of_equity(graph: &Graph, id: NodeId) -> bool {
+    let is_equity = |id: NodeId| graph.node(id).op == Op::Account(Account::Equity);
+    let Op::Binary(Binary::Multiply, a, b) = graph.node(id).op else { return is_equity(id) };
+    [(a, b), (b, a)].into_iter().any(|(equity, share)| is_equity(equity) && graph.node(share).stage == Stage::Param)
+}
+
+fn odd_value(amount: Amount, Known { least, greatest, written }: Known) -> Option<Advice> {
+    let (suspicious_from, whole, other_unit) = match amount {
+        Amount::Fraction | Amount::Points if least < 0.0 => {
+            return advice("a negative distance drops every entry", "a distance is positive on either side");
+        }
+        Amount::Size | Amount::Quantity if least < 0.0 || greatest == 0.0 => {
+            return advice("a size of 0 or less drops every entry", "to sell, use `short when` with a positive size");
+        }
+        Amount::Slippage if least < 0.0 => {
+            return advice(
+                "a negative slippage makes every fill better",
+                "slippage is positive for buying and selling",
+            );
+        }
+        Amount::Level if written.has_percent && greatest < 1.0 => {
+            return advice("`at` takes a price, not a distance", "for a distance from the entry, drop the `at`");
+        }
+        Amount::Points if written.has_percent && greatest < 1.0 => {
+            return advice("`points` are price units, not a percentage", "for a share of the price, drop `points`");
+        }
+        Amount::Level | Amount::Points | Amount::Quantity => return None,
+        Amount::Fraction => (1.0, "the price", Some("points")),
+        Amount::Size => (10.0, "the equity", Some("units")),
+        Amount::Fee | Amount::Slippage => (0.05, "the price", None),
+    };
+    let plain = written.greatest_plain.filter(|&plain| plain >= suspicious_from)?;
+    let otherwise = other_unit.map(|unit| format!(", or `{plain} {unit}`")).unwrap_or_default();
+    Some((format!("{plain} means {}% of {whole}", in_percent(plain)), format!("did you mean `{plain}%`{otherwise}?")))
+}

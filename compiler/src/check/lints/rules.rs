@@ -1,0 +1,116 @@
+//! Rules that fire never, too often, or on the wrong side.
+
+use stratc_grammar::{Diagnostic, Span};
+
+use crate::check::checker::Checker;
+use crate::check::graph::Graph;
+use crate::ir::{Account, Binary, Column, Comparison, NodeId, Op, Rules, Side, Stage, StopKind, Unary, WindowKind};
+
+pub(super) fn check_entries(checker: &mut Checker, entries: &[(Side, NodeId, Span)], rules: &Rules) {
+    if entries.is_empty() {
+        let warning = Diagnostic::warning(Span::default(), "this strategy never trades");
+        checker.warn(warning.with_hint("add a rule: `long when CONDITION` or `short when CONDITION`"));
+    }
+    let is_level = levels(&checker.graph);
+    let has_stop = |side| rules.stops.iter().any(|stop| stop.side == side && stop.kind != StopKind::Profit);
+    let stopped: Vec<Side> = Side::BOTH.into_iter().filter(|&side| has_stop(side)).collect();
+    for &(_, _, span) in entries.iter().filter(|(side, id, _)| stopped.contains(side) && is_level[id.index()]) {
+        let warning = Diagnostic::warning(span, "if this still holds after a stop, it enters again at once");
+        checker.warn(warning.with_hint("to wait for a new signal, wrap it in `becomes(...)`"));
+    }
+}
+
+pub(super) fn check_breakouts(checker: &mut Checker) {
+    for id in checker.graph.ids() {
+        if breaks_out_of_its_own_window(&checker.graph, id) {
+            let message = "this is never true, since the window includes the current bar";
+            let warning = Diagnostic::warning(checker.graph.node(id).span, message);
+            checker.warn(warning.with_hint("a breakout looks at the earlier bars: `highest(high, 20)[1]`"));
+        }
+    }
+}
+
+pub(super) fn check_levels_of_both_sides(checker: &mut Checker, levels: &[(NodeId, Span)]) {
+    let reads_position = checker.graph.readers_of(|node| node.op == Op::Account(Account::Position));
+    for &(id, span) in levels {
+        if !reads_position[id.index()] && !suits_either_side(&checker.graph, id) {
+            let message = "this level is for longs and shorts alike, so one side may exit as soon as it enters";
+            let hint = "write a line for each side, with `long` or `short` before `at`";
+            checker.warn(Diagnostic::warning(span, message).with_hint(hint));
+        }
+    }
+}
+
+/// An average and the entry price lie on either side of the price, and a line such as `sar` changes sides by itself.
+fn suits_either_side(graph: &Graph, mut id: NodeId) -> bool {
+    // A memory can be a lag of itself.
+    for _ in graph.ids() {
+        let op = graph.node(id).op;
+        let smoothed = if let Op::Smooth { x, .. } = op { Some(x) } else { super::units::averaged(graph, op) };
+        id = if let Some(x) = smoothed {
+            return !matches!(graph.node(x).op, Op::Column(Column::High | Column::Low));
+        } else if let Op::Lag { x, .. } | Op::Memory(x) | Op::Resample { x, .. } = op {
+            x
+        } else if let Op::If { condition, then, .. } = op {
+            match graph.node(condition).stage {
+                Stage::Param => then,
+                stage => return stage == Stage::Series,
+            }
+        } else if let Op::Binary(Binary::Divide, total, weight) = op {
+            // A midpoint, or a weighted mean such as `vwap`.
+            return matches!(graph.node(total).op, Op::Binary(Binary::Add, ..))
+                || graph.node(weight).stage == Stage::Series;
+        } else {
+            return matches!(op, Op::Column(Column::Open | Column::Close) | Op::Account(Account::EntryPrice));
+        };
+    }
+    false
+}
+
+/// As `close > highest(high, 20)` asks for.
+fn breaks_out_of_its_own_window(graph: &Graph, id: NodeId) -> bool {
+    let (Op::Binary(Binary::Compare(Comparison::Greater), above, below)
+    | Op::Binary(Binary::Compare(Comparison::Less), below, above)) = graph.node(id).op
+    else {
+        return false;
+    };
+    let bounds = |window: NodeId, price: NodeId, extreme: WindowKind, edge: Column| {
+        let Op::Window { kind, x, .. } = graph.node(window).op else { return false };
+        let is_in_the_bar = matches!(graph.node(price).op, Op::Column(Column::Open | Column::Close));
+        kind == extreme && (x == price || is_in_the_bar && graph.node(x).op == Op::Column(edge))
+    };
+    bounds(below, above, WindowKind::Highest, Column::High) || bounds(above, below, WindowKind::Lowest, Column::Low)
+}
+
+/// For each condition, whether it surely is a level, which tends to hold for bars on end. Anything that looks at an
+/// earlier bar or at the account may be an event, or may be waiting on purpose.
+fn levels(graph: &Graph) -> Vec<bool> {
+    let mut levels: Vec<bool> = Vec::with_capacity(graph.nodes.len());
+    for node in &graph.nodes {
+        let is_lag = |id: NodeId| matches!(graph.node(id).op, Op::Lag { .. });
+        let is_fixed = |id: NodeId| graph.node(id).stage == Stage::Param;
+        let level = |id: NodeId| levels[id.index()];
+        levels.push(match node.op {
+            _ if node.stage != Stage::Series => node.stage == Stage::Param,
+            Op::Binary(Binary::Compare(comparison), a, b) => {
+                comparison != Comparison::Equal && !is_lag(a) && !is_lag(b)
+            }
+            Op::Binary(Binary::And, a, b) => level(a) && level(b),
+            Op::Binary(Binary::Or, a, b) => [a, b].into_iter().any(|side| level(side) && !is_fixed(side)),
+            Op::Unary(Unary::Not, x) => level(x),
+            Op::Resample { .. } => true,
+            Op::Literal(_)
+            | Op::Param(_)
+            | Op::Column(_)
+            | Op::Account(_)
+            | Op::Unary(..)
+            | Op::Binary(..)
+            | Op::If { .. }
+            | Op::Lag { .. }
+            | Op::Window { .. }
+            | Op::Smooth { .. }
+            | Op::Memory(_) => false,
+        });
+    }
+    levels
+}
