@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::atomic::AtomicBool;
 
-use crate::backend::interp::Interpreter;
+use crate::backend::interp::{Interpreter, Trace};
 use crate::backend::{Needs, Outcome, Period, Trade};
 use crate::bars::format_time;
 use crate::error::{Error, Result};
@@ -70,6 +70,27 @@ impl Judge<'_> {
     /// Whether [`Judge::disagreement`] would find any, without the cost of describing it.
     pub fn agrees(&self, trades: &[Trade], figures: &[f64], expected: &Outcome) -> bool {
         first_unlike(trades, &expected.trades).is_none() && self.first_wrong_figure(figures, expected).is_none()
+    }
+
+    /// Runs the interpreter over the job's period, and fails unless it makes these trades and figures. There can be
+    /// millions of trades, so it lists its own only to describe a disagreement.
+    pub fn rerun(
+        &self,
+        combination: &[f64],
+        (trades, figures): (&[Trade], &[f64]),
+        watched_lets: &[usize],
+        stop: &AtomicBool,
+    ) -> Result<Trace> {
+        let Job { strategy, market, period, .. } = self.job;
+        let interpreter = Interpreter::new(strategy.program.clone(), Needs::ALL);
+        let (mut rest, mut are_alike) = (trades.iter(), true);
+        let compare = |expected| are_alike &= rest.next().is_some_and(|got| same_trade(got, &expected));
+        let trace = interpreter.follow(market, combination, period, watched_lets, stop, compare)?;
+        if !are_alike || rest.next().is_some() || self.first_wrong_figure(figures, &trace.outcome).is_some() {
+            let expected = interpreter.trace(market, combination, period, &[], stop)?.outcome;
+            self.confirm(combination, (trades, figures), &expected, stop)?;
+        }
+        Ok(trace)
     }
 
     /// Fails with [`Judge::disagreement`], if there is one.

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use serde_json::{Value, json};
 use stratc_compiler::ir::Program;
 use stratc_compiler::settle::Scalars;
 
 use crate::agreement::Judge;
-use crate::backend::interp::Interpreter;
+use crate::backend::interp::{Interpreter, Trace};
 use crate::backend::{Needs, Trade};
 use crate::error::{Error, Result};
 use crate::grid::Screen;
@@ -72,20 +71,19 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
 
     let (checked, checking) =
         (!engine.is_reference() && study.sweep.check != Some(Check::Best(0)), Stopwatch::default());
-    let trace = |stop: &AtomicBool| {
-        let interpreter = Interpreter::new(program.clone(), if checked { Needs::ALL } else { Needs::default() });
-        let trace = || interpreter.trace(&job.market, combination, &job.period, &watched, stop);
-        (checked || !wanted.is_empty()).then(|| checking.time(trace))
-    };
     let (outcome, mut lets, mut equity) = job.workers.once(observer, |stop| {
-        let (outcomes, trace) = rayon::join(|| job.run_tile(&*backend, &combinations, stop), || trace(stop));
-        let (outcome, trace) = (outcomes?.remove(0), trace.transpose()?.unwrap_or_default());
-        if checked {
+        let outcome = job.run_tile(&*backend, &combinations, stop)?.remove(0);
+        let trace = if checked {
             let calendar = &job.calendar(job.period.bars.clone(), &Metric::ALL);
             let judge = Judge { job: &job, backend: backend.name(), metrics: &Metric::ALL, calendar };
-            judge.confirm(combination, (&outcome.trades, &judge.figures(&outcome)), &trace.outcome, stop)?;
-        }
-        Ok((outcome, trace.series.into_iter(), Some(trace.equity)))
+            checking.time(|| judge.rerun(combination, (&outcome.trades, &judge.figures(&outcome)), &watched, stop))?
+        } else if wanted.is_empty() {
+            Trace::default()
+        } else {
+            let interpreter = Interpreter::new(program.clone(), Needs::default());
+            interpreter.trace(&job.market, combination, &job.period, &watched, stop)?
+        };
+        Ok((outcome, trace.series.into_iter(), Some(trace.equity).filter(|_| wanted.contains(&None))))
     })?;
     backend.take_notices().iter().for_each(|notice| observer.notice(notice));
     if checked {

@@ -21,7 +21,8 @@ use crate::walk::{Fold, Walk};
 /// Each fold's series are warmed from the first bar. Past so many bars in all, a walk is drawn without them.
 const MAX_BARS_TRACED: usize = 30_000_000;
 
-/// One combination over the job's period. There can be millions of `trades`, so those of a run are not listed again.
+/// One combination over the job's period. There can be millions of `trades`, so any that are at hand are not
+/// listed again.
 pub(super) fn replay(
     job: &Job,
     combination: &[f64],

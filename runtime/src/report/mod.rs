@@ -21,6 +21,7 @@ use self::grid::{grid, symbols};
 use self::origin::origin;
 use self::page::{clipped, figure, html};
 use crate::audit::{Audit, Finding};
+use crate::backend::Trade;
 use crate::error::Result;
 use crate::job::Job;
 use crate::observer::Observer;
@@ -61,14 +62,15 @@ pub fn of_run(run: &Run, study: &Study, observer: &dyn Observer) -> Result<Strin
 }
 
 pub fn of_sweep(sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<String> {
-    let mut data = swept(Command::Sweep, sweep, study, observer)?;
+    let mut data = swept(Command::Sweep, sweep, None, study, observer)?;
     data["grid"]["shard"] = study.sweep.shard.map(|shard| shard.to_string()).into();
     Ok(html(&data))
 }
 
 /// The sweep's page, under the verdicts.
 pub fn of_audit(audit: &Audit, study: &Study, observer: &dyn Observer) -> Result<String> {
-    let mut data = swept(Command::Audit, &audit.sweep, study, observer)?;
+    let trades = audit.winner.as_ref().map(|winner| &winner.trades[..]);
+    let mut data = swept(Command::Audit, &audit.sweep, trades, study, observer)?;
     let finding = |it: &Finding| json!({ "title": it.title, "grade": it.grade.name(), "text": clipped(&it.text) });
     data["audit"] = json!({
         "verdict": audit.verdict.name(),
@@ -107,13 +109,20 @@ pub fn of_walk(walk: &Walk, study: &Study, observer: &dyn Observer) -> Result<St
     Ok(html(&data))
 }
 
-fn swept(command: Command, sweep: &Sweep, study: &Study, observer: &dyn Observer) -> Result<Value> {
+/// `trades` are the winner's, if they are at hand.
+fn swept(
+    command: Command,
+    sweep: &Sweep,
+    trades: Option<&[Trade]>,
+    study: &Study,
+    observer: &dyn Observer,
+) -> Result<Value> {
     let (job, ranking) = (&sweep.job, &sweep.ranking);
     let mut data = heading(command, &job.strategy.settings(), job, sweep.backend, study);
     let winner = ranking.winner.as_ref().map(|row| &row[..ranking.params]);
     data["grid"] = grid(sweep);
     data["symbols"] = symbols(sweep).into();
-    data["account"] = winner.map(|winner| replay(job, winner, None, observer)).transpose()?.into();
+    data["account"] = winner.map(|winner| replay(job, winner, trades, observer)).transpose()?.into();
     Ok(data)
 }
 

@@ -28,7 +28,6 @@ struct Rerun<'a> {
     layout: &'a Layout,
     /// The sweep's kind of backend, but keeping its trades.
     backend: Box<dyn Backend>,
-    interpreter: Box<dyn Backend>,
 }
 
 impl<'a> Checker<'a> {
@@ -39,8 +38,7 @@ impl<'a> Checker<'a> {
             return Ok(unchecked);
         }
         let (program, needs) = (&job.strategy.program, Needs { trade_list: true, ..Metric::needs(layout.metrics()) });
-        let (backend, interpreter) = (engine.build(program, needs)?, Engine::Interp.build(program, needs)?);
-        Ok(Checker { rerun: Some(Rerun { layout, backend, interpreter }), ..unchecked })
+        Ok(Checker { rerun: Some(Rerun { layout, backend: engine.build(program, needs)? }), ..unchecked })
     }
 
     /// The wall time of the checks so far, in a sweep that kept so many threads busy.
@@ -89,10 +87,9 @@ impl Rerun<'_> {
 
     /// The trades come from a second run of the backend, and the `figures` from the sweep itself.
     fn confirm(&self, judge: &Judge, combinations: &[Vec<f64>], figures: &[Vec<f64>], stop: &AtomicBool) -> Result<()> {
-        let run = |backend: &dyn Backend| judge.job.run_tile(backend, combinations, stop);
-        let (expected, got) = rayon::join(|| run(&*self.interpreter), || run(&*self.backend));
-        for (index, (expected, got)) in expected?.iter().zip(&got?).enumerate() {
-            judge.confirm(&combinations[index], (&got.trades, &figures[index]), expected, stop)?;
+        let outcomes = judge.job.run_tile(&*self.backend, combinations, stop)?;
+        for ((combination, figures), outcome) in combinations.iter().zip(figures).zip(&outcomes) {
+            judge.rerun(combination, (&outcome.trades, figures), &[], stop)?;
         }
         Ok(())
     }

@@ -124,6 +124,10 @@ impl Ledger {
         }
     }
 
+    pub fn take_closed_trades(&mut self) -> impl Iterator<Item = Trade> {
+        self.trades.iter_mut().flat_map(|closed| closed.drain(..))
+    }
+
     pub fn into_outcome(self, snapshots: Vec<Tally>) -> Outcome {
         let trades = self.trades.map(|closed| closed.into_iter().chain(self.position).collect());
         Outcome { tally: self.tally, snapshots, trades: trades.unwrap_or_default() }

@@ -18,7 +18,7 @@ use stratc_compiler::ir::{NodeId, Program};
 use stratc_compiler::settle::{Scalars, Variant};
 use trader::Trader;
 
-use super::{Backend, Needs, Outcome, Period, Reason, Tile};
+use super::{Backend, Needs, Outcome, Period, Reason, Tile, Trade};
 use crate::error::{Error, Result};
 use crate::market::Market;
 
@@ -52,15 +52,34 @@ impl Interpreter {
         watched_lets: &[usize],
         interrupted: &AtomicBool,
     ) -> Result<Trace> {
+        let mut trades = Vec::new();
+        let mut trace =
+            self.follow(market, combination, period, watched_lets, interrupted, |trade| trades.push(trade))?;
+        trace.outcome.trades = trades;
+        Ok(trace)
+    }
+
+    /// The same, but it keeps no trade: `take` gets each in turn.
+    pub fn follow(
+        &self,
+        market: &Market,
+        combination: &[f64],
+        period: &Period,
+        watched_lets: &[usize],
+        interrupted: &AtomicBool,
+        mut take: impl FnMut(Trade),
+    ) -> Result<Trace> {
         let (variant, scalars) = self.settle(combination, watched_lets)?;
         let setting = Setting { program: &variant.program, scalars: &scalars, market };
         let watched: Vec<NodeId> = watched_lets.iter().map(|&index| variant.program.lets[index].value).collect();
         let column = || Vec::with_capacity(period.bars.len());
         let (mut equity, mut series) = (column(), watched.iter().map(|_| column()).collect::<Vec<_>>());
-        let outcome = self.run_period(setting, period, &watched, interrupted, |graph, recorded| {
-            equity.push(recorded);
+        let mut outcome = self.run_period(setting, period, &watched, interrupted, |graph, ledger| {
+            equity.push(ledger.tally.equity);
+            ledger.take_closed_trades().for_each(&mut take);
             series.iter_mut().zip(&watched).for_each(|(values, &id)| values.push(graph.value(id)));
         })?;
+        outcome.trades.drain(..).for_each(take);
         Ok(Trace { outcome, equity, series })
     }
 
@@ -76,14 +95,14 @@ impl Interpreter {
         Ok((variant, scalars))
     }
 
-    /// `observe` gets the nodes and the recorded equity after each bar of the period.
+    /// `observe` gets the nodes and the account after each bar of the period.
     fn run_period(
         &self,
         setting: Setting,
         period: &Period,
         watched: &[NodeId],
         interrupted: &AtomicBool,
-        mut observe: impl FnMut(&Graph, f64),
+        mut observe: impl FnMut(&Graph, &mut Ledger),
     ) -> Result<Outcome> {
         let Setting { program: Program { rules, .. }, scalars, market } = setting;
         let mut graph = Graph::new(setting, [&rules.roots(), watched].concat())?;
@@ -115,7 +134,7 @@ impl Interpreter {
             advance_series(&mut graph, bar)?;
             trader.close(bar, &mut graph, session_end.or(period_end));
             trader.ledger.record(market.bars().close[bar], ends_day || ends_period);
-            observe(&graph, trader.ledger.tally.equity);
+            observe(&graph, &mut trader.ledger);
         }
         Ok(trader.ledger.into_outcome(snapshots))
     }
