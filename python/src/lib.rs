@@ -12,7 +12,7 @@ use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
-use stratc_runtime::bars::Column;
+use stratc_runtime::bars::{Column, widen};
 use stratc_runtime::error::Error;
 use stratc_runtime::study::Settings;
 
@@ -50,16 +50,22 @@ struct Kept {
 }
 
 fn column((name, kind, values): GivenColumn) -> PyResult<(String, Column)> {
-    let times = || PyBuffer::<i64>::get(&values)?.to_vec(values.py());
     let column = match kind.as_str() {
-        "time" => Column::Time(times()?),
-        "local_time" => Column::LocalTime(times()?),
+        "zoned_time" => {
+            let (times, seconds_east): (Bound<PyAny>, i32) = values.extract()?;
+            Column::ZonedTime(PyBuffer::<i64>::get(&times)?.to_vec(values.py())?, seconds_east)
+        }
+        "local_time" => Column::LocalTime(PyBuffer::<i64>::get(&values)?.to_vec(values.py())?),
         "number" => Column::Numbers(PyBuffer::<f64>::get(&values)?.to_vec(values.py())?),
+        "float32" => {
+            Column::Numbers(PyBuffer::<f32>::get(&values)?.to_vec(values.py())?.into_iter().map(widen).collect())
+        }
         _ => Column::Text(values.extract()?),
     };
     Ok((name, column))
 }
 
+/// The summary, the tables, and whether the times of a frame with a zone have become dates.
 #[pyfunction]
 fn execute<'py>(
     py: Python<'py>,
@@ -69,7 +75,7 @@ fn execute<'py>(
     kept: Kept,
     watcher: Py<PyAny>,
     transport: Option<Py<PyAny>>,
-) -> PyResult<(String, Vec<GivenTable<'py>>)> {
+) -> PyResult<(String, Vec<GivenTable<'py>>, bool)> {
     let options = serde_json::from_str(options).map_err(|error| PyValueError::new_err(error.to_string()))?;
     let columns = columns.map(|columns| columns.into_iter().map(column).collect::<PyResult<Vec<_>>>()).transpose()?;
     let raised = Raised::default();
@@ -80,15 +86,15 @@ fn execute<'py>(
         study.sweep.keep_rows = kept.rows && !study.sweep.resume;
         study.report.report = kept.report.or(study.report.report);
         study.job.cluster = transport.map(|transport| Transport::shared(transport, &raised));
-        columns.map_or(Ok(()), |columns| study.use_columns(columns, &caller))?;
-        commands::execute(command, &study, &caller)
+        let timeline = columns.map(|columns| study.use_columns(columns, &caller)).transpose()?;
+        Ok((commands::execute(command, &study, &caller)?, timeline.is_some_and(|it| it.has_local_dates)))
     });
     // Whatever Python raised is why the job stopped.
-    let (summary, tables) = raised.take().map_or_else(|| answer.map_err(exception), Err)?;
+    let ((summary, tables), has_local_dates) = raised.take().map_or_else(|| answer.map_err(exception), Err)?;
     let give = |Table { name, columns, cells }| {
         (name, serde_json::json!(columns).to_string(), PyByteArray::new(py, bytemuck::cast_slice(&cells)))
     };
-    Ok((summary, tables.into_iter().map(give).collect()))
+    Ok((summary, tables.into_iter().map(give).collect(), has_local_dates))
 }
 
 #[pyfunction]

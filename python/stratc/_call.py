@@ -67,12 +67,13 @@ def call(
         watcher = stack.enter_context(closing(_Watcher(_is_watched() if progress is None else progress)))
         native = columns.native if columns else None
         kept: _native._Kept = {"rows": rows, "report": str(page) if report is True else None}
-        summary, tables = _native.execute(command, json.dumps(study), native, kept, watcher, transport)
+        summary, tables, has_dates = _native.execute(command, json.dumps(study), native, kept, watcher, transport)
         shown = Report(page.read_text("utf-8")) if page else None
 
     # Times come back as they were given, so that results line up with the frame.
     zone = columns.zone if columns and (columns.zone or "data_timezone" not in study) else UTC
-    return Answer(json.loads(summary), {name: frame_of(heads, cells, zone) for name, heads, cells in tables}, shown)
+    frames = {name: frame_of(heads, cells, zone, has_dates=has_dates) for name, heads, cells in tables}
+    return Answer(json.loads(summary), frames, shown)
 
 
 def _is_path(value: object) -> bool:

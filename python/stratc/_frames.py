@@ -38,9 +38,14 @@ def columns_of(data: object, *, has_date_format: bool) -> Columns:
         array, zone = _array(name, values)
         if array.dtype.kind == "M":
             ms = array.astype("datetime64[ms]", copy=False).view(np.int64)
-            columns.native.append((name, "local_time" if zone is None else "time", ms))
+            if zone is None:
+                columns.native.append((name, "local_time", ms))
+            else:
+                columns.native.append((name, "zoned_time", (ms, _seconds_east(array, zone))))
             if not has_times:
                 has_times, columns.zone = True, zone
+        elif array.dtype == np.float32:
+            columns.native.append((name, "float32", np.require(array, np.float32, "A")))
         elif array.dtype.kind in "fiub":
             columns.native.append((name, "number", np.require(array, np.float64, "A")))
         elif not has_date_format and (times := _iso_times(array)) is not None:
@@ -48,6 +53,13 @@ def columns_of(data: object, *, has_date_format: bool) -> Columns:
         else:
             columns.native.append((name, "text", _texts(array)))
     return columns
+
+
+def _seconds_east(times: NDArray[Any], zone: tzinfo | str) -> int:
+    """The zone's offset at the first of these times in UTC, by which a daily bar's midnight is known."""
+    first = next((time for time in times if not np.isnat(time)), None)
+    offset = None if first is None else pd.Timestamp(first).tz_localize(UTC).tz_convert(zone).utcoffset()
+    return int(offset.total_seconds()) if offset else 0
 
 
 def _polars() -> Any:
@@ -109,7 +121,8 @@ def _array(name: str, values: Any) -> tuple[NDArray[Any], tzinfo | str | None]:
         zone = getattr(series.dt, "tz", None) if "date32" not in str(series.dtype) else None
         return (series if zone is None else series.dt.tz_convert(None)).to_numpy("datetime64[ms]"), zone
     if series.dtype.kind in "fiub":
-        return series.to_numpy(np.float64, na_value=np.nan), None
+        is_float32 = series.dtype.kind == "f" and getattr(series.dtype, "itemsize", None) == 4
+        return series.to_numpy(np.float32 if is_float32 else np.float64, na_value=np.nan), None
     return np.asarray(series, object), None
 
 
@@ -125,16 +138,20 @@ def _texts(array: NDArray[Any]) -> list[str]:
     return list(map(str, np.where(pd.isna(array), "", array.astype(object)).tolist()))
 
 
-def frame_of(columns: str, cells: bytearray, zone: tzinfo | str | None) -> pd.DataFrame:
-    """A native table, whose cells are all floats, with each column in its own type."""
+def frame_of(columns: str, cells: bytearray, zone: tzinfo | str | None, *, has_dates: bool) -> pd.DataFrame:
+    """A native table, whose cells are all floats, with each column in its own type.
+
+    With `has_dates`, its times are dates, each of which becomes its own midnight in the zone.
+    """
     described = json.loads(columns)
     by_column = np.frombuffer(cells, np.float64).reshape(-1, len(described)).T
-    typed = (_typed(values, column["kind"], zone) for column, values in zip(described, by_column, strict=True))
+    kinds = (column["kind"] for column in described)
+    typed = (_typed(values, kind, zone, has_dates) for kind, values in zip(kinds, by_column, strict=True))
     # A param may have the name of another column.
     return pd.DataFrame(dict(enumerate(typed))).set_axis([column["name"] for column in described], axis="columns")
 
 
-def _typed(values: NDArray[np.float64], kind: Any, zone: tzinfo | str | None) -> Any:
+def _typed(values: NDArray[np.float64], kind: Any, zone: tzinfo | str | None, has_dates: bool) -> Any:
     if kind == "number":
         # An infinite ratio is missing, as it is in a file.
         return np.where(np.isinf(values), np.nan, values)
@@ -147,6 +164,9 @@ def _typed(values: NDArray[np.float64], kind: Any, zone: tzinfo | str | None) ->
             return pd.arrays.BooleanArray(whole == 1, missing) if missing.any() else whole == 1
         case "time":
             times = pd.DatetimeIndex(np.where(missing, np.datetime64("NaT", "ms"), whole.view("datetime64[ms]")))
+            if zone is not None and has_dates:
+                # Where clocks change at midnight, a day starts at the first time that it has.
+                return times.tz_localize(zone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
             return times if zone is None else times.tz_localize(UTC).tz_convert(zone)
         case _:
             names = dict(kind["named"])

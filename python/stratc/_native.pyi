@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 __version__: str
 
 _Column: TypeAlias = (
-    tuple[str, Literal["time", "local_time"], NDArray[np.int64]]
+    tuple[str, Literal["zoned_time"], tuple[NDArray[np.int64], int]]
+    | tuple[str, Literal["local_time"], NDArray[np.int64]]
     | tuple[str, Literal["number"], NDArray[np.float64]]
+    | tuple[str, Literal["float32"], NDArray[np.float32]]
     | tuple[str, Literal["text"], list[str]]
 )
 
@@ -38,5 +40,5 @@ def execute(
     kept: _Kept,
     watcher: _Watcher,
     transport: _Transport | None,
-) -> tuple[str, list[tuple[str, str, bytearray]]]: ...
+) -> tuple[str, list[tuple[str, str, bytearray]], bool]: ...
 def main(arguments: list[str]) -> int: ...

@@ -28,6 +28,7 @@ FORMS = {
     "epochs": lambda it: it.set_axis(it.index.as_unit("ns").astype("int64").rename(None)),
     "capitals": lambda it: it.rename(columns=str.title).rename_axis("Date"),
     "ticker level": lambda it: pd.concat({"ACME": it}, axis="columns").swaplevel(axis="columns"),
+    "a ticker like a role": lambda it: pd.concat({"C": it}, axis="columns").swaplevel(axis="columns").reset_index(),
     "symbol level": lambda it: pd.concat({"ACME": it}, names=["symbol"]),
     "nullable": lambda it: it.convert_dtypes(),
     "decimals": lambda it: it.map(lambda price: Decimal(str(price))),
@@ -59,7 +60,7 @@ def test_a_series_is_the_close(daily):
 
 def test_times_come_back_in_the_frame_s_zone():
     strategy = 'timezone "America/New_York"\nlong when hour == 10 and minute == 0\nexit when hour == 11\nfill close'
-    utc = read(INTRADAY, index_col="time", parse_dates=True).tz_localize("UTC")
+    utc = read(INTRADAY, index_col="time_utc", parse_dates=True).rename_axis("time").tz_localize("UTC")
     local = utc.tz_convert("America/New_York")
     entries = stratc.run(strategy, local).trades["entry_time"]
     assert set(entries.dt.hour) == {10} and entries.isin(local.index).all()
@@ -67,6 +68,39 @@ def test_times_come_back_in_the_frame_s_zone():
     assert (
         list(naive.trades["entry_time"]) == list(stratc.run(strategy, INTRADAY).trades["entry_time"]) == list(entries)
     )
+
+
+@pytest.mark.parametrize("zone", ["America/Los_Angeles", "Europe/Berlin", "Asia/Tokyo"])
+def test_daily_bars_keep_their_dates_in_every_zone(daily, zone):
+    strategy = 'timezone "America/New_York"\nlong when weekday == 5\nexit when weekday == 2\nfill close'
+    local = daily.tz_localize(zone)
+    polars = pl.read_csv(DAILY).with_columns(pl.col("time").str.to_datetime().dt.replace_time_zone(zone))
+    fridays = [day for day in local.index if day.weekday() == 4]
+    for bars in [local, polars]:
+        entries = stratc.run(strategy, bars, from_=fridays[1], to=fridays[30]).trades["entry_time"]
+        assert list(entries) == fridays[1:31]
+
+
+def test_a_float32_is_its_shortest_decimal(daily):
+    expected = stratc.run(CROSS, daily).trades
+    polars = pl.read_csv(DAILY).with_columns(pl.col("open", "high", "low", "close").cast(pl.Float32))
+    for bars in [daily.astype("float32"), daily.astype("Float32"), polars]:
+        got = stratc.run(CROSS, bars).trades
+        assert list(got["entry_price"]) == list(expected["entry_price"])
+
+
+def test_bars_are_adjusted_resampled_and_moved_to_their_opens():
+    def opens(bars, **options):
+        return stratc.run("let o = open\nlong when o > 0", bars, series="o", **options).series["o"].to_dict()
+
+    times = pd.date_range("2024-01-02 08:00", periods=3, freq="h", tz="Asia/Tokyo")
+    bars = pd.DataFrame({"Close": [10.0, 12.0, 14.0], "Adj Close": [5.0, 6.0, 7.0]}, times)
+    assert opens(bars, adjust=True) == dict(zip(times, [5, 6, 7], strict=True))
+    assert list(opens(bars, stamped="end")) == list(times - pd.Timedelta(hours=1))
+    assert opens(bars, resample=pd.Timedelta(hours=2)) == {times[0] - pd.Timedelta(hours=1): 10, times[1]: 12}
+    assert opens(bars, resample="1d", data_timezone="Asia/Tokyo") == {times[0].normalize(): 10}
+    with pytest.raises(stratc.InputError, match="resample"):
+        opens(bars, resample="5min")
 
 
 def test_times_as_text_are_read_as_a_file_s_are():

@@ -109,9 +109,9 @@ impl Strategy {
     }
 
     /// The columns that it reads besides times and prices.
-    pub fn wanted(&self) -> Wanted {
+    pub fn wanted(&self, bar_length: Option<i64>) -> Wanted {
         let volume = self.program.nodes.iter().any(|node| node.op == Op::Column(Column::Volume));
-        Wanted { inputs: self.program.inputs.clone(), volume }
+        Wanted { inputs: self.program.inputs.clone(), volume, bar_length }
     }
 
     /// What `run` uses: each param's default, or the one value that it was given.

@@ -69,6 +69,6 @@ def daily() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    for name, rows in [("intraday.csv", intraday()), ("daily.csv", daily())]:
-        lines = ["time,open,high,low,close,volume", *rows, ""]
+    for name, times, rows in [("intraday.csv", "time_utc", intraday()), ("daily.csv", "time", daily())]:
+        lines = [f"{times},open,high,low,close,volume", *rows, ""]
         Path(__file__).with_name(name).write_text("\n".join(lines), encoding="utf-8", newline="\n")

@@ -32,11 +32,20 @@ fn harmless_faults_get_one_line() {
 }
 
 #[test]
-fn a_close_of_zero_is_pointed_out() {
+fn rows_may_leave_out_the_volume_at_their_end() {
+    let rows = "2024-01-02,10,12,9,11\n2024-01-03,11,13,10,12,700\n2024-01-04,12,13,10,12";
+    let json = r#"[["2024-01-02",10,12,9,11],["2024-01-03",11,13,10,12,700],["2024-01-04",12,13,10,12]]"#;
+    let listed = ["columns=time,open,high,low,close,volume"];
+    for (text, flags) in [(&*format!("{HEADER}{rows}"), &[][..]), (rows, &[]), (rows, &listed), (json, &[])] {
+        let expected = "2024-01-02 00:00:00,10,12,9,11,NaN\n2024-01-03 00:00:00,11,13,10,12,700\n\
+                        2024-01-04 00:00:00,12,13,10,12,NaN\n";
+        assert_eq!(show(&load(text, flags).bars), expected, "{text}");
+    }
     assert_eq!(
-        load("date,close\n2024-01-30,1\n2024-01-31,0\n", &[]).notices,
-        ["a: kept 1 bar with a close of 0, first at line 3"]
+        load(rows, &[]).notices,
+        ["a: took the fields that 2 rows left out at the end as missing, first at line 1"]
     );
+    refused(format!("{HEADER}2024-01-02,10,12,9\n{CLEAN}"), &[], &["a:2: the row is cut short"]);
 }
 
 #[test]

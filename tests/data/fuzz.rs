@@ -54,6 +54,9 @@ const FLAGS: &[&str] = &[
     "columns=date,time,close",
     "columns=close=2,time=1,symbol=3",
     "input=open",
+    "adjust",
+    "stamped=end",
+    "resample-ms=60000",
 ];
 
 fn mutate(bytes: &mut Vec<u8>, random: &mut ChaCha8Rng) {
@@ -86,9 +89,8 @@ fn assert_sound(bars: &Bars) {
 #[test]
 fn mutated_files_give_sound_bars_or_a_message() {
     let rounds = std::env::var("STRATC_FUZZ_ROUNDS").map_or(600, |rounds| rounds.parse().unwrap());
-    let binary = ["zoned_index.parquet", "mixed_types.parquet", "epoch.feather", "bars.csv.gz", "months.zip"];
     let mut samples: Vec<_> = layouts::samples().into_iter().map(String::into_bytes).collect();
-    samples.extend(binary.map(|name| std::fs::read(fixture(name)).unwrap()));
+    samples.extend(layouts::BINARY.map(|name| std::fs::read(fixture(name)).unwrap()));
     let mut read = 0;
     for seed in 0..rounds {
         let mut random = ChaCha8Rng::seed_from_u64(seed);

@@ -141,6 +141,21 @@ const JSON: &[(&str, &str, &str)] = &[
     ),
 ];
 
+pub const BINARY: [&str; 12] = [
+    "zoned_index.parquet",
+    "mixed_types.parquet",
+    "brotli.parquet",
+    "epoch.feather",
+    "rare_types.feather",
+    "bars.csv.gz",
+    "months.zip",
+    "bzip2.zip",
+    "lzma.zip",
+    "bars.xlsx",
+    "bars.xls",
+    "bars.ods",
+];
+
 pub fn samples() -> Vec<String> {
     let delimited = DELIMITED.iter().map(|(head, row, foot)| format!("{head}{}\n{foot}", rows(row).join("\n")));
     let json = JSON.iter().map(|(head, row, foot)| format!("{head}{}{foot}", rows(row).join(",")));
@@ -177,7 +192,7 @@ fn every_layout_gives_the_same_bars_with_any_line_end() {
 #[test]
 fn binary_files_and_archives_give_the_same_bars() {
     let (options, wanted) = options(&[]);
-    for name in ["zoned_index.parquet", "mixed_types.parquet", "epoch.feather", "bars.csv.gz", "months.zip"] {
+    for name in BINARY {
         assert_eq!(show(&bars::read(&[fixture(name)], &options, &wanted).unwrap().bars), CLEAN, "{name}");
     }
 }

@@ -1,10 +1,19 @@
-//! Reading bars. The files in `files/` hold the bars of `CLEAN`, as pyarrow, gzip and zip write them.
+//! Reading bars. The files in `files/` mostly hold the bars of `CLEAN`, as pyarrow, spreadsheet libraries, gzip
+//! and zip write them.
 
+mod adjust;
 mod command;
+mod dates;
 mod faults;
+mod formats;
 mod fuzz;
 mod layouts;
+mod notices;
+mod resample;
+mod roles;
+mod stamped;
 mod times;
+mod zeros;
 
 use std::path::{Path, PathBuf};
 
@@ -31,8 +40,12 @@ fn options(flags: &[&str]) -> (ReadOptions, Wanted) {
         data_timezone: values("data-timezone=").next(),
         encoding: values("encoding=").next(),
         decimal: values("decimal=").next(),
+        sheet: values("sheet=").next(),
+        adjust: flags.contains(&"adjust"),
+        resample: values("resample-ms=").next().map(|ms| ms.parse().unwrap()),
+        stamped: values("stamped=").next().map(|edge| edge.parse().unwrap()),
     };
-    (options, Wanted { inputs: values("input=").collect(), volume: true })
+    (options, Wanted { inputs: values("input=").collect(), volume: true, bar_length: None })
 }
 
 /// Reads files named `a`, `b` and so on. Any error must be the user's.
@@ -55,6 +68,21 @@ fn load(text: &str, flags: &[&str]) -> Loaded {
         Ok(loaded) => loaded,
         Err(message) => panic!("{message}\n{text}"),
     }
+}
+
+#[track_caller]
+fn shown(text: &str, flags: &[&str]) -> String {
+    show(&load(text, flags).bars)
+}
+
+#[track_caller]
+fn times(text: &str, flags: &[&str]) -> Vec<String> {
+    load(text, flags).bars.time.into_iter().map(|time| format_time(time).replace(" 00:00:00", "")).collect()
+}
+
+/// A file with these times, and closes from 100 up.
+fn closes_at(times: &[&str]) -> String {
+    times.iter().zip(100..).fold("time,close\n".into(), |text, (time, close)| format!("{text}{time},{close}\n"))
 }
 
 fn show(bars: &Bars) -> String {

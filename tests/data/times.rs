@@ -3,6 +3,7 @@
 use stratc_runtime::bars::{format_time, parse_time};
 
 use super::{load, refused};
+use crate::cli::folder::{Folder, texts};
 
 fn file(cells: &[&str]) -> String {
     cells.iter().zip(1..).fold("date;close\n".into(), |text, (cell, close)| format!("{text}{cell};{close}\n"))
@@ -85,6 +86,32 @@ fn a_zone_applies_to_times_with_no_offset() {
     check(&["2024-03-10 02:30Z"], &zone, &["2024-03-10 02:30:00"]);
     refused(file(&["2024-03-10 02:30Z", "2024-03-10 03:30"]), &[], &["a:3:", "no offset"]);
     refused(file(&autumn), &["data-timezone=Mars/Olympus"], &["--data-timezone", "`Mars/Olympus`"]);
+}
+
+#[test]
+fn zones_named_for_their_winter_time_have_summer_time() {
+    let seasons = ["2024-01-15 09:00", "2024-07-01 10:00"];
+    for (zone, winter, summer) in
+        [("CET", 8, 8), ("EET", 7, 7), ("WET", 9, 9), ("MET", 8, 8), ("US/Eastern", 14, 14), ("EST", 14, 15)]
+    {
+        let expected = [format!("2024-01-15 {winter:02}:00:00"), format!("2024-07-01 {summer:02}:00:00")];
+        check(&seasons, &[&format!("data-timezone={zone}")], &[&expected[0], &expected[1]]);
+    }
+    let cells = ["2024-07-01 09:00 CET", "2024-10-27 02:30 CEST", "2024-10-27 02:30 CET"];
+    check(&cells, &[], &["2024-07-01 07:00:00", "2024-10-27 00:30:00", "2024-10-27 01:30:00"]);
+}
+
+#[test]
+fn the_zones_of_the_machine_are_not_read() {
+    let folder = Folder::new();
+    // To this database, Tokyo is at UTC.
+    let utc = [&b"TZif"[..], &[0; 35], &[1, 0, 0, 0, 4], &[0; 6], b"UTC\0"].concat();
+    folder.write("zones/Asia/Tokyo", utc);
+    folder.write("t.csv", "time,close\n2024-07-01 09:00,1\n2024-07-01 10:00,2\n");
+    folder.write("s.strat", "timezone \"US/Eastern\"\nlet h = hour\nlong when h > 0");
+    let mut command = folder.command("run s.strat --data t.csv --data-timezone Asia/Tokyo --series h");
+    let (out, errors) = texts(&command.env("TZDIR", folder.path("zones")).output().unwrap());
+    assert_eq!(out, "time,h\n2024-07-01 00:00:00,20\n2024-07-01 01:00:00,21\n", "{errors}");
 }
 
 #[test]

@@ -85,7 +85,8 @@ fn sound_strategies_get_no_warning() {
     }
 }
 
-const FULL: DataFacts = DataFacts { bars: 1_000, has_range: true, has_volume: true, bar_seconds: 60.0 };
+const FULL: DataFacts =
+    DataFacts { bars: 1_000, has_range: true, has_volume: true, has_only_zero_volume: false, bar_seconds: 60.0 };
 
 fn about_data(source: &str, facts: DataFacts) -> Vec<String> {
     let program = accept(source).program;

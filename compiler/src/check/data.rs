@@ -11,6 +11,7 @@ pub struct DataFacts {
     /// Whether the data has highs and lows of its own.
     pub has_range: bool,
     pub has_volume: bool,
+    pub has_only_zero_volume: bool,
     pub bar_seconds: f64,
 }
 
@@ -34,6 +35,9 @@ pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, facts: DataFacts)
     if !facts.has_volume {
         let message = "this reads the volume, and the data has none";
         warn(reader(&[Column::Volume]), message, "use data with a `volume` column");
+    } else if facts.has_only_zero_volume {
+        let message = "this reads the volume, which is 0 on every bar of the data";
+        warn(reader(&[Column::Volume]), message, "sources of currencies and indices often have none: use other data");
     }
     if let Some((id, bars)) = never_warm(variant, scalars, facts) {
         let message =

@@ -5,8 +5,8 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::Bars;
 use super::place::{Origin, Place};
+use super::{Bars, zeros};
 use crate::error::Result;
 use crate::words::counted;
 
@@ -43,11 +43,7 @@ pub fn check(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Res
     if all_sound(bars) {
         return Ok(());
     }
-    let mut zeros = (0..bars.len()).filter(|&row| bars.close[row] == 0.0);
-    if let Some(row) = zeros.next() {
-        let (bars, number) = (counted(zeros.count() as u64 + 1, "bar"), origin.place(row).number());
-        notices.push(format!("kept {bars} with a close of 0, first at {} {number}", origin.unit()));
-    }
+    zeros::mend(bars, origin, notices);
     mend(bars, origin, notices)
 }
 
@@ -67,6 +63,7 @@ fn all_sound(bars: &Bars) -> bool {
             [bars.open(), bars.high(), bars.low(), &bars.close].map(|all| &all[rows.clone()]);
         let is_sound = |(((&open, &high), &low), &close): (((&f64, &f64), &f64), &f64)| {
             (close != 0.0)
+                & (low != 0.0)
                 & (f64::MIN <= low)
                 & (low <= open)
                 & (low <= close)

@@ -12,7 +12,8 @@ use super::time::format_time;
 use crate::error::Result;
 use crate::words::counted;
 
-pub fn join(mut tables: Vec<Table>, notices: &mut Vec<String>) -> Result<Bars> {
+/// Ticks that share a time become one bar.
+pub fn join(mut tables: Vec<Table>, has_ticks: bool, notices: &mut Vec<String>) -> Result<Bars> {
     if let [only] = &mut tables[..]
         && only.empty_rows == 0
         && is_tidy(&only.bars)
@@ -20,6 +21,9 @@ pub fn join(mut tables: Vec<Table>, notices: &mut Vec<String>) -> Result<Bars> {
         return Ok(std::mem::take(&mut only.bars));
     }
     check_alike(&tables, notices)?;
+    if has_ticks {
+        refuse_overlap(&tables)?;
+    }
     let total: usize = tables.iter().map(|table| table.bars.len()).sum();
     if total > MAX_ROWS {
         return Err(too_many_rows(&tables[0].origin.name));
@@ -32,14 +36,41 @@ pub fn join(mut tables: Vec<Table>, notices: &mut Vec<String>) -> Result<Bars> {
         origins.push((start, table.origin));
     }
     order.sort_by_key(|&row| bars.time[row as usize]);
-    drop_repeats(&mut order, &bars, &origins, notices)?;
+    if !has_ticks {
+        drop_repeats(&mut order, &bars, &origins, notices)?;
+    }
     if !order.iter().copied().eq(0..total as u32) {
         bars.time = order.iter().map(|&row| bars.time[row as usize]).collect();
         for values in columns(&mut bars) {
             *values = order.iter().map(|&row| values[row as usize]).collect();
         }
     }
-    Ok(bars)
+    Ok(if has_ticks { merge_repeats(&bars) } else { bars })
+}
+
+fn merge_repeats(ticks: &Bars) -> Bars {
+    let runs = ticks.time.chunk_by(i64::eq).scan(0, |end, equal| {
+        *end += equal.len();
+        Some(*end - equal.len()..*end)
+    });
+    ticks.merged(runs.clone(), runs.map(|run| ticks.time[run.start]).collect())
+}
+
+/// Two equal trades at one time may both be real, so a tick that two files share cannot be told from them.
+fn refuse_overlap(tables: &[Table]) -> Result<()> {
+    let span = |table: &'_ Table| {
+        let rows = || table.bars.time.iter().zip(&table.bars.close).filter(|(_, close)| !close.is_nan());
+        (rows().map(|(&time, _)| time).min(), rows().map(|(&time, _)| time).max())
+    };
+    let mut spans: Vec<_> = tables.iter().map(|table| (span(table), &table.origin.name)).collect();
+    spans.sort();
+    match spans.windows(2).find(|pair| pair[1].0.0 < pair[0].0.1) {
+        Some([(_, earlier), (_, later)]) => {
+            let cause = format!("its ticks overlap those of {earlier}, so some may be there twice");
+            Err(Place::File(later).error(cause, "give files that follow one another"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// With no early exit, so that it vectorises.
@@ -142,6 +173,8 @@ fn drop_repeats(
             let cause = format!("{time} comes twice, with a {name} of {here} here and {there} at {}", place(first));
             let hint = if bars.time.iter().all(|ms| ms % DAY == 0) {
                 "keep one of the rows, and one symbol a file; if another column has the time of day, name both: `--columns date=1,time=2`"
+            } else if bars.open.is_none() && bars.high.is_none() {
+                "if the rows are trades, build bars from them, as with `--resample 1m`; if the clocks went back then, name the zone with `--data-timezone`"
             } else {
                 "keep one of the rows, and one symbol a file; if the clocks went back then, name the zone with `--data-timezone`"
             };

@@ -1,9 +1,12 @@
 //! Columns that a caller holds in memory.
 
-use super::layout::{Layout, SAMPLE_ROWS, Sample};
+use jiff::tz::{Offset, TimeZone};
+
+use super::layout::Layout;
 use super::options::Settings;
 use super::place::{Origin, Place, quote};
 use super::rows::{Cell, Collector, Rows, Table, Visit};
+use super::sample::{SAMPLE_ROWS, Sample};
 use super::spelling::{self, LonePoint};
 use super::timing::PLAUSIBLE;
 use crate::error::Result;
@@ -15,6 +18,8 @@ const NAME: &str = "the data";
 pub enum Column {
     /// Milliseconds since 1970 in UTC. `i64::MIN` is a missing time.
     Time(Vec<i64>),
+    /// The same for times that are shown in a zone, with the seconds that it is east of UTC at one of them.
+    ZonedTime(Vec<i64>, i32),
     /// The same for times with no zone, counted as if they were in UTC.
     LocalTime(Vec<i64>),
     /// NaN is a missing value.
@@ -26,7 +31,7 @@ pub enum Column {
 impl Column {
     fn len(&self) -> usize {
         match self {
-            Column::Time(times) | Column::LocalTime(times) => times.len(),
+            Column::Time(times) | Column::ZonedTime(times, _) | Column::LocalTime(times) => times.len(),
             Column::Text(texts) => texts.len(),
             Column::Numbers(values) => values.len(),
         }
@@ -34,8 +39,10 @@ impl Column {
 
     fn cell(&self, row: usize) -> Cell<'_> {
         match self {
-            Column::Time(times) | Column::LocalTime(times) if times[row] == i64::MIN => Cell::EMPTY,
-            Column::Time(times) => Cell::Time { ms: times[row], is_local: false },
+            Column::Time(times) | Column::ZonedTime(times, _) | Column::LocalTime(times) if times[row] == i64::MIN => {
+                Cell::EMPTY
+            }
+            Column::Time(times) | Column::ZonedTime(times, _) => Cell::Time { ms: times[row], is_local: false },
             Column::LocalTime(times) => Cell::Time { ms: times[row], is_local: true },
             Column::Numbers(values) => Cell::Number(values[row]),
             Column::Text(texts) => Cell::Text(texts[row].trim()),
@@ -68,11 +75,14 @@ pub(super) fn read(columns: Vec<(String, Column)>, settings: &Settings) -> Resul
     let sample =
         Sample { names: Some(names), width: columns.len(), rows: (0..len.min(SAMPLE_ROWS)).map(row).collect() };
     let mut layout = Layout::recognise(&sample, settings, Place::File(NAME))?;
+    if let Column::ZonedTime(_, seconds) = columns[layout.time] {
+        layout.zone = Offset::from_seconds(seconds).ok().map(TimeZone::fixed);
+    }
 
     let numeric = layout.numeric();
     let is_ready = layout.clock.is_none()
         && layout.symbol.is_none()
-        && matches!(&columns[layout.time], Column::Time(times) | Column::LocalTime(times)
+        && matches!(&columns[layout.time], Column::Time(times) | Column::ZonedTime(times, _) | Column::LocalTime(times)
             if times.iter().all(|ms| PLAUSIBLE.contains(ms)))
         && numeric.iter().all(|&i| matches!(columns[i], Column::Numbers(_)));
     if !is_ready {
@@ -83,7 +93,9 @@ pub(super) fn read(columns: Vec<(String, Column)>, settings: &Settings) -> Resul
     let (mut time, mut values) = (Vec::new(), Vec::new());
     for (i, column) in columns.drain(..).enumerate() {
         match column {
-            Column::Time(times) | Column::LocalTime(times) if i == layout.time => time = times,
+            Column::Time(times) | Column::ZonedTime(times, _) | Column::LocalTime(times) if i == layout.time => {
+                time = times
+            }
             Column::Numbers(numbers) if numeric.contains(&i) => values.push(numbers),
             _ => {}
         }

@@ -1,14 +1,24 @@
 //! What the names of columns mean.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Time,
     Open,
     High,
     Low,
     Close,
+    AdjustedClose,
+    Bid,
+    Ask,
     Volume,
+    /// The volume on rising ticks, which makes the whole together with `DownVolume`.
+    UpVolume,
+    DownVolume,
+    /// The quantity of one trade.
+    Size,
     Symbol,
+    /// What may name a symbol, but may also change within one.
+    Label,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,10 +30,17 @@ pub struct Meaning {
     pub qualifier: String,
 }
 
+/// The rank of `Price` and the like, which say least of the names for a close.
+pub const VAGUE: u8 = 2;
 /// The rank of a name with other words beside the role's.
 pub const QUALIFIED: u8 = 3;
-/// The rank of a name for something near to what is wanted: an adjusted close, a bar's end, a volume in dollars.
+/// The rank of a name for something near to what is wanted: a bar's end, or a volume in dollars.
 pub const LAST_RESORT: u8 = 5;
+
+/// No longer name has a meaning.
+pub const MAX_NAME: usize = 100;
+/// The accents that are characters of their own.
+const ACCENTS: std::ops::RangeInclusive<char> = '\u{300}'..='\u{36f}';
 
 /// Whole names, folded, with their ranks.
 const NAMES: &[(Role, u8, &str)] = &[
@@ -36,6 +53,7 @@ const NAMES: &[(Role, u8, &str)] = &[
          datum zeit uhrzeit data czas fecha hora ora heure tijd tid tarih saat tanggal ngay дата время \
          日期 时间 時間 交易日期 日付 日付け 日時 時刻 날짜 일자 시간",
     ),
+    (Role::Time, LAST_RESORT, "closetime timeclose endtime timeend enddate"),
     (
         Role::Open,
         0,
@@ -65,7 +83,7 @@ const NAMES: &[(Role, u8, &str)] = &[
         1,
         "last latest ltp tradeprice zuletzt letzter dernier ultimo ostatnio laatste senaste simdi terakhir lancuoi",
     ),
-    (Role::Close, 2, "price settle settlement kurs cours precio preco prezzo koers цена"),
+    (Role::Close, VAGUE, "price settle settlement kurs cours precio preco prezzo koers цена"),
     (
         Role::Volume,
         0,
@@ -74,8 +92,15 @@ const NAMES: &[(Role, u8, &str)] = &[
     (Role::Volume, 1, "basevolume realvolume volumefrom amount qty quantity sharestraded totaltradedquantity"),
     (Role::Volume, 2, "tickvol tickvolume"),
     (Role::Volume, LAST_RESORT, "volumeto"),
+    (Role::UpVolume, 0, "up upvol upvolume"),
+    (Role::DownVolume, 0, "down downvol downvolume dnvol"),
+    (Role::Size, 0, "size sz lastsize tradesize lastqty"),
+    (Role::Bid, 0, "bid bestbid bp"),
+    (Role::Ask, 0, "ask bestask offer ap"),
+    (Role::Label, 0, "name asset stock coin security market product productid currencypair ric isin"),
     (Role::Symbol, 0, "symbol ticker pair instrument instid sym tscode stockcode code secid 代码 股票代码"),
 ];
+/// The words that give a role to a longer name. Those for the time come first.
 const WORDS: &[(Role, &[&str])] = &[
     (Role::Time, &["time", "date", "datetime", "timestamp", "unix", "epoch", "ts"]),
     (Role::Volume, &["volume", "vol"]),
@@ -87,11 +112,41 @@ const WORDS: &[(Role, &[&str])] = &[
 const NEUTRAL: &[&str] = &["price", "px", "prc", "value"];
 /// Words that make a column something else.
 const FOREIGN: &[&str] = &[
-    "interest", "int", "prev", "previous", "pre", "next", "change", "chg", "pct", "return", "ma", "sma", "ema", "avg",
-    "average", "taker", "buy", "sell", "weighted", "implied", "realized", "ratio", "zone",
+    "interest",
+    "int",
+    "prev",
+    "previous",
+    "pre",
+    "next",
+    "change",
+    "chg",
+    "pct",
+    "return",
+    "ma",
+    "sma",
+    "ema",
+    "avg",
+    "average",
+    "taker",
+    "buy",
+    "sell",
+    "weighted",
+    "implied",
+    "realized",
+    "ratio",
+    "zone",
+    "prior",
+    "yesterday",
+    "vwap",
+    "wap",
 ];
 const SECOND_BEST: &[&str] = &["adj", "adjusted", "quote", "ccy", "usd", "usdt", "usdc", "eur"];
-const NOT_THE_START: &[&str] = &["close", "end", "last", "high", "low", "update", "updated", "expiry", "expiration"];
+const ADJUSTED: &[&str] = &["adj", "adjusted"];
+const START: &[&str] = &["open", "opened", "start", "started", "begin"];
+const END: &[&str] = &["close", "closed", "end", "ended", "ending"];
+const NOT_THE_START: &[&str] = &["last", "high", "low", "update", "updated", "expiry", "expiration"];
+/// Words that stand for the bar in the name of its start or its end.
+const SPAN: &[&str] = &["period", "bar", "candle", "kline", "window", "interval", "at", "utc"];
 
 /// Lower case, without the accents of Latin letters.
 pub fn fold(text: &str) -> String {
@@ -110,7 +165,7 @@ pub fn fold(text: &str) -> String {
         ('е', "ё"),
     ];
     let plain = |c: char| ACCENTED.iter().find(|(_, all)| all.contains(c)).map_or(c, |&(plain, _)| plain);
-    let letters = text.chars().flat_map(char::to_lowercase).filter(|c| !('\u{300}'..='\u{36f}').contains(c));
+    let letters = text.chars().flat_map(char::to_lowercase).filter(|c| !ACCENTS.contains(c));
     letters.map(|c| if c.is_ascii() { c } else { plain(c) }).collect()
 }
 
@@ -119,8 +174,8 @@ pub fn key(name: &str) -> String {
     fold(name).chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
-/// Splits at punctuation and at the humps of camel case.
-fn words(name: &str) -> Vec<String> {
+/// Splits at punctuation and at the humps of camel case. The words keep their case.
+pub fn split(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (c, before) in name.chars().zip(" ".chars().chain(name.chars())) {
         if c.is_uppercase() && before.is_lowercase() {
@@ -128,7 +183,38 @@ fn words(name: &str) -> Vec<String> {
         }
         spaced.push(c);
     }
-    fold(&spaced).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
+    let is_break = |c: char| !c.is_alphanumeric() && !ACCENTS.contains(&c);
+    spaced.split(is_break).filter(|word| !word.is_empty()).map(String::from).collect()
+}
+
+/// The folded words that say something.
+fn words(name: &str) -> Vec<String> {
+    let apart = |word: String| match word.as_str() {
+        "adjclose" | "closeadj" | "adjustedclose" => vec!["adj".into(), "close".into()],
+        _ => vec![word],
+    };
+    split(name).iter().flat_map(|word| apart(fold(word))).filter(|word| !NEUTRAL.contains(&word.as_str())).collect()
+}
+
+fn has(words: &[String], list: &[&str]) -> bool {
+    words.iter().any(|word| list.contains(&word.as_str()))
+}
+
+/// Whether some word of a name makes a column something other than a bar's own price.
+pub fn is_foreign(name: &str) -> bool {
+    let words = words(name);
+    has(&words, FOREIGN) || has(&words, WORDS[0].1)
+}
+
+/// Whether the name of a column of times says that they are the bars' ends.
+pub fn is_end(name: &str) -> bool {
+    let key = key(name);
+    has(&words(name), END) || END.iter().any(|end| key.starts_with(end) || key.ends_with(end))
+}
+
+/// Whether the name of a column of times says that they are in UTC.
+pub fn is_utc(name: &str) -> bool {
+    has(&words(name), &["utc", "gmt", "utctime", "timeutc", "dateutc", "gmttime"])
 }
 
 fn exact(key: &str) -> Option<Meaning> {
@@ -137,9 +223,12 @@ fn exact(key: &str) -> Option<Meaning> {
 }
 
 pub fn meaning(name: &str) -> Option<Meaning> {
-    if name.contains('%') || name.len() > 100 {
+    if name.contains('%') || name.len() > MAX_NAME {
         return None;
     }
+    // Text in the wrong encoding is full of lone letters, so one counts only in a name that is all ASCII.
+    let counts = |word: &str| word.len() > 1 || name.is_ascii();
+    let exact = |key: &str| exact(key).filter(|_| counts(key));
     if let Some(meaning) = exact(&key(name)) {
         return Some(meaning);
     }
@@ -149,26 +238,53 @@ pub fn meaning(name: &str) -> Option<Meaning> {
         .filter(|(n, _)| n.starts_with(|c: char| c.is_ascii_digit()))
         .map_or(name, |(_, rest)| rest);
     let mut words = words(name);
-    words.retain(|word| !NEUTRAL.contains(&word.as_str()));
-    let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
-    if has(FOREIGN) {
+    if has(&words, FOREIGN) {
         return None;
     }
-    if let Some(meaning) = exact(&words.concat()) {
+    if let Some(meaning) = exact(&words.concat()).or_else(|| edge(&words)) {
         return Some(meaning);
     }
-    let (role, own) = match WORDS.iter().find(|(_, own)| has(own)) {
-        Some(&(role, own)) => (role, own.to_vec()),
-        // A unit in brackets after a name in any language.
-        None => (exact(&key(name.split_once(['(', '[', '（'])?.0))?.role, vec![words.first()?.as_str()]),
+    let find = |fits: &dyn Fn(&str) -> bool| {
+        let place = |own: &[&str]| words.iter().position(|word| fits(word) && own.contains(&word.as_str()));
+        WORDS.iter().find_map(|&(role, own)| Some((role, Some(place(own)?))))
     };
+    // A whole word wins over a letter, which may be part of a ticker, as in `Close VOD.L`.
+    let (role, own) = match find(&|word| word.len() > 1).or_else(|| find(&counts)) {
+        Some(found) => found,
+        None if ADJUSTED.contains(&words.last()?.as_str()) => (Role::Close, None),
+        // A unit in brackets after a name in any language.
+        None => (exact(&key(name.split_once(['(', '[', '（'])?.0))?.role, Some(0)),
+    };
+    own.map(|own| words.remove(own));
+    let role = if role == Role::Close && has(&words, ADJUSTED) { Role::AdjustedClose } else { role };
     let rank = match role {
-        Role::Time if has(NOT_THE_START) => LAST_RESORT,
+        Role::Time if has(&words, END) || has(&words, NOT_THE_START) => LAST_RESORT,
         Role::Time | Role::Symbol => QUALIFIED,
-        _ if has(SECOND_BEST) => LAST_RESORT,
-        _ if has(&["mid"]) => QUALIFIED,
+        Role::Volume if has(&words, SECOND_BEST) => LAST_RESORT,
+        _ if words.iter().all(|word| SECOND_BEST.contains(&word.as_str())) => LAST_RESORT,
+        _ if has(&words, &["mid"]) => QUALIFIED,
         _ => QUALIFIED + 1,
     };
-    let others: Vec<_> = words.iter().map(String::as_str).filter(|word| !own.contains(word)).collect();
-    Some(Meaning { role, rank, qualifier: others.join(" ") })
+    Some(Meaning { role, rank, qualifier: words.join(" ") })
+}
+
+/// The start or the end of a bar: `period_start`, `bar_end_time`.
+fn edge(words: &[String]) -> Option<Meaning> {
+    let is_time = |word: &&String| SPAN.contains(&word.as_str()) || WORDS[0].1.contains(&word.as_str());
+    let [side] = words.iter().filter(|word| !is_time(word)).map(String::as_str).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    // `bar_open` is a price.
+    if matches!(side, "open" | "close") && !has(words, WORDS[0].1) {
+        return None;
+    }
+    let rank = if START.contains(&side) { 0 } else { END.contains(&side).then_some(LAST_RESORT)? };
+    Some(Meaning { role: Role::Time, rank, qualifier: String::new() })
+}
+
+impl Meaning {
+    /// The qualifier less any word for adjusting, so that `Adj Close AAPL` goes with `Close AAPL`.
+    pub fn family(&self) -> String {
+        self.qualifier.split(' ').filter(|word| !ADJUSTED.contains(word)).collect::<Vec<_>>().join(" ")
+    }
 }

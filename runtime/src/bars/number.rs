@@ -38,6 +38,11 @@ pub fn parse(cell: &str, mark: Mark) -> Option<f64> {
     if is_missing(cell) { Some(f64::NAN) } else { parse_decorated(cell, mark) }
 }
 
+/// The shortest decimal that a 32-bit float stands for: 0.1, and not 0.10000000149, which ties with nothing.
+pub fn widen(value: f32) -> f64 {
+    fast_float2::parse(ryu::Buffer::new().format(value)).unwrap_or(value.into())
+}
+
 fn parse_decorated(cell: &str, mark: Mark) -> Option<f64> {
     let bracketed = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let (outer_minus, rest) = strip_sign(bracketed.unwrap_or(cell));

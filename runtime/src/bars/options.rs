@@ -1,10 +1,14 @@
 //! What the user and the strategy say about reading bars.
 
+use std::str::FromStr;
+
 use jiff::tz::TimeZone;
 
 use super::number::Mark;
 use super::place::quote;
+use super::stamp::{DAY, SECOND};
 use super::text;
+use super::time::parse_duration;
 use super::timing::{Format, named_zone};
 use crate::error::{Error, Result};
 
@@ -28,14 +32,56 @@ pub struct ReadOptions {
     /// The decimal mark, where 1.234 could be read either way: point or comma
     #[arg(long, help_heading = HEADING, value_name = "MARK")]
     pub decimal: Option<String>,
+    /// The sheet of a workbook, where several hold bars
+    #[arg(long, help_heading = HEADING, value_name = "NAME")]
+    pub sheet: Option<String>,
+    /// Scale all prices by Adj Close / Close, to undo splits and dividends
+    #[arg(long, help_heading = HEADING)]
+    pub adjust: bool,
+    /// Build bars of this length, such as 5m or 1d, from finer bars, trades or quotes
+    #[arg(long, help_heading = HEADING, value_name = "LENGTH", value_parser = parse_resample)]
+    pub resample: Option<i64>,
+    /// Whether each time is its bar's open or its end, which is then moved to the open [default: open]
+    #[arg(long, help_heading = HEADING, value_name = "open|end")]
+    pub stamped: Option<Stamped>,
 }
 
-/// The columns that a caller needs besides times and prices.
+/// Which edge of its bar a time is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stamped {
+    Open,
+    End,
+}
+
+impl FromStr for Stamped {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Stamped, &'static str> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "open" | "start" => Ok(Stamped::Open),
+            "end" | "close" => Ok(Stamped::End),
+            _ => Err("write `open` or `end`"),
+        }
+    }
+}
+
+fn parse_resample(text: &str) -> std::result::Result<i64, &'static str> {
+    match parse_duration(text)? {
+        length if length % SECOND != 0 => Err("write a whole number of seconds or more, such as 1s or 5m"),
+        length if length > DAY && length % DAY != 0 => Err("a length over a day is whole days, such as 2d or 1w"),
+        length if length > 3660 * DAY => Err("write a length of ten years at most"),
+        length => Ok(length),
+    }
+}
+
+/// The columns that a caller needs besides times and prices, and what it knows of the bars.
 #[derive(Clone, Debug, Default)]
 pub struct Wanted {
     /// Other numeric columns, by name. They come back in this order, in `Bars::extras`.
     pub inputs: Vec<String>,
     pub volume: bool,
+    /// What `--bar` says, in milliseconds.
+    pub bar_length: Option<i64>,
 }
 
 /// The options, checked.
@@ -45,6 +91,10 @@ pub(super) struct Settings<'a> {
     pub zone: Option<TimeZone>,
     pub encoding: Option<&'a str>,
     pub mark: Option<Mark>,
+    pub sheet: Option<&'a str>,
+    pub adjust: bool,
+    pub resample: Option<i64>,
+    pub stamped: Option<Stamped>,
     pub wanted: &'a Wanted,
 }
 
@@ -76,8 +126,17 @@ impl<'a> Settings<'a> {
             zone: options.data_timezone.as_deref().map(named_zone).transpose()?,
             encoding: options.encoding.as_deref(),
             mark,
+            sheet: options.sheet.as_deref(),
+            adjust: options.adjust,
+            resample: options.resample,
+            stamped: options.stamped,
             wanted,
         })
+    }
+
+    /// Whether `--columns` was given.
+    pub fn names_columns(&self) -> bool {
+        !matches!(&self.columns, ColumnList::ByName(pairs) if pairs.is_empty())
     }
 }
 

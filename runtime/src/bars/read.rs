@@ -9,7 +9,8 @@ use super::options::Settings;
 use super::place::{Place, quote_all};
 use super::rows::Table;
 use super::source::{Kind, Source};
-use super::{Bars, ReadOptions, Wanted, arrow, check, delimited, join, json, text, timing};
+use super::timeline::Timeline;
+use super::{Bars, ReadOptions, Wanted, adjust, archive, arrow, check, delimited, join, json, text, ticks, workbook};
 use crate::error::{Error, Result};
 
 /// Bars, and what the user should know about how they were read.
@@ -19,6 +20,7 @@ pub struct Loaded {
     /// One line each.
     pub notices: Vec<String>,
     pub files: Vec<Understood>,
+    pub timeline: Timeline,
 }
 
 /// What was made of one file's columns.
@@ -32,16 +34,18 @@ pub struct Understood {
     pub symbol: Option<String>,
 }
 
-/// Reads the files of one symbol and joins them in time order. `-` is standard input.
+/// Reads the files of one symbol and joins them in time order. `-` is standard input. Under `--resample`, ticks that
+/// share a time come back as one bar, and the rest of the resampling is the market's.
 pub fn read(paths: &[PathBuf], options: &ReadOptions, wanted: &Wanted) -> Result<Loaded> {
     let settings = Settings::new(options, wanted)?;
     let (mut tables, mut notices) = (Vec::new(), Vec::new());
     for path in paths {
         let source = Source::open(path)?;
         match source.kind()? {
-            Kind::Gzip => tables.push(read_unpacked(source.gunzip()?, &settings)?),
+            Kind::Gzip => tables.push(read_unpacked(archive::gunzip(&source)?, &settings)?),
             Kind::Zip => {
-                let others = source.unzip(|member| read_unpacked(member, &settings).map(|table| tables.push(table)))?;
+                let others =
+                    archive::unzip(&source, |member| read_unpacked(member, &settings).map(|table| tables.push(table)))?;
                 notices.extend(
                     (!others.is_empty()).then(|| format!("{}: passed over {}", source.name, quote_all(&others))),
                 );
@@ -62,11 +66,12 @@ fn read_unpacked(source: Source, settings: &Settings) -> Result<Table> {
     let whole = Place::File(&source.name);
     match source.kind()? {
         Kind::Gzip | Kind::Zip => Err(whole.error("this is an archive inside an archive", "unpack the outer one")),
-        Kind::Unsupported(what) => {
-            Err(whole
-                .error(format!("this is {what}"), "give CSV, JSON, Parquet or Feather, as it is or in a .gz or .zip"))
-        }
+        Kind::Unsupported(what) => Err(whole.error(
+            format!("this is {what}"),
+            "give CSV, JSON, Parquet, Feather or a workbook, as it is or in a .gz or .zip",
+        )),
         kind @ (Kind::Parquet | Kind::ArrowFile | Kind::ArrowStream) => arrow::read(&source, kind, settings),
+        Kind::Workbook => workbook::read(&source, settings),
         Kind::Text => read_text(into_utf8(source, settings)?, settings),
     }
 }
@@ -95,20 +100,32 @@ fn finish(mut tables: Vec<Table>, mut notices: Vec<String>, settings: &Settings)
     if tables.is_empty() {
         return Err(Error::Input("no file of bars was given\nhint: name one with `--data`".into()));
     }
+    let has_ticks = settings.resample.is_some() && tables.iter().all(ticks::holds_ticks);
+    tables.iter_mut().try_for_each(|table| settle_prices(table, has_ticks))?;
+    let timeline = Timeline::new(&mut tables, has_ticks, settings)?;
     let mut files = Vec::new();
-    for Table { bars, origin, layout, is_local, symbol, .. } in &mut tables {
-        check::check(bars, origin, &mut layout.notices)?;
-        match &settings.zone {
-            Some(zone) if *is_local => timing::localise(&mut bars.time, &bars.close, zone, origin)?,
-            Some(_) => {
-                layout.notices.push("its times are epochs or have offsets, so `--data-timezone` does nothing".into())
-            }
-            None => {}
-        }
+    for Table { origin, layout, symbol, .. } in &tables {
         notices.extend(layout.notices.iter().map(|notice| format!("{}: {notice}", origin.name)));
         let roles = layout.roles();
         let others = layout.names.iter().filter(|name| roles.iter().all(|(_, used)| used != *name)).cloned().collect();
         files.push(Understood { name: origin.name.clone(), roles, others, symbol: symbol.clone() });
     }
-    Ok(Loaded { bars: join::join(tables, &mut notices)?, notices, files })
+    let mut bars = join::join(tables, has_ticks, &mut notices)?;
+    timeline.open_bars(&mut bars, &files[0].name, settings)?;
+    Ok(Loaded { bars, notices, files, timeline })
+}
+
+/// Afterwards, a row has either the sound prices that are traded on, or a close of NaN.
+fn settle_prices(Table { bars, origin, layout, .. }: &mut Table, has_ticks: bool) -> Result<()> {
+    let (has_asks, has_adjusted) = (layout.prices.ask.is_some(), layout.prices.adjusted.is_some());
+    if let Some((_, asks)) = bars.extras.pop_if(|_| has_asks) {
+        ticks::midpoints(&bars.time, &mut bars.close, &asks);
+    }
+    let adjusted = bars.extras.pop_if(|_| has_adjusted);
+    if has_ticks {
+        // Some exchanges give a sale a negative size.
+        bars.volume.iter_mut().flatten().for_each(|size| *size = size.abs());
+    }
+    check::check(bars, origin, &mut layout.notices)?;
+    adjusted.map_or(Ok(()), |(name, closes)| adjust::adjust(bars, &name, &closes, origin))
 }

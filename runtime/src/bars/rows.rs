@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::names;
 use super::number::{self, Mark};
 use super::place::{Origin, Place, quote};
-use super::stamp::{self, Order};
+use super::stamp::{self, DAY, Order};
 use super::time::format_time;
 use super::timing::{self, Format, PLAUSIBLE, Stamp, TimeReader};
 use crate::error::{Error, Result};
@@ -35,6 +35,7 @@ impl<'a> Cell<'a> {
         match self {
             Cell::Text(text) => text.into(),
             Cell::Number(value) => value.to_string().into(),
+            Cell::Time { ms, is_local: true } if ms % DAY == 0 => format_time(ms).replace(" 00:00:00", "").into(),
             Cell::Time { ms, .. } => format_time(ms).into(),
         }
     }
@@ -124,7 +125,7 @@ impl Collector {
 
     pub fn push(&mut self, place: Place, row: Row) -> Result<()> {
         let Some(stamp) = read_time(&mut self.reader, &self.layout, row) else {
-            if self.layout.prices().chain([self.layout.time]).all(|i| number::is_missing(&row(i).text())) {
+            if self.layout.price_columns().chain([self.layout.time]).all(|i| number::is_missing(&row(i).text())) {
                 self.empty_rows += 1;
                 return Ok(());
             }

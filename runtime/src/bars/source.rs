@@ -1,11 +1,13 @@
-//! Files, standard input and archives, as bytes that can be read from any position.
+//! Files and streams, as bytes that can be read from any position.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Once;
 
 use bytes::Bytes;
-use flate2::read::MultiGzDecoder;
 
 use super::place::Place;
 use crate::error::{Error, Result};
@@ -16,7 +18,6 @@ pub const MAX_UNPACKED: u64 = 2 << 30;
 const MAX_RATIO: u64 = 100;
 /// Up to this size, a stream is held in memory and any ratio passes.
 const SMALL: u64 = 32 << 20;
-const MAX_MEMBERS: usize = 10_000;
 
 pub struct Source {
     pub name: String,
@@ -33,6 +34,7 @@ pub enum Content {
 pub enum Kind {
     Gzip,
     Zip,
+    Workbook,
     Parquet,
     ArrowFile,
     ArrowStream,
@@ -45,16 +47,18 @@ const SIGNATURES: &[(&[u8], Kind)] = &[
     (b"PK\x03\x04", Kind::Zip),
     (b"PK\x05\x06", Kind::Zip),
     (b"PAR1", Kind::Parquet),
+    (b"PARE", Kind::Unsupported("an encrypted Parquet file")),
     (b"ARROW1", Kind::ArrowFile),
     (b"\xff\xff\xff\xff", Kind::ArrowStream),
     (b"FEA1", Kind::Unsupported("a Feather file of version 1")),
-    (b"\xd0\xcf\x11\xe0", Kind::Unsupported("an Excel workbook")),
+    (b"\xd0\xcf\x11\xe0", Kind::Workbook),
     (b"\x89HDF", Kind::Unsupported("an HDF5 file")),
     (b"SQLite format", Kind::Unsupported("an SQLite database")),
     (b"\x80\x04\x95", Kind::Unsupported("a Python pickle")),
     (b"\x80\x05\x95", Kind::Unsupported("a Python pickle")),
     (b"\x28\xb5\x2f\xfd", Kind::Unsupported("a zstd archive")),
     (b"\xfd7zXZ", Kind::Unsupported("an xz archive")),
+    (b"\x04\x22\x4d\x18", Kind::Unsupported("an LZ4 archive")),
     (b"BZh", Kind::Unsupported("a bzip2 archive")),
     (b"7z\xbc\xaf", Kind::Unsupported("a 7z archive")),
     (b"Rar!", Kind::Unsupported("a RAR archive")),
@@ -86,7 +90,7 @@ impl Source {
     }
 
     /// Takes in a stream. A long one goes to a temporary file, so that text and bars are not in memory together.
-    fn spool(name: String, stream: impl Read, limit: u64) -> Result<Source> {
+    pub fn spool(name: String, stream: impl Read, limit: u64) -> Result<Source> {
         let mut stream = stream.take(limit + 1);
         let mut bytes = Vec::new();
         let mut next = |bytes: &mut Vec<u8>, most| {
@@ -116,52 +120,22 @@ impl Source {
         if self.bytes(257, 5)? == b"ustar" {
             return Ok(Kind::Unsupported("a tar archive"));
         }
-        Ok(SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)).map_or(Kind::Text, |&(_, kind)| kind))
+        Ok(match SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)) {
+            Some((_, Kind::Zip)) if self.is_office_file() => Kind::Workbook,
+            Some(&(_, kind)) => kind,
+            None => Kind::Text,
+        })
+    }
+
+    fn is_office_file(&self) -> bool {
+        let is_marked = |archive: zip::ZipArchive<_>| {
+            ["[Content_Types].xml", "mimetype"].into_iter().any(|name| archive.index_for_name(name).is_some())
+        };
+        zip::ZipArchive::new(self.reader(0)).is_ok_and(is_marked)
     }
 
     pub fn unpacked_limit(&self) -> u64 {
         limit_for(self.len)
-    }
-
-    pub fn gunzip(&self) -> Result<Source> {
-        // The last four bytes give the size, unless the file was cut short.
-        let declared = self.bytes(self.len.saturating_sub(4), 4)?.try_into().map_or(0, u32::from_le_bytes);
-        if self.unpacked_limit() == MAX_UNPACKED && u64::from(declared) > MAX_UNPACKED {
-            let cause = "it was cut short, or unpacks to more than the limit of 2 GiB";
-            return Err(Place::File(&self.name).error(cause, "unpack it yourself, and give the file inside"));
-        }
-        let stream = Gunzip { decoder: MultiGzDecoder::new(self.reader(0)), unpacked: 0 };
-        Source::spool(self.name.clone(), stream, MAX_UNPACKED)
-    }
-
-    /// Visits the members of a zip archive that hold bars, and names those that it passed over but might have.
-    pub fn unzip(&self, mut visit: impl FnMut(Source) -> Result<()>) -> Result<Vec<String>> {
-        let whole = Place::File(&self.name);
-        let mut archive = zip::ZipArchive::new(self.reader(0)).map_err(|error| damaged(&self.name, error))?;
-        if archive.file_names().any(|name| name == "[Content_Types].xml" || name == "mimetype") {
-            return Err(whole.error("this is a spreadsheet workbook or another office file", "save the bars as CSV"));
-        }
-        let kind = |index: usize| archive.name_for_index(index).map_or(Member::Aside, Member::of);
-        let best = (0..archive.len()).map(kind).max().filter(|&best| best != Member::Aside);
-        let members: Vec<_> = (0..archive.len()).filter(|&index| Some(kind(index)) == best).collect();
-        let unclear = (0..archive.len()).filter(|&index| kind(index) == Member::Unclear && best == Some(Member::Table));
-        let passed_over: Vec<_> = unclear.filter_map(|index| archive.name_for_index(index)).map(String::from).collect();
-        if members.is_empty() || members.len() > MAX_MEMBERS {
-            let cause = format!("the archive holds {} data files", members.len());
-            return Err(whole.error(cause, format!("it should hold between 1 and {MAX_MEMBERS}")));
-        }
-        let mut room = self.unpacked_limit();
-        if archive.decompressed_size().is_some_and(|size| size > room.into()) {
-            return Err(too_large(&self.name));
-        }
-        for index in members {
-            let member = archive.by_index(index).map_err(|error| damaged(&self.name, error))?;
-            let name = format!("{}/{}", self.name, member.name().replace(char::is_control, " "));
-            let source = Source::spool(name, member, room)?;
-            room -= source.len;
-            visit(source)?;
-        }
-        Ok(passed_over)
     }
 
     /// Up to `most` bytes from `offset` on.
@@ -178,48 +152,37 @@ impl Source {
 }
 
 /// The most that so many packed bytes may unpack to.
-fn limit_for(packed: u64) -> u64 {
+pub fn limit_for(packed: u64) -> u64 {
     packed.saturating_mul(MAX_RATIO).clamp(SMALL, MAX_UNPACKED)
-}
-
-/// Gzip does not say how large it will be, so it is held to the limit for what has been read so far.
-struct Gunzip<'a> {
-    decoder: MultiGzDecoder<Reader<'a>>,
-    unpacked: u64,
-}
-
-impl Read for Gunzip<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.decoder.read(buffer)?;
-        self.unpacked += count as u64;
-        let is_within = self.unpacked <= limit_for(self.decoder.get_ref().offset);
-        if is_within { Ok(count) } else { Err(io::ErrorKind::FileTooLarge.into()) }
-    }
-}
-
-/// What a member of an archive is, going by its name.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Member {
-    Aside,
-    /// A `.txt` may hold bars, or notes on the `.csv` beside it.
-    Unclear,
-    Table,
-}
-
-impl Member {
-    fn of(path: &str) -> Member {
-        let file = path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
-        match file.rsplit('.').next().unwrap_or_default() {
-            _ if ["readme", "licen", "."].iter().any(|start| file.starts_with(start)) => Member::Aside,
-            "" | "md" | "pdf" | "html" | "checksum" => Member::Aside,
-            "csv" | "tsv" | "json" | "jsonl" | "ndjson" | "parquet" | "feather" | "arrow" => Member::Table,
-            _ => Member::Unclear,
-        }
-    }
 }
 
 pub fn damaged(name: &str, error: impl std::fmt::Display) -> Error {
     Place::File(name).error(format!("cannot read it: {error}"), "it may be damaged or cut short; fetch it again")
+}
+
+/// For a sound file that is packed in a way that is not read.
+pub fn unsupported(name: &str, what: impl std::fmt::Display, hint: &str) -> Error {
+    Place::File(name).error(format!("it uses {what}, which stratc does not read"), hint)
+}
+
+/// Runs a library's decoder. Some panic on damaged files; that is bad input, so it gets an error and no panic message.
+pub fn decoding<T>(name: &str, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local! {
+        static IS_DECODING: Cell<bool> = const { Cell::new(false) };
+    }
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !IS_DECODING.get() {
+                report(panic)
+            }
+        }));
+    });
+    IS_DECODING.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(decode));
+    IS_DECODING.set(false);
+    outcome.unwrap_or_else(|_| Err(damaged(name, "its structure is not valid")))
 }
 
 pub fn too_large(name: &str) -> Error {
@@ -229,7 +192,7 @@ pub fn too_large(name: &str) -> Error {
 
 pub struct Reader<'a> {
     source: &'a Source,
-    offset: u64,
+    pub offset: u64,
 }
 
 impl Read for Reader<'_> {

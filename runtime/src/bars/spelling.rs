@@ -86,7 +86,7 @@ fn decimal_mark(rows: &dyn Rows, layout: &mut Layout, lone_point: LonePoint) -> 
     let (mut proven, mut seen, mut has_bare_thousands) = (None, 0, false);
     let mut doubt: Option<(Error, String)> = None;
     rows.each(&mut |place, row| {
-        for column in layout.prices().chain(layout.volume) {
+        for column in layout.price_columns().chain(layout.prices.volume) {
             let Cell::Text(cell) = row(column) else { continue };
             match (number::parse(cell, Mark::Point), number::parse(cell, Mark::Comma)) {
                 (Some(_), None) => proven = Some(Mark::Point),

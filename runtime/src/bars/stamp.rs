@@ -89,9 +89,7 @@ const ZONES: &[(&str, i8)] = &[
     ("MDT", -6),
     ("PST", -8),
     ("PDT", -7),
-    ("CET", 1),
     ("CEST", 2),
-    ("EET", 2),
     ("EEST", 3),
     ("MSK", 3),
     ("HKT", 8),
@@ -99,6 +97,9 @@ const ZONES: &[(&str, i8)] = &[
     ("JST", 9),
     ("KST", 9),
 ];
+
+/// Zones with summer time that go by the abbreviation of their winter time.
+pub const SEASONAL_ZONES: [&str; 2] = ["CET", "EET"];
 
 fn begins(names: &str, word: &str) -> bool {
     word.len() >= 3 && names.split(' ').any(|name| name.starts_with(word))
@@ -240,7 +241,7 @@ pub fn zone(text: &str) -> Option<TimeZone> {
         return if offset.is_empty() {
             Some(TimeZone::UTC)
         } else {
-            text.contains('/').then(|| TimeZone::get(text).ok())?
+            (text.contains('/') || SEASONAL_ZONES.contains(&text)).then(|| TimeZone::get(text).ok())?
         };
     };
     let (hours, rest) = split_digits(digits);

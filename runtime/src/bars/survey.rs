@@ -34,6 +34,13 @@ pub struct Jump {
     pub old: u32,
 }
 
+impl Jump {
+    /// The jump into a bar that is not the first, if there is one.
+    pub(crate) fn at(bars: &Bars, bar: usize) -> Option<Jump> {
+        split(bars.close[bar - 1] / bars.open()[bar]).map(|(new, old)| Jump { bar, new, old })
+    }
+}
+
 /// The shorter, of equals. A single time has none.
 pub(crate) fn commonest_gap(times: &[i64]) -> Option<i64> {
     let mut counts = FxHashMap::<i64, usize>::default();
@@ -79,13 +86,12 @@ impl Survey {
         let mut flat_runs: Vec<_> = runs.filter(|run| run.len() >= FLAT_RUN).collect();
         flat_runs.sort_by_key(|run| Reverse(run.len()));
 
-        let jump = |bar: usize| split(bars.close[bar - 1] / bars.open()[bar]).map(|(new, old)| Jump { bar, new, old });
         Survey {
             bar_length,
             gaps,
             weekends: weekends.len(),
             flat_runs,
-            jumps: (1..bars.len()).filter_map(jump).collect(),
+            jumps: (1..bars.len()).filter_map(|bar| Jump::at(bars, bar)).collect(),
         }
     }
 }

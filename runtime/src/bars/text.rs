@@ -12,7 +12,7 @@ pub fn decode<'a>(bytes: &'a [u8], encoding: Option<&str>, name: &str) -> Result
     if malformed {
         let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
         return Err(Error::Input(format!(
-            "{name}:{line}: this is not {} text\nhint: save it as UTF-8; for bars, `--encoding windows-1252` or the like also works",
+            "{name}:{line}: this is not {} text\nhint: save it as UTF-8; for bars, `--encoding windows-1252`, `gbk` or the like also works",
             used.name()
         )));
     }

@@ -70,6 +70,30 @@ impl Format {
             numbers.iter().all(|days| (10_000.0..80_000.0).contains(days)).then_some(Format::Spreadsheet)
         }
     }
+
+    /// The zone or the offset that a cell shows.
+    pub fn zone_of(&self, cell: &str) -> Option<TimeZone> {
+        match self {
+            Format::Text(_) => stamp::scan(cell)?.clock?.zone,
+            Format::Pattern(pattern) => {
+                let parsed = strtime::parse(pattern, cell).ok()?;
+                parsed.offset().map(TimeZone::fixed).or_else(|| TimeZone::get(parsed.iana_time_zone()?).ok())
+            }
+            Format::Epoch { .. } | Format::Spreadsheet => None,
+        }
+    }
+
+    /// Whether a cell has no time of day, not even that of midnight.
+    pub fn is_bare_date(&self, cell: &str) -> bool {
+        match self {
+            Format::Text(_) => stamp::scan(cell).is_none_or(|written| written.clock.is_none()),
+            Format::Pattern(pattern) => {
+                strtime::parse(pattern, cell).is_ok_and(|it| it.hour().is_none() && it.timestamp().is_none())
+            }
+            Format::Spreadsheet => plain_number(cell).is_none_or(|days| days.fract() == 0.0),
+            Format::Epoch { .. } => false,
+        }
+    }
 }
 
 /// Whether a spreadsheet has cut an epoch down to `1.70407E+12`.
@@ -198,7 +222,10 @@ fn at_clock(midnight: i64, clock: &Clock) -> Option<Stamp> {
     let wall = midnight + clock.ms;
     let ms = match &clock.zone {
         Some(zone) => {
-            zone.to_timestamp(Offset::UTC.to_datetime(Timestamp::from_millisecond(wall).ok()?)).ok()?.as_millisecond()
+            let time = zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(Timestamp::from_millisecond(wall).ok()?));
+            // Of the hour that comes twice, `CEST` names the first and `CET` the second.
+            let is_winter = zone.iana_name().is_some_and(|name| stamp::SEASONAL_ZONES.contains(&name));
+            if is_winter { time.later() } else { time.compatible() }.ok()?.as_millisecond()
         }
         None => wall,
     };
@@ -207,14 +234,14 @@ fn at_clock(midnight: i64, clock: &Clock) -> Option<Stamp> {
 
 /// Reads `--data-timezone`.
 pub fn named_zone(name: &str) -> Result<TimeZone> {
-    stamp::zone(name).or_else(|| TimeZone::get(name).ok()).ok_or_else(|| {
+    TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).or_else(|| stamp::zone(name)).ok_or_else(|| {
         let hint = "give a name such as America/New_York, or an offset such as +02:00";
         Error::Input(format!("--data-timezone: {} is not a time zone\nhint: {hint}", quote(name)))
     })
 }
 
 /// Turns wall-clock times into UTC, in the rows that have a close. The hour that comes twice is told by the rows' order.
-pub fn localise(times: &mut [i64], closes: &[f64], zone: &TimeZone, origin: &Origin) -> Result<()> {
+pub fn localise(times: &mut [i64], closes: &[f64], are_ticks: bool, zone: &TimeZone, origin: &Origin) -> Result<()> {
     let mut rows = (0..times.len()).filter(|&row| !closes[row].is_nan());
     let newest_first = rows.clone().next().zip(rows.clone().next_back()).is_some_and(|(a, b)| times[a] > times[b]);
     let mut previous = i64::MIN;
@@ -233,7 +260,8 @@ pub fn localise(times: &mut [i64], closes: &[f64], zone: &TimeZone, origin: &Ori
                 return Err(origin.place(row).error(cause, hint));
             }
         };
-        previous = times[row];
+        // A tick may share its time with the one before.
+        previous = times[row] - i64::from(are_ticks);
     }
     Ok(())
 }

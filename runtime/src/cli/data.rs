@@ -1,15 +1,18 @@
 //! `stratc data`: what was understood of some bars, and a clean copy of them.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use stratc_compiler::ir::duration_label;
 
 use super::terminal::{self, Summary};
 use crate::bars::survey::{FLAT_RUN, Jump, Survey};
-use crate::bars::{self, Bars, ReadOptions, Understood, Wanted, format_time, parse_time};
+use crate::bars::{
+    self, Bars, ReadOptions, Understood, Wanted, are_dates, format_duration, format_time, parse_date, parse_time,
+};
 use crate::error::{Error, Result};
+use crate::market;
 use crate::output::{Column, Destination, Kind, Table};
 use crate::study::table_path;
 use crate::words::grouped;
@@ -42,20 +45,18 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let summary = Summary::beside(&[args.out.as_deref()], args.json)?;
     let destination = args.out.as_deref().map(|path| Destination::new(path, &args.files)).transpose()?;
-    let span = |flag: &str, text: &Option<String>| {
-        let span = text.as_deref().map(|text| parse_time(text, &TimeZone::UTC)).transpose();
-        span.map_err(|error| Error::Input(format!("{flag}: {error}")))
-    };
-    let start = span("--from", &args.from)?.map_or(i64::MIN, |span| span.start);
-    let end = span("--to", &args.to)?.map_or(i64::MAX, |span| span.end);
-
-    let mut loaded = bars::read(&args.files, &args.read, &Wanted { inputs: Vec::new(), volume: true })?;
+    // A mistyped time is refused before a long file is read.
+    span(&args, false)?;
+    let mut loaded = bars::read(&args.files, &args.read, &Wanted { volume: true, ..Wanted::default() })?;
+    market::prepare(&mut loaded, &args.read, None, None)?;
     loaded.notices.iter().for_each(|notice| terminal::tell(notice));
-    keep(&mut loaded.bars, start, end)?;
+    let span = span(&args, are_dates(&loaded.bars.time))?;
+    keep(&mut loaded.bars, span)?;
     if let Some(destination) = destination {
         write(&loaded.bars, &destination)?;
     }
-    let survey = Survey::of(&loaded.bars);
+    let mut survey = Survey::of(&loaded.bars);
+    survey.bar_length = args.read.resample.or(survey.bar_length);
     if args.json {
         terminal::print_json(&to_json(&loaded, &survey))
     } else {
@@ -63,8 +64,17 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
 }
 
-fn keep(bars: &mut Bars, start: i64, end: i64) -> Result<()> {
-    let [first, last] = [start, end].map(|limit| bars.time.partition_point(|&time| time < limit));
+/// What `--from` and `--to` pick.
+fn span(args: &Args, has_dates: bool) -> Result<Range<i64>> {
+    let parse = |text| if has_dates { parse_date(text) } else { parse_time(text, &TimeZone::UTC) };
+    let [from, to] = [("--from", &args.from), ("--to", &args.to)].map(|(flag, text)| {
+        text.as_deref().map(parse).transpose().map_err(|error| Error::Input(format!("{flag}: {error}")))
+    });
+    Ok(from?.map_or(i64::MIN, |span| span.start)..to?.map_or(i64::MAX, |span| span.end))
+}
+
+fn keep(bars: &mut Bars, span: Range<i64>) -> Result<()> {
+    let [first, last] = [span.start, span.end].map(|limit| bars.time.partition_point(|&time| time < limit));
     if first >= last {
         return Err(Error::Input(format!(
             "no bar lies between --from and --to\nhint: the bars run from {}",
@@ -96,16 +106,6 @@ fn period(bars: &Bars) -> String {
     format!("{} to {}", format_time(bars.time[0]), format_time(bars.time[bars.len() - 1]))
 }
 
-/// `15m`, or `2d 3h` where no one unit is handy.
-fn length(ms: i64) -> String {
-    let (days, seconds) = (ms / 86_400_000, ms % 86_400_000 / 1000);
-    match (days, seconds) {
-        _ if ms % 1000 != 0 => format!("{}s", ms as f64 / 1e3),
-        (0, _) | (_, 0) => duration_label(ms / 1000),
-        _ => format!("{days}d {}", duration_label(seconds)),
-    }
-}
-
 fn describe(bars: &Bars, files: &[Understood], survey: &Survey) -> String {
     let mut lines = Vec::new();
     let mut add = |label: &str, text: String| lines.push(format!("{label:<12}{}", text.replace(char::is_control, " ")));
@@ -122,7 +122,7 @@ fn describe(bars: &Bars, files: &[Understood], survey: &Survey) -> String {
         add("symbol", symbol);
     }
     add("bars", grouped(bars.len() as u64));
-    add("bar length", survey.bar_length.map_or("unknown".into(), length));
+    add("bar length", survey.bar_length.map_or("unknown".into(), format_duration));
     add("period", format!("{} UTC", period(bars)));
     let (lowest, highest) =
         bars.close.iter().fold((f64::MAX, f64::MIN), |(low, high), &close| (low.min(close), high.max(close)));
@@ -140,7 +140,7 @@ fn describe(bars: &Bars, files: &[Understood], survey: &Survey) -> String {
     add("gaps", count(survey.gaps.len(), "") + &weekends);
     for &bar in survey.gaps.iter().take(SHOWN) {
         let (before, after) = (bars.time[bar - 1], bars.time[bar]);
-        add("", format!("{} from {} to {}", length(after - before), format_time(before), format_time(after)));
+        add("", format!("{} from {} to {}", format_duration(after - before), format_time(before), format_time(after)));
     }
     add("flat runs", count(survey.flat_runs.len(), &format!(" of {FLAT_RUN} or more equal closes")));
     for run in survey.flat_runs.iter().take(SHOWN) {

@@ -1,6 +1,7 @@
 //! A strategy and its bars, ready to trade.
 
 mod batch;
+mod notices;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,9 +12,9 @@ use stratc_compiler::check::{DataFacts, warnings_for_data};
 use stratc_compiler::settle::{Scalars, Variant};
 
 use crate::backend::{Backend, Outcome, Period, Tally, Tile};
-use crate::bars::{self, format_time, parse_time};
+use crate::bars::{self, format_time, parse_date, parse_time};
 use crate::error::{Error, Result};
-use crate::market::Market;
+use crate::market::{self, Market};
 use crate::metrics::{Calendar, Metric, buy_and_hold};
 use crate::observer::Observer;
 use crate::strategy::Strategy;
@@ -68,10 +69,12 @@ impl Job {
         let (opened, made) = workers.beside(|| open_market(strategy, options), meanwhile);
         let (made, (market, notices)) = (made?, opened?);
         notices.iter().for_each(|notice| observer.notice(notice));
+        let span = if market.has_dates() { times_between(options, parse_date)? } else { span };
         let period = match bars_between(&market, span) {
             Ok(bars) => Period::new(bars),
             Err(error) => return Ok((Err(error), made)),
         };
+        notices::about_bars(&market, period.bars.clone(), options).for_each(|notice| observer.notice(&notice));
         let (strategy, workers) = (strategy.clone(), workers.clone());
         Ok((Ok(Job { strategy, market, period, workers, days_per_year: options.days_per_year }), made))
     }
@@ -81,10 +84,12 @@ impl Job {
         let (program, bars) = (&self.strategy.program, self.market.bars());
         let mut warnings = self.strategy.warnings.clone();
         let (has_range, bar_seconds) = (self.market.has_range(), self.market.bar_length() as f64 / 1000.0);
+        let volume = || bars.volume.iter().flatten();
+        let has_volume = volume().any(|volume| !volume.is_nan());
+        let has_only_zero_volume = has_volume && !volume().any(|volume| volume.abs() > 0.0);
+        let facts = DataFacts { bars: self.period.bars.end, has_range, has_volume, has_only_zero_volume, bar_seconds };
         for combination in combinations {
             let scalars = Scalars::new(program, combination);
-            let has_volume = bars.volume.is_some();
-            let facts = DataFacts { bars: self.period.bars.end, has_range, has_volume, bar_seconds };
             let mut found = warnings_for_data(&Variant::new(program, &scalars, &[]), &scalars, facts);
             found.retain(|new| warnings.iter().all(|known| known.span != new.span));
             found.retain(|new| !new.is_silenced(&self.strategy.source.text));
@@ -136,9 +141,12 @@ impl Job {
 
 /// What `from` and `to` pick.
 pub fn wanted_times(strategy: &Strategy, options: &JobOptions) -> Result<Range<i64>> {
-    let zone = &strategy.program.timezone;
+    times_between(options, |text| parse_time(text, &strategy.program.timezone))
+}
+
+fn times_between(options: &JobOptions, parse: impl Fn(&str) -> Result<Range<i64>>) -> Result<Range<i64>> {
     let time = |flag: &str, text: &Option<String>| {
-        let span = text.as_deref().map(|text| parse_time(text, zone)).transpose();
+        let span = text.as_deref().map(&parse).transpose();
         span.map_err(|error| Error::Input(format!("{}: {error}", options.places.of(flag))))
     };
     let from = time("from", &options.from)?.map_or(i64::MIN, |span| span.start);
@@ -154,11 +162,12 @@ fn open_market(strategy: &Strategy, options: &JobOptions) -> Result<(Market, Vec
             return Err(Error::Input(format!("there are no bars to trade on\nhint: {hint}")));
         }
         None => {
-            let loaded = bars::read(&options.data, &options.read, &strategy.wanted())?;
+            let mut loaded = bars::read(&options.data, &options.read, &strategy.wanted(options.bar))?;
+            market::prepare(&mut loaded, &options.read, options.bar, Some(&strategy.program))?;
             (Arc::new(loaded.bars), loaded.notices)
         }
     };
-    Ok((Market::new(&strategy.program, bars, options.bar)?, notices))
+    Ok((Market::new(&strategy.program, bars, options.read.resample.or(options.bar))?, notices))
 }
 
 fn bars_between(market: &Market, span: Range<i64>) -> Result<Range<usize>> {

@@ -49,7 +49,7 @@ impl Calendar {
     }
 
     /// The day that `time` is in, and when the next one starts.
-    fn day_at(&self, time: i64) -> (i64, i64) {
+    pub fn day_at(&self, time: i64) -> (i64, i64) {
         let day = (time + self.zone.offset(time) - self.start).div_euclid(DAY);
         let next = self.start(day + 1);
         // A clock that is put back across a day's start does not bring the day before back.

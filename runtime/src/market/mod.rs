@@ -2,6 +2,7 @@
 
 mod calendar;
 mod candles;
+mod prepare;
 #[cfg(test)]
 mod tests;
 mod zone;
@@ -11,19 +12,22 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use calendar::{Calendar, Days};
 pub use candles::Candles;
+use jiff::tz::TimeZone;
+pub use prepare::prepare;
 use rustc_hash::FxHashMap;
 use stratc_compiler::arithmetic::NA;
 use stratc_compiler::ir::{Clock, Column, Program, Session};
-use zone::{SECOND, Zone};
+use zone::{DAY, SECOND, Zone};
 
-use crate::bars::Bars;
 use crate::bars::survey::commonest_gap;
+use crate::bars::{Bars, are_dates};
 use crate::error::{Error, Result};
 
 /// Shared by all threads. Anything that only some strategies read is worked out on first use, once.
 pub struct Market {
     pub(crate) bars: Arc<Bars>,
     calendar: Calendar,
+    has_dates: bool,
     /// Where each of the program's inputs is in [`Bars::extras`].
     inputs: Vec<usize>,
     /// Where a session has left bars out, the times of all, since a short session can leave nothing but the gaps
@@ -55,20 +59,24 @@ impl Market {
             return Err(Error::Input("the bar length must be more than 0".to_string()));
         }
         let inputs = program.inputs.iter().map(|name| find_input(&bars, name)).collect::<Result<_>>()?;
-        let calendar = Calendar::new(Zone(program.timezone.clone()), program.session);
+        // A date is the same in every zone, and its bar takes in the whole session.
+        let has_dates = bar_length.is_none_or(|length| length >= DAY) && are_dates(&bars.time);
+        if has_dates && bar_length.is_none() {
+            // Unless the dates were made by resampling, a session of some hours shows that intraday bars were meant.
+            in_session(&bars, &Calendar::new(Zone(TimeZone::UTC), program.session), program.session)?;
+        }
+        let (zone, session) =
+            if has_dates { (TimeZone::UTC, None) } else { (program.timezone.clone(), program.session) };
+        let calendar = Calendar::new(Zone(zone), session);
         let mut all_times = None;
-        if let Some(session) = program.session
-            && let Some(runs) = calendar.in_session(&bars.time)
-        {
-            if runs.is_empty() {
-                return Err(no_bar_in(session, &calendar.zone, bars.time[0]));
-            }
+        if let Some(kept) = in_session(&bars, &calendar, session)? {
             all_times = Some(bars.time.clone());
-            bars = Arc::new(keep(&bars, &runs));
+            bars = Arc::new(kept);
         }
         Ok(Market {
             bars,
             calendar,
+            has_dates,
             inputs,
             all_times,
             given_bar_length: bar_length,
@@ -88,7 +96,17 @@ impl Market {
         &self.bars
     }
 
-    /// In milliseconds. A single bar has no gap, and counts as a second.
+    /// Whether the bars are a day or longer, and their times are dates.
+    pub fn has_dates(&self) -> bool {
+        self.has_dates
+    }
+
+    /// The zone of the clock values and of midnight: the strategy's, or UTC for dates.
+    pub fn timezone(&self) -> &TimeZone {
+        &self.calendar.zone.0
+    }
+
+    /// In milliseconds. A single bar has no gap, and counts as a second unless it is a date.
     pub fn bar_length(&self) -> i64 {
         *self.bar_length.get_or_init(|| self.bar_length_before(self.bars.len()))
     }
@@ -102,7 +120,8 @@ impl Market {
     fn bar_length_before(&self, end: usize) -> i64 {
         let (times, last) = (self.all_times.as_ref().unwrap_or(&self.bars.time), self.bars.time[end - 1]);
         let count = if end == self.bars.len() { times.len() } else { times.partition_point(|&time| time <= last) };
-        self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]).unwrap_or(SECOND))
+        let lone = if self.has_dates { DAY } else { SECOND };
+        self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]).unwrap_or(lone))
     }
 
     /// When the trading day of this bar starts.
@@ -202,6 +221,15 @@ fn find_input(bars: &Bars, name: &str) -> Result<usize> {
              hint: add a `{name}` column to the data file, or change the name in the strategy"
         ))
     })
+}
+
+/// The bars that open in the calendar's session, if it leaves any out. Fails if it leaves none in.
+fn in_session(bars: &Bars, calendar: &Calendar, session: Option<Session>) -> Result<Option<Bars>> {
+    match session.zip(calendar.in_session(&bars.time)) {
+        Some((session, runs)) if runs.is_empty() => Err(no_bar_in(session, &calendar.zone, bars.time[0])),
+        Some((_, runs)) => Ok(Some(keep(bars, &runs))),
+        None => Ok(None),
+    }
 }
 
 fn no_bar_in(session: Session, zone: &Zone, first_time: i64) -> Error {

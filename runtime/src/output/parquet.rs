@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
+use arrow_array::types::{Float64Type, Int64Type, TimestampMillisecondType};
 use arrow_array::{
     Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMillisecondArray,
 };
@@ -106,9 +106,14 @@ fn number(cell: Option<f64>) -> f64 {
 }
 
 fn cells(column: &Column, array: &dyn Array) -> Option<Vec<f64>> {
-    if let Some(names) = array.as_string_opt::<i32>() {
-        return names.iter().map(|name| column.read(name.unwrap_or_default())).collect();
-    }
-    let numbers = arrow_cast::cast(array, &DataType::Float64).ok()?;
-    Some(numbers.as_primitive::<Float64Type>().iter().map(number).collect())
+    let whole = |value: Option<i64>| value.map_or(f64::NAN, |value| value as f64);
+    Some(match array.data_type() {
+        DataType::Utf8 => {
+            return array.as_string::<i32>().iter().map(|it| column.read(it.unwrap_or_default())).collect();
+        }
+        DataType::Float64 => array.as_primitive::<Float64Type>().iter().map(number).collect(),
+        DataType::Int64 => array.as_primitive::<Int64Type>().iter().map(whole).collect(),
+        DataType::Boolean => array.as_boolean().iter().map(|it| whole(it.map(i64::from))).collect(),
+        _ => array.as_primitive_opt::<TimestampMillisecondType>()?.iter().map(whole).collect(),
+    })
 }

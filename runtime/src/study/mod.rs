@@ -24,6 +24,7 @@ use crate::backend::{Backend, Needs};
 use crate::bars;
 use crate::cluster;
 use crate::error::Result;
+use crate::market;
 use crate::observer::Observer;
 use crate::strategy::{Strategy, StrategySpec};
 use crate::workers::Workers;
@@ -57,11 +58,17 @@ pub struct Study {
 
 impl Study {
     /// Trades on columns in memory in place of `data`. They are read as a file's would be.
-    pub fn use_columns(&mut self, columns: Vec<(String, bars::Column)>, observer: &dyn Observer) -> Result<()> {
-        let loaded = bars::from_columns(columns, &self.job.read, &Strategy::load(&self.strategy)?.wanted())?;
+    pub fn use_columns(
+        &mut self,
+        columns: Vec<(String, bars::Column)>,
+        observer: &dyn Observer,
+    ) -> Result<bars::Timeline> {
+        let (strategy, job) = (Strategy::load(&self.strategy)?, &mut self.job);
+        let mut loaded = bars::from_columns(columns, &job.read, &strategy.wanted(job.bar))?;
+        market::prepare(&mut loaded, &job.read, job.bar, Some(&strategy.program))?;
         loaded.notices.iter().for_each(|notice| observer.notice(notice));
-        self.job.bars = Some(Arc::new(loaded.bars));
-        Ok(())
+        job.bars = Some(Arc::new(loaded.bars));
+        Ok(loaded.timeline)
     }
 
     /// The backend for a whole grid: on the cluster, if there is one. Lists of trades do not travel.

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Places;
-use super::values::{self, Check, Length, Shard, parse_duration};
+use super::values::{self, Check, Length, Shard};
 use crate::across::Across;
-use crate::bars::{Bars, ReadOptions};
+use crate::bars::{Bars, ReadOptions, parse_duration};
 use crate::cluster::Cluster;
 use crate::engine::Engine;
 use crate::metrics::MetricChoice;

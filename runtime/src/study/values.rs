@@ -9,6 +9,8 @@ use std::str::FromStr;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use stratc_compiler::ir::duration_label;
 
+use crate::bars::parse_duration;
+
 const DAY: i64 = 86_400_000;
 const MAX_THREADS: usize = 4096;
 const MAX_TOP: usize = 1_000_000;
@@ -104,15 +106,6 @@ impl fmt::Display for Length {
             Length::Milliseconds(length) => write!(f, "{length}ms"),
         }
     }
-}
-
-/// `250ms`, `30s`, `5m`, `4h`, `1d` or `1w`, in milliseconds.
-pub(super) fn parse_duration(text: &str) -> Result<i64, &'static str> {
-    let units = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", DAY), ("w", 7 * DAY)];
-    let length = |(unit, size): (&str, i64)| {
-        size.checked_mul(text.trim().strip_suffix(unit)?.trim().parse::<u32>().ok()?.into()).filter(|&ms| ms > 0)
-    };
-    units.into_iter().find_map(length).ok_or("write a whole number and a unit, such as 30s, 5m, 4h, 1d or 1w")
 }
 
 pub(super) fn parse_days_per_year(text: &str) -> Result<f64, &'static str> {

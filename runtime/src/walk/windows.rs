@@ -143,7 +143,7 @@ impl Ruler<'_> {
     }
 
     fn days_later(&self, time: i64, days: i64) -> std::result::Result<i64, jiff::Error> {
-        let zone = &self.job.strategy.program.timezone;
+        let zone = self.job.market.timezone();
         let local = zone.to_datetime(Timestamp::from_millisecond(time)?);
         Ok(zone.to_timestamp(local.checked_add(Span::new().try_days(days)?)?)?.as_millisecond())
     }

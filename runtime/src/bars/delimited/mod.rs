@@ -23,29 +23,47 @@ use crate::words::counted;
 /// Reads UTF-8 text, of which `head` is the start.
 pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> {
     let (text, layout, mark) = understand(source, head, settings)?;
-    let last_used = layout.prices().any(|column| column + 1 == text.shape.sample.width);
+    let last_used = layout.price_columns().any(|column| column + 1 == text.shape.sample.width);
     let table = match plain::read(source, &text.shape, &layout, mark, Level::new()) {
         Some(columns) => columns.into_table(layout, Origin::lines(&source.name, text.shape.first_line)),
         None => text.read_carefully(layout, mark)?,
     };
-    if last_used && !matches!(source.bytes(source.len.saturating_sub(1), 1)?[..], [b'\n' | b'\r']) {
+    if last_used && !text.has_last_line_end {
         check_last_price(&table)?;
     }
     Ok(table)
 }
 
-fn understand<'a>(source: &'a Source, head: &[u8], settings: &Settings) -> Result<(Text<'a>, Layout, Mark)> {
+/// Fails as `read` would if the text has no table whose columns are known, but reads only its first rows. Says whether
+/// nearly all of them are in time order, either way.
+pub fn recognise(source: &Source, head: &[u8], settings: &Settings) -> Result<bool> {
+    let (shape, layout) = lay_out(source, head, settings)?;
+    let times = shape.sample.rough_times(layout.time, &layout.reader.format);
+    let breaks = |is_in_order: fn(&i64, &i64) -> bool| {
+        times.windows(2).filter(|pair| !matches!(pair, [Some(one), Some(next)] if is_in_order(one, next))).count()
+    };
+    Ok(breaks(i64::le).min(breaks(i64::ge)) * 5 < times.len())
+}
+
+fn lay_out(source: &Source, head: &[u8], settings: &Settings) -> Result<(Shape, Layout)> {
     let mut notices = Vec::new();
     let shape = sniff::sniff(source, head, settings, &mut notices)?;
     let place = Place::Line(&source.name, shape.header_line.unwrap_or(shape.first_line));
     let mut layout = Layout::recognise(&shape.sample, settings, place)?;
     layout.notices.append(&mut notices);
+    Ok((shape, layout))
+}
+
+fn understand<'a>(source: &'a Source, head: &[u8], settings: &Settings) -> Result<(Text<'a>, Layout, Mark)> {
+    let (shape, mut layout) = lay_out(source, head, settings)?;
     let lone_point = match shape.delimiter {
         b',' => LonePoint::Decimal,
         b';' => LonePoint::Unclear,
         _ => LonePoint::LikelyDecimal,
     };
-    let text = Text { source, shape };
+    let needed = layout.price_columns().chain([layout.time]).chain(layout.clock).max().map_or(0, |last| last + 1);
+    let has_last_line_end = matches!(source.bytes(source.len.saturating_sub(1), 1)?[..], [b'\n' | b'\r']);
+    let text = Text { source, shape, needed, has_last_line_end };
     let mark = spelling::settle(&text, &mut layout, settings, lone_point)?;
     Ok((text, layout, mark))
 }
@@ -77,6 +95,9 @@ fn is_footer(records: &Records, time: usize) -> bool {
 struct Text<'a> {
     source: &'a Source,
     shape: Shape,
+    /// How many fields reach as far as the time and the prices. A row may leave out the rest.
+    needed: usize,
+    has_last_line_end: bool,
 }
 
 impl Rows for Text<'_> {
@@ -98,18 +119,23 @@ impl Rows for Text<'_> {
 impl Text<'_> {
     fn fits(&self, records: &Records) -> bool {
         let width = self.shape.sample.width;
-        records.record.len() == width
-            || (records.record.len() > width && records.cells().skip(width).all(str::is_empty))
+        match records.record.len() {
+            // An open quote swallows the rest of its row.
+            found if found < width => found >= self.needed && records.end_line == records.line,
+            _ => records.cells().skip(width).all(str::is_empty),
+        }
     }
 
     /// Reads any delimited text, or says what is wrong with it.
     fn read_carefully(&self, layout: Layout, mark: Mark) -> Result<Table> {
         let (name, shape) = (&self.source.name, &self.shape);
-        let (time, close) = (layout.time, layout.close);
+        let (time, close) = (layout.time, layout.prices.close);
         let close_name = layout.names[close].clone();
         let mut collector = Collector::new(layout, mark, Origin::lines(name, shape.first_line));
         let mut records = Records::new(self.source, shape.delimiter);
         let (mut next_line, mut passed_over) = (shape.first_line, 0);
+        // The lines of the bars that leave out their last fields, and the error if the latest bar is the only one.
+        let (mut short_lines, mut cut_short) = (Vec::new(), None);
         // Lines of words are a footer if no bar follows them, and an error if one does.
         let mut footer: Option<(Error, String)> = None;
         while records.advance()? {
@@ -132,7 +158,12 @@ impl Text<'_> {
                 false => Err(self.misfit(&records, place)),
             };
             match outcome {
-                Ok(()) if collector.len() > rows_before => footer.take().map_or(Ok(()), |(error, _)| Err(error))?,
+                Ok(()) if collector.len() > rows_before => {
+                    footer.take().map_or(Ok(()), |(error, _)| Err(error))?;
+                    let is_short = records.record.len() < shape.sample.width;
+                    cut_short = (is_short && short_lines.is_empty()).then(|| self.misfit(&records, place));
+                    short_lines.extend(is_short.then_some(records.line));
+                }
                 Ok(()) => {}
                 Err(error) if rows_before == 0 || !is_footer(&records, time) => {
                     return Err(footer.map_or(error, |(first, _)| first));
@@ -145,7 +176,18 @@ impl Text<'_> {
                 }
             }
         }
+        // One short row at the very end is a broken download.
+        if let Some(error) = cut_short.filter(|_| !self.has_last_line_end && footer.is_none()) {
+            return Err(error);
+        }
         let mut table = collector.finish();
+        if let Some(line) = short_lines.first() {
+            let rows = counted(short_lines.len() as u64, "row");
+            table
+                .layout
+                .notices
+                .push(format!("took the fields that {rows} left out at the end as missing, first at line {line}"));
+        }
         if passed_over > 0 {
             table
                 .layout

@@ -37,7 +37,7 @@ impl<'a> Records<'a> {
             Ok(false) => return Ok(false),
             Ok(true) => {}
             Err(csv::ErrorKind::Utf8 { .. }) => {
-                let hint = "name its encoding, as in `--encoding windows-1252`";
+                let hint = "name its encoding, as in `--encoding windows-1252` (Western), `gbk` (Chinese), `shift_jis` (Japanese), `euc-kr` (Korean) or `windows-1251` (Russian)";
                 return Err(Place::Line(self.name, next_line - 1).error("this is not UTF-8 text", hint));
             }
             Err(csv::ErrorKind::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {

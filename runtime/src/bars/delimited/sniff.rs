@@ -1,11 +1,13 @@
 //! Finds the delimiter, the header and the first row of bars.
 
+use rustc_hash::FxHashSet;
+
 use super::records::Records;
-use crate::bars::layout::{SAMPLE_ROWS, Sample};
 use crate::bars::names::{self, Role};
 use crate::bars::number::is_number;
 use crate::bars::options::{ColumnList, Settings};
 use crate::bars::place::Place;
+use crate::bars::sample::{SAMPLE_ROWS, Sample};
 use crate::bars::source::Source;
 use crate::bars::timing::looks_like_time;
 use crate::error::Result;
@@ -46,6 +48,11 @@ impl Line {
             .is_some_and(|time| self.cells.iter().enumerate().any(|(i, cell)| i != time && is_number(cell)))
     }
 
+    fn has_four_prices(&self, settings: &Settings) -> bool {
+        self.time(settings)
+            .is_some_and(|time| self.cells[time + 1..].iter().filter(|cell| is_number(cell)).count() == 4)
+    }
+
     /// `0,1,2,3` is what pandas writes for columns with no names.
     fn is_numbering(&self) -> bool {
         let cells = self.cells.iter().skip_while(|cell| cell.is_empty());
@@ -54,6 +61,15 @@ impl Line {
 
     fn known_names(&self) -> usize {
         self.cells.iter().filter(|cell| names::meaning(cell).is_some()).count()
+    }
+
+    /// How much the line looks like a header. A row of tickers such as `C` or `LOW` repeats one role, or has no
+    /// whole word for the close.
+    fn likeness(&self) -> (usize, bool, usize) {
+        let role = |cell: &String| names::meaning(cell).map(|meaning| meaning.role).filter(|&it| it != Role::Symbol);
+        let roles: FxHashSet<_> = self.cells.iter().filter_map(role).collect();
+        let names_close = self.cells.iter().any(|cell| cell.len() > 1 && role(cell) == Some(Role::Close));
+        (roles.len(), names_close, self.known_names())
     }
 }
 
@@ -115,8 +131,8 @@ pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Ve
     let first_bar = above.iter().position(is_bar);
     let candidates = above[..first_bar.unwrap_or(above.len())].iter().enumerate();
     let best = candidates
-        .map(|(at, line)| (line.known_names(), line.filled(), at))
-        .filter(|&(known, filled, _)| known > 0 && filled > 1 && filled * 2 > usual)
+        .map(|(at, line)| (line.likeness(), line.filled(), at))
+        .filter(|&((.., known), filled, _)| known > 0 && filled > 1 && filled * 2 > usual)
         .max();
     let is_values = |line: &Line| line.time(settings).is_some() || line.numbers() > 0;
     let (header, first) = match best {
@@ -161,14 +177,17 @@ pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Ve
         }
     }
     let (header_line, first_line) = (header.map(|at| lines[at].number), lines[first].number);
+    let shortest = lines[first].cells.len();
+    let longest = lines[first..].iter().filter(|line| line.numbers() > 1).map(Line::filled).max().unwrap_or(0);
     let width = match (header, &settings.columns) {
-        (Some(at), ColumnList::ByName(_)) => {
-            lines[at].cells.len().min(lines[first].cells.len()).max(lines[at].filled())
-        }
-        _ => lines[first].cells.len(),
+        (Some(at), ColumnList::ByName(_)) => lines[at].cells.len().min(shortest).max(lines[at].filled()),
+        // The first rows may leave out a volume that later ones have.
+        (_, ColumnList::InOrder(list)) => shortest.max(longest.min(list.len())),
+        _ if lines[first].has_four_prices(settings) => longest.clamp(shortest, shortest + 1),
+        _ => shortest,
     };
     // Footers and repeated headers would blur what the columns hold.
-    let is_row = |line: &Line| line.cells.len() >= width && line.cells.iter().any(|cell| is_number(cell));
+    let is_row = |line: &Line| line.cells.len() >= width.min(shortest) && line.cells.iter().any(|cell| is_number(cell));
     let rows = lines
         .drain(first..)
         .enumerate()

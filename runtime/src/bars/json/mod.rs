@@ -50,7 +50,7 @@ impl<'a> Search<'a> {
         for view in views.iter().filter_map(|view| view()).filter(|view| view.width <= MAX_COLUMNS + 1) {
             let sample = view.sample();
             match Layout::recognise(&sample, self.settings, Place::File(self.name)) {
-                Ok(layout) if sample.cells(layout.close).iter().any(|cell| number::is_number(cell)) => {
+                Ok(layout) if sample.cells(layout.prices.close).iter().any(|cell| number::is_number(cell)) => {
                     return self.found.push((key.into(), view, layout));
                 }
                 // One record with no close is a server's message, not a table.

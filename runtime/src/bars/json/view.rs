@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::node::{Entry, Node};
-use crate::bars::layout::{SAMPLE_ROWS, Sample};
-use crate::bars::names;
+use crate::bars::names::{self, Role};
 use crate::bars::place::Place;
 use crate::bars::rows::{Cell, Rows, Visit};
+use crate::bars::sample::{SAMPLE_ROWS, Sample};
 use crate::bars::timing::looks_like_time;
 use crate::error::Result;
 
@@ -28,10 +28,15 @@ impl<'a> View<'a> {
     fn of_rows(rows: Vec<&'a Node<'a>>, names: Option<Vec<String>>) -> Option<Self> {
         let len = rows.len();
         if let Node::List(first) = rows.first()? {
-            let ragged = rows.iter().position(|row| row.list().len() != first.len());
-            let names = names.filter(|names| names.len() == first.len());
+            // A row of a time and four prices may leave out the volume that others end with.
+            let is_volume = |name: &String| names::meaning(name).is_some_and(|meaning| meaning.role == Role::Volume);
+            let may_omit = names.as_ref().is_none_or(|names| names.last().is_some_and(is_volume))
+                && rows.iter().all(|row| matches!(row.list().len(), 5 | 6));
+            let width = if may_omit { rows.iter().map(|row| row.list().len()).max()? } else { first.len() };
+            let ragged = rows.iter().position(|row| !may_omit && row.list().len() != width);
+            let names = names.filter(|names| names.len() == width);
             let cell = Box::new(move |row: usize, column: usize| rows[row].list().get(column));
-            return first.first()?.is_scalar().then_some(View { names, width: first.len(), len, cell, ragged });
+            return first.first()?.is_scalar().then_some(View { names, width, len, cell, ragged });
         }
         // `{"mid": {"o": 1}}` has the column `mid o`.
         let mut paths: Vec<(&str, Option<&str>)> = Vec::new();

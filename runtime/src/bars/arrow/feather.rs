@@ -1,6 +1,6 @@
 //! The size that a Feather file unpacks to. Its decoder has no limit of its own.
 
-use super::source::{Kind, Source};
+use crate::bars::source::{Kind, Source};
 
 /// A message's description is far smaller than this.
 const MAX_METADATA: u64 = 1 << 24;
