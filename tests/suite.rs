@@ -10,6 +10,7 @@ mod errors;
 mod examples;
 mod gpu;
 mod indicators;
+mod layers;
 mod report;
 mod runs;
 mod search;

@@ -5,7 +5,7 @@ use crate::Span;
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub kind: StatementKind,
-    /// The first word.
+    /// The span of the statement's first word.
     pub keyword: Span,
 }
 
@@ -49,7 +49,7 @@ pub enum StatementKind {
         at_close: bool,
     },
     Timezone(Name),
-    /// Seconds after midnight.
+    /// Both ends are in seconds after midnight.
     Session {
         start: u32,
         end: u32,
@@ -123,7 +123,7 @@ pub enum Measure {
     Fraction,
     /// A distance, in price units.
     Points,
-    /// A price. Never trailing.
+    /// A price. A trailing stop cannot be one.
     Level,
 }
 
@@ -136,7 +136,7 @@ pub struct Expr {
 #[derive(Clone, Debug)]
 pub enum ExprKind {
     Number(Number),
-    /// In seconds.
+    /// A length of time in seconds.
     Timeframe(u32),
     Condition(bool),
     Na,
@@ -151,7 +151,7 @@ pub enum ExprKind {
     },
     Negate(Box<Expr>),
     Not(Box<Expr>),
-    /// Applied from left to right.
+    /// A run of binary operators, applied from left to right.
     Chain {
         first: Box<Expr>,
         links: Vec<(Operator, Expr)>,
@@ -187,14 +187,14 @@ pub enum Operator {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Number {
-    /// Finite.
+    /// The value is always finite.
     pub value: f64,
     pub notation: Notation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notation {
-    /// Digits alone.
+    /// Digits with no point or exponent.
     Whole,
     Decimal,
     Percent,
@@ -210,7 +210,7 @@ pub struct Literal {
 #[derive(Clone, Debug)]
 pub enum LiteralKind {
     Number(Number),
-    /// In seconds.
+    /// A length of time in seconds.
     Timeframe(u32),
     Condition(bool),
     Name(String),
@@ -218,7 +218,7 @@ pub enum LiteralKind {
 
 #[derive(Clone, Debug)]
 pub enum Values {
-    /// Never empty.
+    /// The list is never empty.
     List(Vec<Literal>),
     Range {
         from: Literal,

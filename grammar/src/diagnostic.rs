@@ -1,4 +1,4 @@
-//! What is wrong with a text, and where.
+//! Errors and warnings, each with a span of the source.
 
 use crate::Span;
 
@@ -8,8 +8,8 @@ pub const MAX_ERRORS: usize = 20;
 /// The first word of a comment that silences the warnings on its line. Other comments are too common to do that.
 pub const INTENDED: &str = "intended";
 
-/// Longer text is cut short in a message, and is nobody's misspelling.
-const LONGEST_WORD: usize = 60;
+/// Longer text is truncated in a message, and gets no spelling suggestion.
+const MAX_WORD_CHARACTERS: usize = 60;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
@@ -50,25 +50,27 @@ impl Diagnostic {
     }
 }
 
-/// The candidate that `name` is most likely a misspelling of; the first, of equals.
+/// Returns the candidate nearest to `name` by edit distance, if it is near enough to be a misspelling. The first wins a
+/// tie.
 pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let length = name.chars().count();
-    if length > LONGEST_WORD {
+    if length > MAX_WORD_CHARACTERS {
         return None;
     }
-    let (name, most_edits) = (name.to_lowercase(), (length + 1) / 3);
+    let name = name.to_lowercase();
+    let max_edits = (length + 1) / 3;
     candidates
         .into_iter()
-        .filter(|candidate| candidate.chars().count().abs_diff(length) <= most_edits)
+        .filter(|candidate| candidate.chars().count().abs_diff(length) <= max_edits)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
-        .filter(|&(edits, _)| edits <= most_edits)
+        .filter(|&(edits, _)| edits <= max_edits)
         .min_by_key(|&(edits, _)| edits)
         .map(|(_, candidate)| candidate)
 }
 
-/// A user's text in backticks, for a message.
+/// Puts a user's text in backticks, for a message.
 pub fn quoted(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_WORD) {
+    match text.char_indices().nth(MAX_WORD_CHARACTERS) {
         Some((cut, _)) => format!("`{}...`", &text[..cut]),
         None => format!("`{text}`"),
     }

@@ -1,4 +1,4 @@
-//! Diagnostics as text for a terminal.
+//! Renders diagnostics as text for a terminal.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -8,7 +8,7 @@ use crate::{Diagnostic, Severity};
 const SHOWN_CHARACTERS: usize = 140;
 const CONTEXT: usize = 50;
 
-/// Each diagnostic with its line of `source`, a blank line between them, and no line break at the end.
+/// Shows each diagnostic with its line of `source`. A blank line separates them, and no line break ends the text.
 pub fn render(diagnostics: &[Diagnostic], file_name: &str, source: &str, color: bool) -> String {
     // Lines are cut here, so the renderer has no need to.
     let renderer = if color { Renderer::styled() } else { Renderer::plain() }.term_width(8 * SHOWN_CHARACTERS);
@@ -29,7 +29,8 @@ fn render_one(renderer: &Renderer, diagnostic: &Diagnostic, file_name: &str, sou
     let mut room = SHOWN_CHARACTERS - (column - skipped);
     let mut text = String::from(if skipped > 0 { "..." } else { "" });
     text.extend(before.chars().skip(skipped).map(printable));
-    let (marked_from, shown_column) = (text.len(), text.chars().count());
+    let marked_from = text.len();
+    let shown_column = text.chars().count();
     text.extend(source[start..end].chars().take(room).map(printable));
     let marked = marked_from..text.len();
     room -= text[marked_from..].chars().count();

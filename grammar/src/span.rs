@@ -6,12 +6,12 @@ pub struct Span {
 }
 
 impl Span {
-    /// From the start of this to the end of `last`.
+    /// Returns the span from the start of this one to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span { start: self.start, end: last.end }
     }
 
-    /// The line on which this starts, from 1. A line ends at LF, CRLF or CR.
+    /// Returns the line on which this starts, counted from 1. A line ends at LF, CRLF or CR.
     pub fn line(self, source: &str) -> usize {
         let bytes = source.as_bytes();
         let ends_line = |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));

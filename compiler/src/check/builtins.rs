@@ -10,20 +10,26 @@ use crate::ir::{Account, Binary, Clock, Column, Op, Unary, View, Weights, Window
 #[derive(Clone, Copy, Debug)]
 pub struct Builtin {
     pub name: &'static str,
-    /// `sma(x, n)`, or the bare name of a value.
+    /// The call, such as `sma(x, n)`, or the bare name of a value.
     pub signature: &'static str,
     pub meaning: &'static str,
     /// Its `fn` in the prelude; empty for a value or a primitive.
     pub definition: &'static str,
 }
 
-/// The values, then the primitives, then the prelude in its own order.
+/// Lists the built-ins: the values, then the primitives, then the prelude in its own order.
 pub fn catalog() -> &'static [Builtin] {
     static CATALOG: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
         let bare = |name, signature, meaning| Builtin { name, signature, meaning, definition: "" };
         let values = VALUES.iter().map(|&(name, _, _, meaning)| bare(name, name, meaning));
         let primitives = PRIMITIVES.iter().map(|own| bare(own.name(), own.signature, own.meaning));
-        let all = values.chain(primitives).chain(prelude::functions().iter().map(prelude::Function::describe));
+        let defined = |function: &prelude::Function| Builtin {
+            name: function.name,
+            signature: function.signature(),
+            meaning: function.meaning().leak(),
+            definition: function.definition(),
+        };
+        let all = values.chain(primitives).chain(prelude::functions().iter().map(defined));
         all.filter(|builtin| !builtin.name.starts_with('_')).collect()
     });
     &CATALOG
@@ -72,7 +78,7 @@ pub(super) struct Primitive {
 pub(super) enum Action {
     Unary(Unary),
     Pow,
-    /// Of two or more numbers.
+    /// The minimum or maximum of two or more numbers.
     Extreme(Binary),
     Fallback,
     Window(WindowKind),
@@ -126,7 +132,7 @@ pub(super) fn primitive(name: &str) -> Option<&'static Primitive> {
     PRIMITIVES.iter().find(|own| own.signature.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')))
 }
 
-/// Of the functions that a user may call.
+/// Yields the names of the functions that a user may call.
 pub(super) fn function_names<'a>() -> impl Iterator<Item = &'a str> {
     let names = prelude::functions().iter().map(|function| function.name).chain(PRIMITIVES.iter().map(Primitive::name));
     names.filter(|name| !name.starts_with('_')).map(|name| -> &'a str { name })

@@ -1,39 +1,25 @@
-//! The checker's state, its limits, and how it reports.
+//! The checker's state and limits, its error reporting, and type expectations.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use stratc_grammar::{Diagnostic, MAX_ERRORS, Span, ast};
 
-use super::call::Callee;
-use super::graph::{Graph, UNKNOWN};
+use super::graph::Graph;
 use super::scope::Scope;
 use super::types::{Inference, Type};
+use super::value::{Callee, Value};
 use crate::ir::{NodeId, Op, Stage};
 
-/// How many parts a strategy's expressions may have, with every call of a `fn` written out.
+/// The limit on the parts of a strategy's expressions, once every `fn` is inlined.
 const MAX_EXPANSION: usize = 250_000;
 
-/// How deep they may then go.
+/// The limit on their depth, once every `fn` is inlined.
 const MAX_DEPTH: usize = 400;
 
 const MAX_WARNINGS: usize = 20;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Value {
-    pub id: NodeId,
-    pub ty: Type,
-    /// Where the user wrote it.
-    pub span: Span,
-}
-
-impl Value {
-    pub fn unknown(span: Span) -> Value {
-        Value { id: UNKNOWN, ty: Type::Any, span }
-    }
-}
-
 pub(super) struct UserFunction<'a> {
     pub syntax: &'a ast::Function,
-    /// Its statement's place in the file. Its body sees the names before that.
+    /// The index of its statement in the file. Its body sees only the names of earlier statements.
     pub order: usize,
     pub is_expanded: bool,
 }
@@ -44,10 +30,10 @@ pub(super) struct FunctionChoice {
     pub callees: Vec<Callee>,
 }
 
-/// Whose body is being checked.
+/// The function body being checked, or the file's top level.
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
-    /// The first of [`Checker::blocks`] that it sees.
+pub(super) struct CallFrame {
+    /// The index of the first of [`Checker::blocks`] that the body can see.
     pub first_block: usize,
     pub owner: Owner,
 }
@@ -72,7 +58,7 @@ pub(super) struct Checker<'a> {
     pub types: Inference,
     pub file: Scope<'a>,
     pub blocks: Vec<Scope<'a>>,
-    pub frame: Frame,
+    pub frame: CallFrame,
     pub functions: Vec<UserFunction<'a>>,
     pub choices: Vec<FunctionChoice>,
     /// Whether one of the file's `let`s is being defined, which alone may read the past of later ones.
@@ -101,7 +87,7 @@ impl<'a> Checker<'a> {
             types: Inference::default(),
             file: Scope::default(),
             blocks: Vec::new(),
-            frame: Frame { first_block: 0, owner: Owner::File },
+            frame: CallFrame { first_block: 0, owner: Owner::File },
             functions: Vec::new(),
             choices: Vec::new(),
             in_file_let: false,
@@ -127,7 +113,7 @@ impl<'a> Checker<'a> {
         !self.has_stopped() && self.errors.iter().all(|earlier| earlier.span != span)
     }
 
-    /// Reports `error`, and gives a value that causes no other.
+    /// Reports `error`, and returns a poison value that causes no further error.
     pub fn fail(&mut self, error: Diagnostic) -> Value {
         let span = error.span;
         if self.is_reportable(span) {
@@ -136,7 +122,7 @@ impl<'a> Checker<'a> {
         Value::unknown(span)
     }
 
-    /// The same for an error that a `fn`'s arguments may have caused.
+    /// Like [`Checker::fail`], for an error that a `fn`'s arguments may have caused. The hint names the call.
     pub fn fail_in_call(&mut self, mut error: Diagnostic) -> Value {
         if let Owner::User { call: Some(call), .. } = self.frame.owner
             && self.is_reportable(error.span)
@@ -157,7 +143,7 @@ impl<'a> Checker<'a> {
         matches!(self.frame.owner, Owner::Prelude { .. })
     }
 
-    /// The place in the user's text that answers for `span`.
+    /// Maps a span of the prelude to the user's call. Any other span is returned as it is.
     pub fn site(&self, span: Span) -> Span {
         if let Owner::Prelude { call } = self.frame.owner { call } else { span }
     }
@@ -204,7 +190,7 @@ impl<'a> Checker<'a> {
         self.fail_in_call(Diagnostic::error(value.span, message).with_hint(hint)).id
     }
 
-    /// `what` names the value's role, for the error.
+    /// Expects a value that is the same on every bar. `what` names its role, for the error.
     pub fn expect_fixed(&mut self, value: Value, wanted: Type, what: &str) -> NodeId {
         let id = self.expect(value, wanted);
         if self.graph.node(id).stage == Stage::Param {
@@ -214,8 +200,8 @@ impl<'a> Checker<'a> {
         self.fail_in_call(error.with_hint("it may depend only on numbers and params")).id
     }
 
-    /// The type of two values that must be alike. `what` names them both, for the error.
-    pub fn alike(&mut self, first: Value, second: Value, what: &str) -> Type {
+    /// Unifies the types of two values. `what` names them both, for the error.
+    pub fn expect_same_type(&mut self, first: Value, second: Value, what: &str) -> Type {
         self.types.unify(first.ty, second.ty).unwrap_or_else(|| {
             let (wanted, found) = (self.types.resolve(first.ty).describe(), self.types.resolve(second.ty).describe());
             let error = Diagnostic::error(second.span, format!("expected {wanted}, found {found}"));

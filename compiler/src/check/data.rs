@@ -5,6 +5,7 @@ use stratc_grammar::{Diagnostic, Span};
 use crate::ir::{Binary, Column, NodeId, Op, Unary, View};
 use crate::settle::{Scalars, Variant};
 
+/// The properties of the bars that the warnings depend on.
 #[derive(Clone, Copy, Debug)]
 pub struct DataFacts {
     pub bars: usize,
@@ -15,7 +16,7 @@ pub struct DataFacts {
     pub bar_seconds: f64,
 }
 
-pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Vec<Diagnostic> {
+pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, data: DataFacts) -> Vec<Diagnostic> {
     let program = &variant.program;
     let reader = |columns: &[Column]| {
         let mut nodes = variant.live.iter().map(|&id| program.node(id));
@@ -25,30 +26,30 @@ pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, facts: DataFacts)
     let mut warn = |span: Option<Span>, message: &str, hint: &str| {
         warnings.extend(span.map(|span| Diagnostic::warning(span, message).with_hint(hint)));
     };
-    if !facts.has_range {
+    if !data.has_range {
         let message = "this reads highs or lows, and the data has none";
         warn(reader(&[Column::High, Column::Low]), message, "other prices of the bar stand in for them");
         let stop = program.rules.stops.first().map(|stop| program.node(stop.value).span);
         let message = "stops and targets need highs and lows, and the data has none";
         warn(stop, message, "they miss any price that is touched inside a bar");
     }
-    if !facts.has_volume {
+    if !data.has_volume {
         let message = "this reads the volume, and the data has none";
         warn(reader(&[Column::Volume]), message, "use data with a `volume` column");
-    } else if facts.has_only_zero_volume {
+    } else if data.has_only_zero_volume {
         let message = "this reads the volume, which is 0 on every bar of the data";
         warn(reader(&[Column::Volume]), message, "sources of currencies and indices often have none: use other data");
     }
-    if let Some((id, bars)) = never_warm(variant, scalars, facts) {
+    if let Some((id, bars)) = never_warm(variant, scalars, data) {
         let message =
-            format!("this needs at least {} bars to have a value, and the data has {}", bars + 1.0, facts.bars);
+            format!("this needs at least {} bars to have a value, and the data has {}", bars + 1.0, data.bars);
         warn(Some(program.node(id).span), &message, "it is `na` throughout: use more bars or a shorter window");
     }
     warnings
 }
 
-/// The first node whose warm-up outlasts the data, and a lower bound on that warm-up.
-fn never_warm(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Option<(NodeId, f64)> {
+/// Finds the first node whose warm-up outlasts the data, and a lower bound on that warm-up.
+fn never_warm(variant: &Variant, scalars: &Scalars, data: DataFacts) -> Option<(NodeId, f64)> {
     let mut warm_ups = vec![0.0_f64; variant.program.nodes.len()];
     for &id in &variant.live {
         let of = |id: NodeId| warm_ups[id.index()];
@@ -64,19 +65,20 @@ fn never_warm(variant: &Variant, scalars: &Scalars, facts: DataFacts) -> Option<
             Op::Resample { view, timeframe, x } => {
                 // The first candle may be a single bar.
                 let candles = of(x) - f64::from(view == View::Forming);
-                (candles.max(0.0) * fewest_bars(variant, scalars.get(timeframe), facts.bar_seconds)).max(of(x))
+                (candles.max(0.0) * min_bars_per_candle(variant, scalars.get(timeframe), data.bar_seconds)).max(of(x))
             }
         };
         warm_ups[id.index()] = bars;
-        if bars >= facts.bars.max(1) as f64 {
+        if bars >= data.bars.max(1) as f64 {
             return Some((id, bars));
         }
     }
     None
 }
 
-/// In a usual candle. Markets close, so this counts on six hours a day, or the session, and five days a week.
-fn fewest_bars(variant: &Variant, timeframe: f64, bar_seconds: f64) -> f64 {
+/// Estimates the fewest bars in a usual candle. Markets close, so it counts on six hours a day, or the session, and
+/// five days a week.
+fn min_bars_per_candle(variant: &Variant, timeframe: f64, bar_seconds: f64) -> f64 {
     const DAY: f64 = 86_400.0;
     let session =
         variant.program.session.map(|session| (f64::from(session.end) - f64::from(session.start)).rem_euclid(DAY));

@@ -1,14 +1,17 @@
-//! Expressions, as nodes with types.
+//! The recursive walk over expressions. It inlines each call of a `fn`, so it goes into bodies as well as operands.
 
-use stratc_grammar::ast::{Expr, ExprKind, Let, Operator};
-use stratc_grammar::{Diagnostic, Span, quoted};
+use stratc_grammar::ast::{self, Expr, ExprKind, Let, Operator};
+use stratc_grammar::{Diagnostic, Span};
 
-use super::call::Callee;
-use super::checker::{Checker, Owner, Value};
-use super::scope::{Binding, Role, Scope, Usage};
+use super::builtins::Action;
+use super::checker::{CallFrame, Checker, Owner};
+use super::names::Usage;
+use super::prelude;
+use super::scope::{Role, Scope};
 use super::types::Type;
+use super::value::{Argument, Binding, Callee, Value};
 use crate::arithmetic::{NA, truth};
-use crate::ir::{Binary, Comparison, Op, Unary, View};
+use crate::ir::{Op, Unary, View};
 
 impl<'a> Checker<'a> {
     pub fn expression(&mut self, expr: &'a Expr) -> Value {
@@ -16,8 +19,8 @@ impl<'a> Checker<'a> {
         self.as_value(binding, expr.span)
     }
 
-    /// An expression, which may be the name of a function.
-    pub fn binding(&mut self, expr: &'a Expr, usage: Usage) -> Binding {
+    /// Checks an expression that may also be the name of a function.
+    fn binding(&mut self, expr: &'a Expr, usage: Usage) -> Binding {
         let span = self.site(expr.span);
         if !self.descend(span) {
             return Binding::Value(Value::unknown(span));
@@ -45,33 +48,12 @@ impl<'a> Checker<'a> {
         Binding::Value(value)
     }
 
-    pub fn literal(&mut self, value: f64, ty: Type, span: Span) -> Value {
-        self.value(Op::Literal(value), ty, span)
-    }
-
-    /// Whether this is `na` as typed.
-    pub fn is_na(&self, value: Value) -> bool {
-        value.ty == Type::Any && self.graph.constant(value.id).is_some_and(f64::is_nan)
-    }
-
     fn name(&mut self, name: &str, usage: Usage, span: Span) -> Binding {
         match self.lookup(name, usage, span) {
             // Inside a built-in, an argument still points at what the user passed.
             Ok(Binding::Value(value)) if !self.in_prelude() => Binding::Value(Value { span, ..value }),
             Ok(binding) => binding,
             Err(error) => Binding::Value(self.fail(error)),
-        }
-    }
-
-    pub fn as_value(&mut self, binding: Binding, span: Span) -> Value {
-        match binding {
-            Binding::Value(value) => value,
-            Binding::Function(_) if !self.is_reportable(self.site(span)) => Value::unknown(span),
-            Binding::Function(callee) => {
-                let error = Diagnostic::error(self.site(span), "expected a value, found a function");
-                let hint = format!("call it: {}", quoted(&self.signature(callee)));
-                self.fail_in_call(error.with_hint(hint))
-            }
         }
     }
 
@@ -100,72 +82,15 @@ impl<'a> Checker<'a> {
     }
 
     fn chain(&mut self, first: &'a Expr, links: &'a [(Operator, Expr)], span: Span) -> Value {
-        let (mut left, mut left_span) = (self.binding(first, Usage::Plain), first.span);
+        let mut left = self.binding(first, Usage::Plain);
+        let mut left_span = first.span;
         for (operator, operand) in links {
             let right = self.binding(operand, Usage::Plain);
             let both = left_span.to(operand.span);
-            left = Binding::Value(self.link(*operator, [(left, left_span), (right, operand.span)], self.site(both)));
+            left = Binding::Value(self.binary(*operator, [(left, left_span), (right, operand.span)], self.site(both)));
             left_span = both;
         }
         Value { span, ..self.as_value(left, span) }
-    }
-
-    fn link(&mut self, operator: Operator, operands: [(Binding, Span); 2], span: Span) -> Value {
-        if let (Operator::Equal | Operator::NotEqual, [(Binding::Function(a), _), (Binding::Function(b), _)]) =
-            (operator, operands)
-            && let Some(same) = self.is_chosen(a, b, span).or_else(|| self.is_chosen(b, a, span))
-        {
-            let differs = Op::Unary(Unary::Not, same.id);
-            return if operator == Operator::Equal { same } else { self.value(differs, Type::Condition, span) };
-        }
-        let [a, b] = operands.map(|(operand, span)| self.as_value(operand, span));
-        let compare = |comparison| (Binary::Compare(comparison), Type::Condition);
-        let (op, ty) = match operator {
-            Operator::Or => (Binary::Or, Type::Condition),
-            Operator::And => (Binary::And, Type::Condition),
-            Operator::Less => compare(Comparison::Less),
-            Operator::LessOrEqual => compare(Comparison::LessOrEqual),
-            Operator::Greater => compare(Comparison::Greater),
-            Operator::GreaterOrEqual => compare(Comparison::GreaterOrEqual),
-            Operator::Equal => compare(Comparison::Equal),
-            Operator::NotEqual => compare(Comparison::NotEqual),
-            Operator::Add => (Binary::Add, Type::Number),
-            Operator::Subtract => (Binary::Subtract, Type::Number),
-            Operator::Multiply => (Binary::Multiply, Type::Number),
-            Operator::Divide => (Binary::Divide, Type::Number),
-        };
-        let is_comparison = matches!(op, Binary::Compare(_));
-        let is_equality = matches!(operator, Operator::Equal | Operator::NotEqual);
-        if is_equality || (is_comparison && self.types.resolve(a.ty) == Type::Timeframe) {
-            self.alike(a, b, "the two sides of a comparison");
-        } else {
-            let wanted = if is_comparison { Type::Number } else { ty };
-            self.expect(a, wanted);
-            self.expect(b, wanted);
-        }
-
-        if is_equality && (self.is_na(a) || self.is_na(b)) && !self.in_prelude() {
-            let warning = Diagnostic::warning(span, "a comparison with `na` is never true");
-            self.warn(warning.with_hint("the test for `na` is `is_na(x)`"));
-        }
-        if is_comparison {
-            self.comparisons.push([a, b]);
-        }
-        if is_comparison && self.is_formula && !self.in_prelude() {
-            self.refuse_percent_of_percent(a, b);
-            self.refuse_percent_of_percent(b, a);
-        }
-        self.value(Op::Binary(op, a.id, b.id), ty, span)
-    }
-
-    /// `average == ema`, for a param over functions.
-    fn is_chosen(&mut self, choice: Callee, callee: Callee, span: Span) -> Option<Value> {
-        let (Callee::Choice(choice), false) = (choice, matches!(callee, Callee::Choice(_))) else { return None };
-        let choice = &self.choices[choice];
-        Some(match choice.callees.iter().position(|&own| own == callee) {
-            Some(index) => self.picks(choice.param, index, span),
-            None => self.literal(truth(false), Type::Condition, span),
-        })
     }
 
     fn conditional(&mut self, arms: &'a [(Expr, Expr)], otherwise: &'a Expr, span: Span) -> Value {
@@ -175,25 +100,6 @@ impl<'a> Checker<'a> {
         }
         let otherwise = self.expression(otherwise);
         self.select(&checked, otherwise, "the branches of an `if`", span)
-    }
-
-    /// The value of the first arm whose condition is not false. `what` names the values, for an error.
-    pub fn select(&mut self, arms: &[(Value, Value)], otherwise: Value, what: &str, span: Span) -> Value {
-        let mut result = Value { ty: Type::Any, span, ..otherwise };
-        for branch in arms.iter().map(|&(_, then)| then).chain([otherwise]) {
-            result.ty = self.alike(result, branch, what);
-        }
-        let mut branches = arms.iter().map(|&(_, then)| then).chain([otherwise]);
-        if result.ty == Type::Timeframe
-            && let Some(na) = branches.find(|&branch| self.is_na(branch))
-        {
-            return self.fail_in_call(Diagnostic::error(na.span, "a timeframe cannot be `na`"));
-        }
-        for &(condition, then) in arms.iter().rev() {
-            let condition = self.expect(condition, Type::Condition);
-            result.id = self.graph.add(Op::If { condition, then: then.id, otherwise: result.id }, span);
-        }
-        result
     }
 
     fn block(&mut self, lets: &'a [Let], result: &'a Expr) -> Value {
@@ -206,8 +112,120 @@ impl<'a> Checker<'a> {
         }
         let result = self.expression(result);
         if let Some(scope) = self.blocks.pop() {
-            self.close(&scope);
+            self.close_scope(&scope);
         }
+        result
+    }
+
+    pub fn define_let(&mut self, named: &'a Let) -> Value {
+        self.begin_let(&named.name);
+        let value = self.expression(&named.value);
+        self.end_let(&named.name, value)
+    }
+
+    fn call(&mut self, name: &ast::Name, arguments: &'a [Expr], span: Span) -> Value {
+        let callee = self.callee(name);
+        let mut checked = Vec::with_capacity(arguments.len());
+        for argument in arguments {
+            checked.push((self.binding(argument, Usage::Plain), self.site(argument.span)));
+        }
+        callee.map_or(Value::unknown(span), |callee| self.apply(callee, &checked, span))
+    }
+
+    fn callee(&mut self, name: &ast::Name) -> Option<Callee> {
+        match self.lookup(&name.text, Usage::Called, self.site(name.span)) {
+            Ok(Binding::Function(callee)) => return Some(callee),
+            Ok(Binding::Value(_)) => {}
+            Err(error) => _ = self.fail(error),
+        }
+        None
+    }
+
+    fn apply(&mut self, callee: Callee, arguments: &[Argument], span: Span) -> Value {
+        let (wanted, or_more) = match callee {
+            Callee::Primitive(primitive) => (primitive.arity(), matches!(primitive.action, Action::Extreme(_))),
+            Callee::Prelude(function) => (function.syntax().arguments.len(), false),
+            Callee::User(index) => (self.functions[index].syntax.arguments.len(), false),
+            Callee::Choice(index) => return self.apply_each(index, arguments, span),
+        };
+        if arguments.len() < wanted || (arguments.len() > wanted && !or_more) {
+            return self.wrong_count(callee, (wanted, or_more), arguments.len(), span);
+        }
+        let (function, owner) = match (callee, self.frame.owner) {
+            (Callee::Primitive(primitive), _) => return self.primitive(primitive.action, arguments, span),
+            (Callee::Prelude(function), _) => {
+                let result = self.expand_builtin(function.syntax(), arguments, span);
+                self.percent_results.extend(function.is_in_percent().then_some((result.id, function.name)));
+                return result;
+            }
+            (Callee::User(index), Owner::User { call, .. }) => (index, call),
+            (Callee::User(index), Owner::File | Owner::Prelude { .. }) => (index, Some(span)),
+            (Callee::Choice(_), _) => unreachable!("a choice has been applied"),
+        };
+        Value { span, ..self.expand_user(function, arguments, owner) }
+    }
+
+    /// Applies every function that a param chooses among, and selects one result by the param.
+    fn apply_each(&mut self, choice: usize, arguments: &[Argument], span: Span) -> Value {
+        let mut results = Vec::new();
+        for callee in self.choices[choice].callees.clone() {
+            if self.descend(span) {
+                results.push(self.apply(callee, arguments, span));
+                self.ascend();
+            }
+        }
+        self.choose(self.choices[choice].param, &results, span)
+    }
+
+    /// Finds the errors in each `fn` that nothing has called, whatever its arguments would be.
+    pub fn check_uncalled_functions(&mut self) {
+        for index in (0..self.functions.len()).rev() {
+            if !self.functions[index].is_expanded {
+                let names = &self.functions[index].syntax.arguments;
+                let unknown = |name: &ast::Name| (Binding::Value(Value::unknown(name.span)), name.span);
+                let result = self.expand_user(index, &names.iter().map(unknown).collect::<Vec<_>>(), None);
+                self.unread.push(result.id);
+            }
+        }
+    }
+
+    fn expand_user(&mut self, index: usize, arguments: &[Argument], call: Option<Span>) -> Value {
+        let function = &mut self.functions[index];
+        function.is_expanded = true;
+        let syntax = function.syntax;
+        let order = function.order;
+        self.expand(syntax, arguments, Owner::User { order, call })
+    }
+
+    fn expand_builtin(&mut self, function: &'a ast::Function, arguments: &[Argument], call: Span) -> Value {
+        let values = arguments.iter().map(|&(argument, span)| (Binding::Value(self.as_value(argument, span)), span));
+        let arguments: Vec<Argument> = values.collect();
+        let errors_before = self.errors.len();
+        let was_in_prelude = self.in_prelude();
+        let result = self.expand(function, &arguments, Owner::Prelude { call });
+        // One wrong argument breaks a body in several places, which the user cannot see.
+        if self.errors.len() > errors_before && !self.has_stopped() && !was_in_prelude {
+            let errors = self.errors.split_off(errors_before);
+            let mut error = errors.iter().find(|error| error.span != call).unwrap_or(&errors[0]).clone();
+            let signature = prelude::function(&function.name.text).map_or("", prelude::Function::signature);
+            let advice = error.hint.map(|hint| hint + "; ").unwrap_or_default();
+            error.hint = Some(format!("{advice}the call is `{signature}`"));
+            return self.fail_in_call(error);
+        }
+        Value { span: call, ..result }
+    }
+
+    /// Inlines a function: checks its body in a new scope that binds the arguments.
+    fn expand(&mut self, function: &'a ast::Function, arguments: &[Argument], owner: Owner) -> Value {
+        let caller = std::mem::replace(&mut self.frame, CallFrame { first_block: self.blocks.len(), owner });
+        self.blocks.push(Scope::default());
+        for (name, &(argument, _)) in function.arguments.iter().zip(arguments) {
+            self.declare(name, Role::Argument, 0);
+            self.define(name, argument);
+        }
+        let result = self.expression(&function.body);
+        self.blocks.pop();
+        self.frame = caller;
         result
     }
 }

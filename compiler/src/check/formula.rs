@@ -1,26 +1,26 @@
 //! An expression over named numbers, such as the columns of a sweep's row.
 
-use stratc_grammar::{Diagnostic, Span, ast, parse_expression, quoted};
+use stratc_grammar::{Diagnostic, Span, ast, parse_expression};
 
-use super::METRIC_NAMES;
-use super::checker::{Checker, Value};
-use super::scope::{Binding, Role};
+use super::checker::Checker;
+use super::scope::Role;
 use super::types::Type;
+use super::value::Binding;
 use crate::arithmetic::{NA, compare};
 use crate::ir::{Binary, NodeId, Op, Stage, Unary};
 use crate::settle::scalar;
 
 /// A formula with no more operations than this is evaluated without allocating.
-const SHORT: usize = 32;
+const MAX_INLINE_OPS: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Formula {
-    /// All pointwise, the result last. A param is an index into the names.
+    /// The operations, all pointwise, with the result last. A param is an index into the names.
     ops: Vec<Op>,
     is_condition: bool,
 }
 
-/// Each of `names` comes with whether it is a condition. Of two equal names, the first counts.
+/// Compiles a formula. Each of `names` comes with whether it is a condition. Of two equal names, the first counts.
 pub fn formula(text: &str, names: &[(&str, bool)]) -> Result<Formula, Vec<Diagnostic>> {
     let expr = parse_expression(text).map_err(|error| vec![error])?;
     let declared: Vec<_> =
@@ -47,20 +47,6 @@ pub fn formula(text: &str, names: &[(&str, bool)]) -> Result<Formula, Vec<Diagno
     Ok(Formula { ops, is_condition: result.ty == Type::Condition })
 }
 
-impl Checker<'_> {
-    /// `win_rate_pct > 50%` would compare with 0.5, and keep nearly every row.
-    pub fn refuse_percent_of_percent(&mut self, metric: Value, amount: Value) {
-        let [name, text] = [metric, amount].map(|it| &self.source[it.span.start..it.span.end]);
-        if let Some(number) = text.strip_suffix('%').filter(|_| self.graph.constant(amount.id).is_some())
-            && name.ends_with("_pct")
-            && METRIC_NAMES.contains(&name)
-        {
-            let error = Diagnostic::error(amount.span, format!("`{name}` is already in percent"));
-            self.fail(error.with_hint(format!("write {}, with no `%`", quoted(number))));
-        }
-    }
-}
-
 impl Formula {
     pub fn is_condition(&self) -> bool {
         self.is_condition
@@ -70,10 +56,11 @@ impl Formula {
         self.ops.contains(&Op::Param(index))
     }
 
-    /// `values` has one for each name. NaN is `na`, and a condition is 1, 0 or `na`. A value may be infinite.
+    /// Evaluates the formula on one value for each name. NaN is `na`, and a condition is 1, 0 or `na`. A value may be
+    /// infinite.
     pub fn evaluate(&self, values: &[f64]) -> f64 {
-        if self.ops.len() <= SHORT {
-            self.evaluate_in(values, &mut [NA; SHORT])
+        if self.ops.len() <= MAX_INLINE_OPS {
+            self.evaluate_in(values, &mut [NA; MAX_INLINE_OPS])
         } else {
             self.evaluate_in(values, &mut vec![NA; self.ops.len()])
         }
@@ -87,7 +74,7 @@ impl Formula {
     }
 }
 
-/// The result on the extended real line, where an operand is infinite and a strategy's arithmetic would give `na`.
+/// Evaluates `op` on the extended real line if an operand is infinite, where a strategy's arithmetic would give `na`.
 fn with_infinity(op: Op, earlier: &[f64]) -> Option<f64> {
     let get = |id: NodeId| earlier[id.index()];
     if let Op::Unary(Unary::Log | Unary::Exp, x) = op {

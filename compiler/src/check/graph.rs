@@ -1,4 +1,4 @@
-//! The nodes of a program while it is being built. Equal operations share a node.
+//! The graph of a program while it is being built, with hash-consing and constant folding.
 
 use std::hash::{Hash, Hasher};
 
@@ -19,6 +19,7 @@ pub(super) struct Graph {
     memories: Vec<NodeId>,
 }
 
+/// An operation as a hash key. Literals compare by their bits, so that `na` equals itself.
 struct Key(Op);
 
 impl PartialEq for Key {
@@ -104,7 +105,7 @@ impl Graph {
         }
     }
 
-    /// A stand-in for a memory that is not defined yet. Only a lag may read it.
+    /// Returns a forward reference to a memory that is not defined yet. Only a lag may read it.
     pub fn promise_memory(&mut self) -> NodeId {
         self.memories.push(UNKNOWN);
         NodeId(u32::MAX - (self.memories.len() as u32 - 1))
@@ -130,7 +131,7 @@ impl Graph {
         }
     }
 
-    /// For each node, whether it is a source or reads one, however indirectly.
+    /// Marks each node that is a source or that reads one, however indirectly.
     pub fn readers_of(&self, is_source: impl Fn(&Node) -> bool) -> Vec<bool> {
         let mut marked = vec![false; self.nodes.len()];
         let mut pending: Vec<NodeId> = self.ids().filter(|&id| is_source(self.node(id))).collect();
@@ -149,7 +150,7 @@ impl Graph {
         marked
     }
 
-    /// The nodes under `roots`, which are renumbered to match.
+    /// Eliminates dead nodes: keeps only those reachable from `roots`, and renumbers `roots` to match.
     pub fn into_nodes(self, mut roots: Vec<&mut NodeId>) -> Vec<Node> {
         let mut kept = vec![false; self.nodes.len()];
         let mut pending: Vec<NodeId> = roots.iter().map(|root| **root).collect();

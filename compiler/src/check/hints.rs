@@ -1,4 +1,4 @@
-//! What to write for the names that people bring from Pine and Python.
+//! Hints for the names that people bring from Pine and Python.
 
 pub fn hint_for_foreign_name(name: &str) -> Option<&'static str> {
     Some(match name.to_lowercase().as_str() {

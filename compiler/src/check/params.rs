@@ -1,40 +1,54 @@
-//! Params, their values, and the overrides of those.
+//! Reads params and their values, and applies the overrides.
 
 use stratc_grammar::ast::{Literal, LiteralKind, Name, Notation, Spacing, Values};
 use stratc_grammar::{Diagnostic, Span, closest, parse_values, quoted};
 
-use super::call::Callee;
-use super::checker::{Checker, FunctionChoice, Value};
+use super::checker::{Checker, FunctionChoice};
+use super::names::Usage;
 use super::range::{self, MAX_VALUES, RangeError};
-use super::scope::{Binding, Usage};
+use super::reserved::METRIC_NAMES;
 use super::types::Type;
-use super::{CheckError, METRIC_NAMES, Override};
+use super::value::{Binding, Callee, Value};
 use crate::arithmetic::truth;
 use crate::ir::{Op, Param, ParamKind, Stage};
 
 /// Later metrics must not break a strategy, so only the first ones are kept from params.
 const RESERVED_METRICS: usize = 9;
 
-/// Of all params together.
+/// The limit on the values of all params together.
 const MAX_TOTAL_VALUES: usize = 2 * MAX_VALUES;
 
-/// Of functions or columns, in one param.
+/// The limit on the functions or columns that one param chooses among.
 const MAX_CHOICES: usize = 1_000;
+
+/// Other values for a param. A single one is also its new default.
+#[derive(Clone, Debug)]
+pub struct Override {
+    pub name: String,
+    /// The text of the values, such as `20`, `10,20,50`, `[1%, 2%]`, `6..50 step 2` or `ema`.
+    pub values: String,
+}
+
+pub(super) struct OverrideError {
+    /// The index of the override that is wrong.
+    pub index: usize,
+    pub diagnostic: Diagnostic,
+}
 
 pub(super) struct Params<'a> {
     pub list: Vec<Param>,
     /// For each param, how the values that it takes are written.
     pub written: Vec<Written>,
     overrides: &'a [Override],
-    override_error: Option<CheckError>,
+    override_error: Option<OverrideError>,
     total_values: usize,
 }
 
-/// Whether some numbers are written with `%`.
+/// Records which of a param's numbers are written with `%`, for the lints.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Written {
     pub has_percent: bool,
-    /// The greatest of those that have none.
+    /// The greatest number that is written without `%`.
     pub greatest_plain: Option<f64>,
 }
 
@@ -43,8 +57,8 @@ impl<'a> Params<'a> {
         Params { list: Vec::new(), written: Vec::new(), overrides, override_error: None, total_values: 0 }
     }
 
-    /// The first override that is wrong, or names no param.
-    pub fn check_overrides(&mut self) -> Result<(), CheckError> {
+    /// Fails on the first override that is wrong, or that names no param.
+    pub fn check_overrides(&mut self) -> Result<(), OverrideError> {
         let names = || self.list.iter().map(|param| param.name.as_str());
         let Some(index) = self.overrides.iter().position(|given| names().all(|name| name != given.name)) else {
             return self.override_error.take().map_or(Ok(()), Err);
@@ -57,7 +71,7 @@ impl<'a> Params<'a> {
         };
         let message = format!("the strategy has no param {}", quoted(name));
         let diagnostic = Diagnostic::error(Span { start: 0, end: values.len() }, message).with_hint(hint);
-        Err(CheckError::Override { index, diagnostic })
+        Err(OverrideError { index, diagnostic })
     }
 }
 
@@ -84,7 +98,7 @@ struct Axis {
     kind: Option<Kind>,
     choices: Vec<(String, Binding)>,
     written: Written,
-    /// The param's name, which answers for its nodes.
+    /// The span of the param's name, which its nodes take.
     span: Span,
 }
 
@@ -123,7 +137,7 @@ impl Checker<'_> {
                     count = count.max(given.len());
                     values = given;
                 }
-                Err(diagnostic) => _ = params.override_error.get_or_insert(CheckError::Override { index, diagnostic }),
+                Err(diagnostic) => _ = params.override_error.get_or_insert(OverrideError { index, diagnostic }),
             }
         }
         params.total_values += count;
@@ -142,7 +156,9 @@ impl Checker<'_> {
             };
             (kind, Binding::Value(Value { id, ty, span }))
         } else {
-            let (mut names, mut callees, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+            let mut names = Vec::new();
+            let mut callees = Vec::new();
+            let mut columns = Vec::new();
             // Only the choices that are still among the values are kept, in their order.
             let mut numbers = vec![None; axis.choices.len()];
             for value in values.iter_mut().chain([&mut default]) {

@@ -1,6 +1,6 @@
-//! The values of `from..to`, exact in decimal.
+//! Expands `from..to` in exact decimal arithmetic, so that `0.1..0.3 step 0.1` ends at 0.3.
 
-/// How many values one param may have.
+/// The limit on the values of one param.
 pub(super) const MAX_VALUES: usize = 10_000_000;
 
 pub(super) enum RangeError {
@@ -9,7 +9,7 @@ pub(super) enum RangeError {
     TooFine,
 }
 
-/// `numbers` as whole multiples of one power of ten, and that power.
+/// Converts `numbers` to whole multiples of one power of ten, and returns them with that power.
 fn common_scale<const N: usize>(numbers: [f64; N]) -> Result<([i128; N], i32), RangeError> {
     // The shortest decimal that reads back as the number is the one that was typed.
     let decimals = numbers.map(|number| {
@@ -27,18 +27,20 @@ fn common_scale<const N: usize>(numbers: [f64; N]) -> Result<([i128; N], i32), R
     Ok((scaled, power))
 }
 
-/// The number nearest to `digits * 10^power / divisor`.
+/// Returns the number nearest to `digits * 10^power / divisor`.
 fn nearest(digits: i128, power: i32, divisor: i128) -> f64 {
     let exact = |n: i128| (n.abs() <= 1 << 53).then_some(n as i64 as f64);
     let scaled = |n: i128, power: i32| exact(n.checked_mul(10_i128.checked_pow(power.max(0) as u32)?)?);
     if let Some((above, below)) = scaled(digits, power).zip(scaled(divisor, -power)) {
         return above / below;
     }
-    let (sign, whole, rest) = (if digits < 0 { "-" } else { "" }, digits.abs() / divisor, digits.abs() % divisor);
+    let sign = if digits < 0 { "-" } else { "" };
+    let whole = digits.abs() / divisor;
+    let rest = digits.abs() % divisor;
     format!("{sign}{whole}.{:030}e{power}", rest * 10_i128.pow(30) / divisor).parse().unwrap_or(f64::NAN)
 }
 
-/// `from <= to`, and `step > 0`.
+/// Expands a range with a `step`. It needs `from <= to` and `step > 0`.
 pub(super) fn stepped(from: f64, to: f64, step: f64) -> Result<Vec<f64>, RangeError> {
     if (to - from) / step > 2.0 * MAX_VALUES as f64 {
         return Err(RangeError::TooMany);
@@ -51,7 +53,8 @@ pub(super) fn stepped(from: f64, to: f64, step: f64) -> Result<Vec<f64>, RangeEr
     Ok((0..=steps).map(|index| nearest(from + index * step, power, 1)).collect())
 }
 
-/// `from <= to`, and `count` is a whole number of 2 or more. With `is_whole` the values are rounded.
+/// Expands a range with a `count`, which is a whole number of 2 or more. It needs `from <= to`. With `is_whole` the
+/// values are rounded.
 pub(super) fn counted(from: f64, to: f64, count: f64, is_whole: bool) -> Result<Vec<f64>, RangeError> {
     if count > MAX_VALUES as f64 {
         return Err(RangeError::TooMany);
@@ -63,7 +66,8 @@ pub(super) fn counted(from: f64, to: f64, count: f64, is_whole: bool) -> Result<
         if !is_whole {
             return nearest(times_gaps, power, gaps);
         }
-        let (floor, twice_rest) = (times_gaps.div_euclid(gaps), 2 * times_gaps.rem_euclid(gaps));
+        let floor = times_gaps.div_euclid(gaps);
+        let twice_rest = 2 * times_gaps.rem_euclid(gaps);
         nearest(floor + i128::from(twice_rest > gaps || (twice_rest == gaps && floor % 2 != 0)), power, 1)
     };
     let mut values: Vec<f64> = (0..=gaps).map(value).collect();

@@ -1,30 +1,43 @@
-//! Statements, and the program that they make.
+//! Checks a file's statements in order, and assembles the program.
 
 use jiff::tz::TimeZone;
 use rustc_hash::FxHashMap;
 use stratc_grammar::ast::{self, Expr, Statement, StatementKind};
 use stratc_grammar::{Diagnostic, Span, closest, quoted};
 
-use super::call::Callee;
-use super::checker::{Checker, UserFunction, Value};
+use super::checker::{Checker, UserFunction};
 use super::lints::{Amount, Lints};
-use super::params::Params;
-use super::scope::{Binding, Role};
+use super::params::{Override, OverrideError, Params};
+use super::scope::Role;
 use super::types::Type;
-use super::{CheckError, Checked, Override};
+use super::value::{Binding, Callee, Value};
 use crate::ir::{
     Binary, Column, Fee, Fill, Let, Measure, NodeId, Op, Program, Rules, Session, Side, Size, Stage, Stop, StopKind,
 };
 
 const DEFAULT_CASH: f64 = 10_000.0;
 
+#[derive(Clone, Debug)]
+pub struct Checked {
+    pub program: Program,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub enum CheckError {
+    /// The file's errors, in order and without its warnings.
+    Source(Vec<Diagnostic>),
+    /// The span is within the `values` of the override at `index`.
+    Override { index: usize, diagnostic: Diagnostic },
+}
+
 struct Builder<'a> {
     checker: Checker<'a>,
     params: Params<'a>,
-    /// Gets its nodes and params last.
+    /// The program gets its nodes and params last, in `finish`.
     program: Program,
     lints: Lints<'a>,
-    /// Some are inferred only from later lines.
+    /// The type of each `let`. Some are inferred only from later lines.
     let_types: Vec<Type>,
     /// The statements that may appear once, by their first word.
     seen: FxHashMap<&'a str, Span>,
@@ -46,7 +59,9 @@ pub(super) fn check_file<'a>(
         }
     }
     let program = empty_program(&mut checker);
-    let (params, lints, seen) = (Params::new(overrides), Lints::default(), FxHashMap::default());
+    let params = Params::new(overrides);
+    let lints = Lints::default();
+    let seen = FxHashMap::default();
     let mut builder = Builder { checker, params, program, lints, let_types: Vec::new(), seen };
     for (order, statement) in statements.iter().enumerate() {
         if !builder.checker.has_stopped() {
@@ -126,7 +141,8 @@ impl<'a> Builder<'a> {
     }
 
     fn setting(&mut self, statement: &'a Statement) {
-        let (source, keyword) = (self.checker.source, statement.keyword);
+        let source = self.checker.source;
+        let keyword = statement.keyword;
         let word = &source[keyword.start..keyword.end];
         if let Some(earlier) = self.seen.insert(word, keyword) {
             let hint = format!("the other is on line {}; keep one of them", earlier.line(source));
@@ -164,7 +180,8 @@ impl<'a> Builder<'a> {
         self.checker.expect(value, Type::Number)
     }
 
-    /// A param-stage number with a node of its own, so that an error in its value points at its statement.
+    /// Checks a param-stage number and gives it a node of its own, so that an error in its value points at its
+    /// statement.
     fn fixed(&mut self, expr: &'a Expr, what: &str) -> NodeId {
         let value = self.checker.expression(expr);
         let id = self.checker.expect_fixed(value, Type::Number, what);
@@ -228,7 +245,7 @@ impl<'a> Builder<'a> {
         let Builder { mut checker, mut params, mut program, lints, let_types, .. } = self;
         checker.check_uncalled_functions();
         let file = std::mem::take(&mut checker.file);
-        checker.close(&file);
+        checker.close_scope(&file);
         if !checker.has_stopped() {
             checker.graph.link_memories();
             checker.validate(program.rules.roots());
@@ -237,7 +254,9 @@ impl<'a> Builder<'a> {
             checker.errors.sort_by_key(|error| error.span.start);
             return Err(CheckError::Source(checker.errors));
         }
-        params.check_overrides()?;
+        params
+            .check_overrides()
+            .map_err(|OverrideError { index, diagnostic }| CheckError::Override { index, diagnostic })?;
         lints.run(&mut checker, &params, &program.rules);
         checker.warnings.sort_by_key(|warning| warning.span.start);
 

@@ -1,11 +1,12 @@
-//! Types. That of a `let` whose past is read before its definition is inferred from both.
+//! Types, and their inference by unification. A `let` whose past is read before its definition starts as a type
+//! variable.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Type {
     Number,
     Condition,
     Timeframe,
-    /// Of `na`, and of a value that had an error. It fits anywhere.
+    /// The type of `na`, and of a value that had an error. It unifies with any type.
     Any,
     Inferred(usize),
 }
@@ -20,11 +21,11 @@ impl Type {
     }
 }
 
-/// What each [`Type::Inferred`] has turned out to be.
+/// A union-find forest over the type variables, [`Type::Inferred`].
 #[derive(Default)]
 pub(super) struct Inference {
     known: Vec<Option<Type>>,
-    /// How many types lead to each. The smaller group joins the larger, which keeps chains short.
+    /// The size of each variable's set. Union by size keeps the chains short.
     sizes: Vec<usize>,
 }
 
@@ -44,7 +45,7 @@ impl Inference {
         ty
     }
 
-    /// The type that both are, if they can be the same.
+    /// Returns the type that both are, if they can be the same.
     pub fn unify(&mut self, a: Type, b: Type) -> Option<Type> {
         match (self.resolve(a), self.resolve(b)) {
             (a, b) if a == b => Some(a),

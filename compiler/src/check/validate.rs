@@ -1,4 +1,4 @@
-//! The errors that show only once every memory is defined.
+//! Finds the errors that show only once every memory is defined.
 
 use stratc_grammar::Diagnostic;
 
@@ -24,7 +24,7 @@ impl Checker<'_> {
         }
     }
 
-    /// For each node, whether `roots` read it whichever way the `if`s on params go.
+    /// Marks each node that `roots` read whichever way the `if`s on params go.
     fn always_computed(&self, mut roots: Vec<NodeId>) -> Vec<bool> {
         let mut is_read = vec![false; self.graph.nodes.len()];
         while let Some(id) = roots.pop() {
@@ -78,7 +78,7 @@ impl Checker<'_> {
 
     fn constant_out_of_range(&self, id: NodeId) -> Option<Diagnostic> {
         let node = self.graph.node(id);
-        let (what, count, least) = if let Op::Lag { x, bars } = node.op {
+        let (what, count, minimum) = if let Op::Lag { x, bars } = node.op {
             ("lag", bars, if x >= id { 1.0 } else { 0.0 })
         } else if let Op::Window { length, .. } | Op::Smooth { length, .. } = node.op {
             ("window", length, 1.0)
@@ -90,7 +90,7 @@ impl Checker<'_> {
             (format!("this {what} is `na`"), "look for a division by zero or the root of a negative number")
         } else if bars > MAX_WINDOW as f64 {
             (format!("this {what} is longer than {MAX_WINDOW} bars, which is the limit"), "use a higher timeframe")
-        } else if bars >= least {
+        } else if bars >= minimum {
             return None;
         } else if what == "window" {
             (format!("this needs a window of {bars} bars, and a window must be at least 1"), "make the length larger")

@@ -1,15 +1,16 @@
-//! Gives a flat run of operands and operators its shape.
+//! Builds an expression tree from a flat run of operands and operators, by Pratt parsing.
 
 use std::sync::LazyLock;
 
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 
+use super::line::{Line, Parsed};
 use super::literal::Quantity;
-use super::{Line, Pair, Parsed, Rule};
+use super::rules::{Pair, Rule};
 use crate::Diagnostic;
 use crate::ast::{Expr, ExprKind, Operator};
 
-/// How many of `not` and `-` may stand before one value, and how many lags after it.
+/// The limit on the `not`s and `-`s before one value, and on the lags after it.
 const MAX_AFFIXES: usize = 4;
 
 static PRECEDENCE: LazyLock<PrattParser<Rule>> = LazyLock::new(|| {
@@ -48,7 +49,8 @@ impl Line<'_> {
 
     /// The Pratt parser recurses on each prefix, so their runs are bounded first.
     fn check_affixes(self, pair: &Pair) -> Parsed<()> {
-        let (mut previous, mut run) = (Rule::or_word, 0);
+        let mut previous = Rule::or_word;
+        let mut run = 0;
         for token in pair.clone().into_inner() {
             let rule = token.as_rule();
             if rule == Rule::not_word && !matches!(previous, Rule::or_word | Rule::and_word | Rule::not_word) {
@@ -108,7 +110,8 @@ impl Line<'_> {
     }
 
     fn link(self, left: Expr, token: &Pair, right: Expr) -> Parsed<Expr> {
-        let (operator, span) = (operator(token.as_rule()), left.span.to(right.span));
+        let operator = operator(token.as_rule());
+        let span = left.span.to(right.span);
         let (first, mut links) = match left.kind {
             ExprKind::Chain { first, links } if first.span.start == left.span.start => (first, links),
             kind => (Box::new(Expr { kind, span: left.span }), Vec::new()),

@@ -1,9 +1,12 @@
 //! Cuts a file into logical lines, and refuses deep nesting before anything recurses over it.
 
-use super::{Line, MAX_NESTING, first_word, is_blank, statement};
+use super::limits::{MAX_NESTING, refuse_oversize, too_deep, too_long};
+use super::line::{Line, Parsed};
+use super::rules::rule_for;
+use super::words::{first_word, is_blank};
 use crate::{Diagnostic, Span};
 
-/// A `{` ends its line, and a `}` is a line of its own.
+/// Iterates over the logical lines of a source. A `{` ends its line, and a `}` is a line of its own.
 pub(super) struct Lines<'a> {
     source: &'a str,
     at: usize,
@@ -12,37 +15,44 @@ pub(super) struct Lines<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Nest {
-    /// With its place in the source.
+    /// An open bracket, with its offset in the source.
     Bracket(usize),
     If,
     /// The last branch of an `if`, which goes on as far as it can.
     Else,
 }
 
-const MAX_WORD: usize = 500;
-const MAX_LINE_TOKENS: usize = 200_000;
-
 const LINE_BREAKS: [char; 2] = ['\n', '\r'];
 const QUOTES: [char; 3] = ['"', '\u{201c}', '\u{201d}'];
+
+/// Takes a text that is one expression, on however many lines, as one logical line.
+pub(super) fn as_one_line(text: &str) -> Parsed<Line<'_>> {
+    refuse_oversize(text)?;
+    let mut lines = Lines { source: text, at: 0, ends_at_breaks: false };
+    match lines.next_line() {
+        Some((_, Some(fault))) => Err(fault),
+        Some((_, None)) | None => Ok(Line { text, offset: 0 }),
+    }
+}
 
 impl<'a> Lines<'a> {
     pub(super) fn new(source: &'a str) -> Lines<'a> {
         Lines { source, at: 0, ends_at_breaks: true }
     }
 
-    /// For a text that is one expression, on however many lines.
-    pub(super) fn unbroken(source: &'a str) -> Lines<'a> {
-        Lines { source, at: 0, ends_at_breaks: false }
-    }
-
     pub(super) fn give_up(&mut self) {
         self.at = self.source.len();
     }
 
-    /// The next line that has code, without its last comment, and the reason if it must not be parsed.
+    /// Returns the next line that has code, without its last comment, and an error if it must not be parsed.
     pub(super) fn next_line(&mut self) -> Option<(Line<'a>, Option<Diagnostic>)> {
-        let (mut start, mut end, mut previous) = (None, self.at, "");
-        let (mut nests, mut brackets, mut tokens, mut fault) = (Vec::new(), 0_usize, 0, None);
+        let mut start = None;
+        let mut end = self.at;
+        let mut previous = "";
+        let mut nests = Vec::new();
+        let mut brackets = 0_usize;
+        let mut tokens = 0;
+        let mut fault = None;
         while let Some(token) = self.peek() {
             let at = self.at;
             let ends_line = token == "}" || (self.ends_at_breaks && token.starts_with(LINE_BREAKS));
@@ -77,7 +87,7 @@ impl<'a> Lines<'a> {
         Some((Line { text: &self.source[start..end], offset: start }, fault))
     }
 
-    /// A word, a comment, a string, or one character.
+    /// Returns the next token: a word, a comment, a string, or one character.
     fn peek(&self) -> Option<&'a str> {
         let rest = &self.source[self.at..];
         let first = rest.chars().next()?;
@@ -101,17 +111,18 @@ impl<'a> Lines<'a> {
         Some(error.with_hint(format!("add the missing `{close}`")))
     }
 
-    /// An open bracket has swallowed the rest of the file, which may hold other errors.
+    /// Recovers from an unclosed bracket. It has swallowed the rest of the file, which may hold other errors.
     fn skip_to_statement_after(&mut self, start: usize) {
         let starts_statement = |&at: &usize| {
             let rest = self.source[at..].trim_start_matches([' ', '\t']);
-            rest.starts_with('}') || statement::rule_for(first_word(rest)).is_some()
+            rest.starts_with('}') || rule_for(first_word(rest)).is_some()
         };
         let mut line_starts = self.source[start..].match_indices(LINE_BREAKS).map(|(at, _)| start + at + 1);
         self.at = line_starts.find(starts_statement).unwrap_or(self.source.len());
     }
 }
 
+/// Updates the stack of open brackets and `if`s for one token.
 fn track(nests: &mut Vec<Nest>, token: &str, previous: &str, at: usize) {
     if matches!(token, "then" | "else" | ",") {
         while nests.pop_if(|nest| *nest == Nest::Else).is_some() {}
@@ -130,21 +141,4 @@ fn track(nests: &mut Vec<Nest>, token: &str, previous: &str, at: usize) {
         }
         _ => {}
     }
-}
-
-/// `count` is the token's place in its line.
-fn too_long(token: &str, count: usize, span: Span) -> Option<Diagnostic> {
-    let message = if count > MAX_LINE_TOKENS {
-        format!("a statement can have {MAX_LINE_TOKENS} words and symbols at most")
-    } else if token.len() > MAX_WORD && token.chars().count() > MAX_WORD {
-        format!("a name, number or title can have {MAX_WORD} characters at most")
-    } else {
-        return None;
-    };
-    Some(Diagnostic::error(span, message))
-}
-
-pub(super) fn too_deep(span: Span) -> Diagnostic {
-    Diagnostic::error(span, format!("this is nested more than {MAX_NESTING} deep, which is the limit"))
-        .with_hint("give the inner parts names with `let`")
 }

@@ -1,12 +1,13 @@
 //! Numbers, timeframes, times of day, and the values of a param.
 
-use super::{Line, Pair, Parsed, Rule};
+use super::line::{Line, Parsed};
+use super::rules::{Pair, Rule};
 use crate::ast::{Literal, LiteralKind, Notation, Number, Spacing, Values};
 use crate::{Diagnostic, Span, quoted};
 
 const DAY: u32 = 86_400;
 const UNITS: [(&str, u32); 5] = [("s", 1), ("m", 60), ("h", 3_600), ("d", DAY), ("w", 7 * DAY)];
-const LONGEST_TIMEFRAME_DAYS: u32 = 36_500;
+const MAX_TIMEFRAME_DAYS: u32 = 36_500;
 
 pub(super) enum Quantity {
     Number(Number),
@@ -15,9 +16,12 @@ pub(super) enum Quantity {
 
 impl Line<'_> {
     pub(super) fn quantity(self, pair: Pair) -> Parsed<Quantity> {
-        let (span, text) = (self.span(&pair), pair.as_str());
+        let span = self.span(&pair);
+        let text = pair.as_str();
         let part = |rule| pair.clone().into_inner().find(|part| part.as_rule() == rule).map_or("", |p| p.as_str());
-        let (numeral, exponent, suffix) = (part(Rule::numeral), part(Rule::exponent), part(Rule::suffix));
+        let numeral = part(Rule::numeral);
+        let exponent = part(Rule::exponent);
+        let suffix = part(Rule::suffix);
         let is_whole = exponent.is_empty() && !numeral.contains('.');
         let (digits, notation) = match suffix {
             "" => (text.to_string(), if is_whole { Notation::Whole } else { Notation::Decimal }),
@@ -69,7 +73,7 @@ impl Line<'_> {
         Ok(Values::Range { from: literals[0].clone(), to: literals[1].clone(), spacing })
     }
 
-    /// Seconds after midnight. `24:00` is midnight.
+    /// Reads a time of day as seconds after midnight. `24:00` is midnight.
     pub(super) fn time(self, pair: &Pair) -> Parsed<u32> {
         let mut fields = pair.as_str().split(':').map(|field| field.parse::<u32>().unwrap_or(0));
         let [hours, minutes, seconds] = std::array::from_fn(|_| fields.next().unwrap_or(0));
@@ -101,8 +105,8 @@ fn timeframe(text: &str, whole_count: Option<&str>, suffix: &str, span: Span) ->
         return refuse("a timeframe is a whole number of its unit".into(), "use a smaller unit: `90m` for `1.5h`");
     };
     let seconds = count.parse::<u32>().ok().and_then(|count| count.checked_mul(unit));
-    match seconds.filter(|&seconds| seconds <= LONGEST_TIMEFRAME_DAYS * DAY) {
-        None => refuse("this timeframe is too long".into(), &format!("the limit is `{LONGEST_TIMEFRAME_DAYS}d`")),
+    match seconds.filter(|&seconds| seconds <= MAX_TIMEFRAME_DAYS * DAY) {
+        None => refuse("this timeframe is too long".into(), &format!("the limit is `{MAX_TIMEFRAME_DAYS}d`")),
         Some(0) => refuse("a timeframe cannot be zero".into(), "the shortest is `1s`"),
         Some(seconds) if seconds > DAY && seconds % DAY != 0 => refuse(
             "a timeframe longer than a day must be whole days".into(),

@@ -2,8 +2,10 @@
 
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use super::statement::{STATEMENTS, rule_for};
-use super::{Line, RESERVED, Rule, first_word, is_blank, is_word_character, lines};
+use super::limits::too_deep;
+use super::line::{Line, Parsed};
+use super::rules::{Pair, RESERVED, Rule, STATEMENTS, rule_for};
+use super::words::{first_word, is_blank, is_word_character, second_word};
 use crate::ast::Name;
 use crate::{Diagnostic, closest, quoted};
 
@@ -48,12 +50,16 @@ const FOREIGN_SYMBOLS: [(&str, &str); 31] = [
     ("\0", "save the file as UTF-8 text"),
 ];
 
-/// Says what pest's `error` means.
-pub(super) fn explain(line: Line, rule: Rule, error: &Error<Rule>) -> Diagnostic {
+pub(super) fn parse_or_explain(line: Line<'_>, rule: Rule) -> Parsed<Vec<Pair<'_>>> {
+    line.parse(rule).map_err(|error| explain(line, rule, &error))
+}
+
+/// Turns pest's `error` into a diagnostic.
+fn explain(line: Line, rule: Rule, error: &Error<Rule>) -> Diagnostic {
     let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
     let ErrorVariant::ParsingError { positives: expected, .. } = &error.variant else {
         // pest watches the stack, of which a caller may have little left.
-        return lines::too_deep(line.part(at, 0));
+        return too_deep(line.part(at, 0));
     };
     let (before, rest) = line.text.split_at(at);
     let symbol = FOREIGN_SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol) && !rest.starts_with("!="));
@@ -204,15 +210,10 @@ fn hint(before: &str, found: &str, rest: &str, expected: &[Rule]) -> Option<Stri
     Some(text.to_string())
 }
 
-/// The word after the first, and where it starts.
-pub(super) fn second_word(text: &str) -> (&str, usize) {
-    let rest = text[first_word(text).len()..].trim_start_matches(is_blank);
-    (first_word(rest), text.len() - rest.len())
-}
-
-/// The name that a line with an error was meant to define.
+/// Guesses the name that a line with an error was meant to define.
 pub(super) fn defined_name(line: Line) -> Option<Name> {
-    let (first, (second, at)) = (first_word(line.text), second_word(line.text));
+    let first = first_word(line.text);
+    let (second, at) = second_word(line.text);
     let defines = ["let", "fn", "param", "input", "var", "def", "const", "float", "int", "bool", "function"];
     let after = line.text[at + second.len()..].trim_start();
     let assigns = rule_for(first).is_none() && after.starts_with('=') && !after.starts_with("==");
@@ -226,9 +227,10 @@ pub(super) fn defined_name(line: Line) -> Option<Name> {
     Some(Name { text: name.to_string(), span: line.part(at, name.len()) })
 }
 
-/// `x = 1` or `x := 1`, where a `let` is needed.
+/// Diagnoses `x = 1` or `x := 1`, where a `let` is needed.
 pub(super) fn assignment(line: Line) -> Option<Diagnostic> {
-    let (word, (second, at)) = (first_word(line.text), second_word(line.text));
+    let word = first_word(line.text);
+    let (second, at) = second_word(line.text);
     let rest = &line.text[at..];
     let (message, hint) = if matches!(word, "var" | "varip") && !second.is_empty() {
         (format!("there is no `{word}`"), MEMORY.to_string())
@@ -281,7 +283,7 @@ pub(super) fn unknown_statement(line: Line) -> Diagnostic {
         _ => match (symbol, closest(found, keywords())) {
             (Some((_, hint)), _) => hint.to_string(),
             (None, Some(keyword)) => format!("did you mean `{keyword}`?"),
-            (None, None) if line.tokens(Rule::result_line).is_ok() => {
+            (None, None) if line.parse(Rule::result_line).is_ok() => {
                 format!("a value needs a `let` or a rule before it; {CONTINUATION}")
             }
             (None, None) => "a line starts with a word such as `param`, `let`, `long`, `short` or `exit`".to_string(),

@@ -1,37 +1,13 @@
-//! Statements and blocks.
+//! Parses statements and blocks, and recovers from an error at the next line.
 
-use super::lines::{Lines, too_deep};
-use super::{Line, MAX_NESTING, Pair, Parsed, Rule, first_word, mistakes};
+use super::limits::{MAX_NESTING, too_deep};
+use super::line::{Line, Parsed};
+use super::lines::Lines;
+use super::mistakes::{self, parse_or_explain};
+use super::rules::{Pair, Rule, rule_for};
+use super::words::{first_word, second_word};
 use crate::ast::{Expr, ExprKind, Function, Let, Measure, Name, Side, Statement, StatementKind, StopKind};
 use crate::{Diagnostic, MAX_ERRORS, Span};
-
-/// The first word of each statement, its rule, and an example.
-pub(super) const STATEMENTS: [(&str, Rule, &str); 20] = [
-    ("strategy", Rule::title_line, "strategy my_cross"),
-    ("param", Rule::param_line, "param n = 20 in 10..50 step 5"),
-    ("require", Rule::value_line, "require fast < slow"),
-    ("input", Rule::input_line, "input funding"),
-    ("let", Rule::let_line, "let fast = sma(close, 20)"),
-    ("fn", Rule::fn_line, "fn gap(x, n) = x - sma(x, n)"),
-    ("long", Rule::entry_line, "long when close > open"),
-    ("short", Rule::entry_line, "short when close < open"),
-    ("exit", Rule::exit_line, "exit long when bars_held >= 5"),
-    ("stop_loss", Rule::stop_line, "stop_loss 2%"),
-    ("take_profit", Rule::stop_line, "take_profit 4%"),
-    ("trailing_stop", Rule::stop_line, "trailing_stop 3 * atr(14) points"),
-    ("size", Rule::size_line, "size 50%"),
-    ("fee", Rule::fee_line, "fee 0.1%"),
-    ("slippage", Rule::value_line, "slippage 0.05%"),
-    ("cash", Rule::value_line, "cash 10000"),
-    ("fill", Rule::fill_line, "fill next_open"),
-    ("timezone", Rule::timezone_line, "timezone \"America/New_York\""),
-    ("session", Rule::session_line, "session 09:30..16:00"),
-    ("flat", Rule::flat_line, "flat at session_end"),
-];
-
-pub(super) fn rule_for(word: &str) -> Option<Rule> {
-    STATEMENTS.iter().find(|(keyword, ..)| *keyword == word).map(|&(_, rule, _)| rule)
-}
 
 pub(super) fn statements(source: &str) -> (Vec<Statement>, Vec<Diagnostic>) {
     let mut reader = Reader { lines: Lines::new(source), errors: Vec::new(), depth: 0 };
@@ -45,7 +21,7 @@ pub(super) fn statements(source: &str) -> (Vec<Statement>, Vec<Diagnostic>) {
 struct Reader<'a> {
     lines: Lines<'a>,
     errors: Vec<Diagnostic>,
-    /// Of blocks.
+    /// The number of open blocks.
     depth: usize,
 }
 
@@ -69,7 +45,7 @@ impl Reader<'_> {
         Some(Statement { kind, keyword: line.part(0, first_word(line.text).len()) })
     }
 
-    /// The lines after `brace`, up to its `}`.
+    /// Parses the lines after `brace`, up to its `}`.
     fn block(&mut self, brace: Span) -> Expr {
         let invalid = Expr { kind: ExprKind::Invalid, span: brace };
         if self.depth == MAX_NESTING {
@@ -79,13 +55,14 @@ impl Reader<'_> {
         }
         let errors_before = self.errors.len();
         self.depth += 1;
-        let (mut lets, mut result) = (Vec::new(), None::<Expr>);
+        let mut lets = Vec::new();
+        let mut result = None::<Expr>;
         let end = loop {
             let Some((line, fault)) = self.lines.next_line() else { break None };
             if line.text == "}" {
                 break Some(line.part(0, 1));
             }
-            let (second, _) = mistakes::second_word(line.text);
+            let (second, _) = second_word(line.text);
             let is_let = first_word(line.text) == "let" && !second.is_empty();
             if let Some(result) = result.take().filter(|_| self.errors.len() == errors_before) {
                 let error = Diagnostic::error(result.span, "a block's result must be its last line");
@@ -122,8 +99,8 @@ impl Reader<'_> {
 
 impl Line<'_> {
     fn result(self) -> Parsed<Expr> {
-        let is_statement = || rule_for(first_word(self.text)).is_some_and(|rule| self.tokens(rule).is_ok());
-        match self.tokens(Rule::result_line) {
+        let is_statement = || rule_for(first_word(self.text)).is_some_and(|rule| self.parse(rule).is_ok());
+        match parse_or_explain(self, Rule::result_line) {
             Ok(mut tokens) => self.expression(tokens.remove(0)),
             Err(_) if is_statement() => Err(mistakes::statement_in_block(self)),
             Err(error) => Err(mistakes::assignment(self).unwrap_or(error)),
@@ -133,7 +110,7 @@ impl Line<'_> {
     /// `block` is the one that this line opens.
     fn statement(self, block: Option<Expr>) -> Parsed<StatementKind> {
         let word = first_word(self.text);
-        let tokens = self.tokens(rule_for(word).ok_or_else(|| mistakes::unknown_statement(self))?)?;
+        let tokens = parse_or_explain(self, rule_for(word).ok_or_else(|| mistakes::unknown_statement(self))?)?;
         let all = |rule| tokens.iter().filter(move |token: &&Pair| token.as_rule() == rule);
         let has = |rule| all(rule).next().is_some();
         let name = || self.name(&tokens[1]);

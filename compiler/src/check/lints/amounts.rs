@@ -1,4 +1,4 @@
-//! Numbers that are given in one unit and read in another.
+//! Lints for numbers that are given in one unit and read in another.
 
 use stratc_grammar::ast::Expr;
 use stratc_grammar::{Diagnostic, Span};
@@ -9,24 +9,24 @@ use crate::check::graph::Graph;
 use crate::check::params::{Params, Written};
 use crate::ir::{Account, Binary, NodeId, Op, Stage, Unary};
 
-/// What a statement takes its number for.
+/// The unit in which a statement reads its number.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::check) enum Amount {
     Fraction,
     Points,
     Level,
-    /// As a fraction of equity.
+    /// A size, as a fraction of equity.
     Size,
     Quantity,
     Fee,
     Slippage,
 }
 
-/// The values of a constant or of a param.
+/// The range of a constant or of a param.
 #[derive(Clone, Copy)]
-struct Known {
-    least: f64,
-    greatest: f64,
+struct Bounds {
+    min: f64,
+    max: f64,
     written: Written,
 }
 
@@ -38,25 +38,27 @@ fn advice(message: &str, hint: &str) -> Option<Advice> {
 }
 
 pub(super) fn check_amounts(checker: &mut Checker, params: &Params, amounts: &[(Amount, NodeId, &Expr)]) {
-    let (powers, of_params) = (price_powers(&checker.graph), known_params(params));
+    let powers = price_powers(&checker.graph);
+    let of_params = param_bounds(params);
     for &(amount, id, expr) in amounts {
-        let odd_value = || odd_value(amount, known(checker, &of_params, id, expr.span)?);
+        let odd_value = || odd_value(amount, bounds(checker, &of_params, id, expr.span)?);
         if let Some((message, hint)) = odd_unit(&checker.graph, amount, id, powers[id.index()]).or_else(odd_value) {
             checker.warn(Diagnostic::warning(expr.span, message).with_hint(hint));
         }
     }
 }
 
-/// `roc(close, 20) > 5%` compares with 0.05, where `roc` gives 5.
+/// Warns of `roc(close, 20) > 5%`, which compares with 0.05 where `roc` gives 5.
 pub(super) fn check_percentages(checker: &mut Checker, params: &Params) {
     if checker.percent_results.is_empty() {
         return;
     }
-    let (sources, of_params) = (percent_sources(checker), known_params(params));
+    let sources = percent_sources(checker);
+    let of_params = param_bounds(params);
     for (series, limit) in std::mem::take(&mut checker.comparisons).into_iter().flat_map(|[a, b]| [(a, b), (b, a)]) {
         if let Some(name) = sources[series.id.index()]
-            && let Some(Known { least, greatest, written }) = known(checker, &of_params, limit.id, limit.span)
-            && let value = if -least > greatest { least } else { greatest }
+            && let Some(Bounds { min, max, written }) = bounds(checker, &of_params, limit.id, limit.span)
+            && let value = if -min > max { min } else { max }
             && written.has_percent
             && value != 0.0
             && value.abs() <= 1.0
@@ -73,31 +75,31 @@ fn in_percent(fraction: f64) -> f64 {
     (fraction * 1e8).round() / 1e6
 }
 
-fn known_params(params: &Params) -> Vec<Known> {
-    let known = params.list.iter().zip(&params.written).map(|(param, &written)| {
+fn param_bounds(params: &Params) -> Vec<Bounds> {
+    let bounds = params.list.iter().zip(&params.written).map(|(param, &written)| {
         let extreme = |pick: fn(f64, f64) -> f64| param.values.iter().copied().fold(param.default, pick);
-        Known { least: extreme(f64::min), greatest: extreme(f64::max), written }
+        Bounds { min: extreme(f64::min), max: extreme(f64::max), written }
     });
-    known.collect()
+    bounds.collect()
 }
 
-/// Of the node `id`, which is written at `span`.
-fn known(checker: &Checker, of_params: &[Known], id: NodeId, span: Span) -> Option<Known> {
+/// Returns the bounds of the node `id`, which is written at `span`, if it is a constant or a param.
+fn bounds(checker: &Checker, of_params: &[Bounds], id: NodeId, span: Span) -> Option<Bounds> {
     let graph = &checker.graph;
     let param =
         |id: NodeId| if let Op::Param(index) = graph.node(id).op { of_params.get(index).copied() } else { None };
     if let Op::Unary(Unary::Negate, x) = graph.node(id).op {
-        return param(x).map(|it| Known { least: -it.greatest, greatest: -it.least, ..it });
+        return param(x).map(|it| Bounds { min: -it.max, max: -it.min, ..it });
     }
     let Some(value) = graph.constant(id) else { return param(id) };
     // A name stands for the constant as it was first written.
     let [text, first] = [span, graph.node(id).span].map(|span| &checker.source[span.start..span.end]);
     let has_percent = text.contains('%') || text.parse::<f64>().is_err() && first.contains('%');
     let written = Written { has_percent, greatest_plain: (!has_percent).then_some(value) };
-    Some(Known { least: value, greatest: value, written })
+    Some(Bounds { min: value, max: value, written })
 }
 
-/// `power` is that of price in the node's unit.
+/// Checks an amount's dimension. `power` is the exponent of price in the node's unit.
 fn odd_unit(graph: &Graph, amount: Amount, id: NodeId, power: Option<i8>) -> Option<Advice> {
     match (amount, power) {
         (Amount::Fraction, Some(1)) => advice(
@@ -121,24 +123,24 @@ fn is_part_of_equity(graph: &Graph, id: NodeId) -> bool {
     [(a, b), (b, a)].into_iter().any(|(equity, share)| is_equity(equity) && graph.node(share).stage == Stage::Param)
 }
 
-fn odd_value(amount: Amount, Known { least, greatest, written }: Known) -> Option<Advice> {
+fn odd_value(amount: Amount, Bounds { min, max, written }: Bounds) -> Option<Advice> {
     let (suspicious_from, whole, other_unit) = match amount {
-        Amount::Fraction | Amount::Points if least < 0.0 => {
+        Amount::Fraction | Amount::Points if min < 0.0 => {
             return advice("a negative distance drops every entry", "a distance is positive on either side");
         }
-        Amount::Size | Amount::Quantity if least < 0.0 || greatest == 0.0 => {
+        Amount::Size | Amount::Quantity if min < 0.0 || max == 0.0 => {
             return advice("a size of 0 or less drops every entry", "to sell, use `short when` with a positive size");
         }
-        Amount::Slippage if least < 0.0 => {
+        Amount::Slippage if min < 0.0 => {
             return advice(
                 "a negative slippage makes every fill better",
                 "slippage is positive for buying and selling",
             );
         }
-        Amount::Level if written.has_percent && greatest < 1.0 => {
+        Amount::Level if written.has_percent && max < 1.0 => {
             return advice("`at` takes a price, not a distance", "for a distance from the entry, drop the `at`");
         }
-        Amount::Points if written.has_percent && greatest < 1.0 => {
+        Amount::Points if written.has_percent && max < 1.0 => {
             return advice("`points` are price units, not a percentage", "for a share of the price, drop `points`");
         }
         Amount::Level | Amount::Points | Amount::Quantity => return None,

@@ -12,7 +12,7 @@ use super::checker::Checker;
 use super::params::Params;
 use crate::ir::{NodeId, Rules, Side};
 
-/// What the statements leave to be looked at once the graph is whole.
+/// Collects the parts of statements that are linted once the graph is complete.
 #[derive(Default)]
 pub(super) struct Lints<'a> {
     pub amounts: Vec<(Amount, NodeId, &'a Expr)>,

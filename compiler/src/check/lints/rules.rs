@@ -1,4 +1,4 @@
-//! Rules that fire never, too often, or on the wrong side.
+//! Lints for rules that fire never, too often, or on the wrong side.
 
 use stratc_grammar::{Diagnostic, Span};
 
@@ -11,10 +11,10 @@ pub(super) fn check_entries(checker: &mut Checker, entries: &[(Side, NodeId, Spa
         let warning = Diagnostic::warning(Span::default(), "this strategy never trades");
         checker.warn(warning.with_hint("add a rule: `long when CONDITION` or `short when CONDITION`"));
     }
-    let is_level = levels(&checker.graph);
+    let is_state = states(&checker.graph);
     let has_stop = |side| rules.stops.iter().any(|stop| stop.side == side && stop.kind != StopKind::Profit);
     let stopped: Vec<Side> = Side::BOTH.into_iter().filter(|&side| has_stop(side)).collect();
-    for &(_, _, span) in entries.iter().filter(|(side, id, _)| stopped.contains(side) && is_level[id.index()]) {
+    for &(_, _, span) in entries.iter().filter(|(side, id, _)| stopped.contains(side) && is_state[id.index()]) {
         let warning = Diagnostic::warning(span, "if this still holds after a stop, it enters again at once");
         checker.warn(warning.with_hint("to wait for a new signal, wrap it in `becomes(...)`"));
     }
@@ -67,7 +67,7 @@ fn suits_either_side(graph: &Graph, mut id: NodeId) -> bool {
     false
 }
 
-/// As `close > highest(high, 20)` asks for.
+/// Whether the node is a comparison such as `close > highest(high, 20)`.
 fn breaks_out_of_its_own_window(graph: &Graph, id: NodeId) -> bool {
     let (Op::Binary(Binary::Compare(Comparison::Greater), above, below)
     | Op::Binary(Binary::Compare(Comparison::Less), below, above)) = graph.node(id).op
@@ -82,22 +82,22 @@ fn breaks_out_of_its_own_window(graph: &Graph, id: NodeId) -> bool {
     bounds(below, above, WindowKind::Highest, Column::High) || bounds(above, below, WindowKind::Lowest, Column::Low)
 }
 
-/// For each condition, whether it surely is a level, which tends to hold for bars on end. Anything that looks at an
+/// Marks each condition that surely is a state, which tends to hold for many bars in a row. Anything that looks at an
 /// earlier bar or at the account may be an event, or may be waiting on purpose.
-fn levels(graph: &Graph) -> Vec<bool> {
-    let mut levels: Vec<bool> = Vec::with_capacity(graph.nodes.len());
+fn states(graph: &Graph) -> Vec<bool> {
+    let mut states: Vec<bool> = Vec::with_capacity(graph.nodes.len());
     for node in &graph.nodes {
         let is_lag = |id: NodeId| matches!(graph.node(id).op, Op::Lag { .. });
         let is_fixed = |id: NodeId| graph.node(id).stage == Stage::Param;
-        let level = |id: NodeId| levels[id.index()];
-        levels.push(match node.op {
+        let is_state = |id: NodeId| states[id.index()];
+        states.push(match node.op {
             _ if node.stage != Stage::Series => node.stage == Stage::Param,
             Op::Binary(Binary::Compare(comparison), a, b) => {
                 comparison != Comparison::Equal && !is_lag(a) && !is_lag(b)
             }
-            Op::Binary(Binary::And, a, b) => level(a) && level(b),
-            Op::Binary(Binary::Or, a, b) => [a, b].into_iter().any(|side| level(side) && !is_fixed(side)),
-            Op::Unary(Unary::Not, x) => level(x),
+            Op::Binary(Binary::And, a, b) => is_state(a) && is_state(b),
+            Op::Binary(Binary::Or, a, b) => [a, b].into_iter().any(|side| is_state(side) && !is_fixed(side)),
+            Op::Unary(Unary::Not, x) => is_state(x),
             Op::Resample { .. } => true,
             Op::Literal(_)
             | Op::Param(_)
@@ -112,5 +112,5 @@ fn levels(graph: &Graph) -> Vec<bool> {
             | Op::Memory(_) => false,
         });
     }
-    levels
+    states
 }

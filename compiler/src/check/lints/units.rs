@@ -1,10 +1,10 @@
-//! What a number measures, where that is clear.
+//! Dimensional analysis: infers the unit of a number, where that is clear.
 
 use crate::check::checker::Checker;
 use crate::check::graph::Graph;
 use crate::ir::{Account, Binary, Column, NodeId, Op, Stage, Unary, WindowKind};
 
-/// For each node, the power of price in its unit, where that is clear: 1 for `atr(n)`, 0 for `atr(n) / close`.
+/// Infers the exponent of price in each node's unit: 1 for `atr(n)`, and 0 for `atr(n) / close`.
 pub(super) fn price_powers(graph: &Graph) -> Vec<Option<i8>> {
     let mut powers: Vec<Option<i8>> = Vec::with_capacity(graph.nodes.len());
     for node in &graph.nodes {
@@ -34,9 +34,10 @@ pub(super) fn price_powers(graph: &Graph) -> Vec<Option<i8>> {
     powers
 }
 
-/// For each node that is in percent, the built-in that makes it so.
+/// Finds, for each node that is in percent, the built-in that makes it so.
 pub(super) fn percent_sources(checker: &Checker) -> Vec<Option<&'static str>> {
-    let (graph, mut sources) = (&checker.graph, Vec::new());
+    let graph = &checker.graph;
+    let mut sources = Vec::new();
     for id in graph.ids() {
         let source = |id: NodeId| sources.get(id.index()).copied().flatten();
         let op = graph.node(id).op;
@@ -54,7 +55,7 @@ pub(super) fn percent_sources(checker: &Checker) -> Vec<Option<&'static str>> {
     sources
 }
 
-/// The series of which this is a mean, as `sma` and `wma` are written.
+/// Returns the series that `op` averages, if it has the form in which `sma` and `wma` are written.
 pub(super) fn averaged(graph: &Graph, op: Op) -> Option<NodeId> {
     let Op::Binary(Binary::Divide, sum, count) = op else { return None };
     let Op::Window { kind: WindowKind::Sum(_), x, .. } = graph.node(sum).op else { return None };

@@ -7,8 +7,6 @@ use std::sync::{LazyLock, OnceLock};
 
 use stratc_grammar::ast::{self, StatementKind};
 
-use super::Builtin;
-
 const FILES: [&str; 2] = [include_str!("core.strat"), include_str!("indicators.strat")];
 
 const IN_PERCENT: [&str; 10] =
@@ -18,7 +16,7 @@ pub(super) struct Function {
     pub name: &'static str,
     /// The text since the function before.
     above: &'static str,
-    /// From `fn` up to the next function's, comments included.
+    /// The text from this `fn` up to the next, comments included.
     text: &'static str,
     syntax: OnceLock<ast::Function>,
 }
@@ -69,11 +67,14 @@ impl Function {
         self.text["fn ".len()..].split_inclusive(')').next().unwrap_or_default()
     }
 
-    pub fn describe(&self) -> Builtin {
+    /// Returns the comment above the function, as one line.
+    pub fn meaning(&self) -> String {
         let mut comment: Vec<&str> = self.above.lines().rev().map_while(|line| line.strip_prefix('#')).collect();
         comment.reverse();
-        let meaning = comment.iter().map(|line| line.trim()).collect::<Vec<_>>().join(" ").leak();
-        let definition = &self.text[..self.syntax().body.span.end];
-        Builtin { name: self.name, signature: self.signature(), meaning, definition }
+        comment.iter().map(|line| line.trim()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn definition(&self) -> &'static str {
+        &self.text[..self.syntax().body.span.end]
     }
 }

@@ -1,0 +1,73 @@
+//! Type-checks a call of a primitive function, and adds its node.
+
+use stratc_grammar::{Diagnostic, Span};
+
+use super::builtins::Action;
+use super::checker::Checker;
+use super::types::Type;
+use super::value::{Argument, Value};
+use crate::ir::{Binary, Op, Unary, Weights, WindowKind};
+
+impl Checker<'_> {
+    pub fn primitive(&mut self, action: Action, arguments: &[Argument], span: Span) -> Value {
+        let values: Vec<Value> = arguments.iter().map(|&(argument, span)| self.as_value(argument, span)).collect();
+        let number = |checker: &mut Self, index: usize| checker.expect(values[index], Type::Number);
+        let fixed = |checker: &mut Self, index: usize, what| checker.expect_fixed(values[index], Type::Number, what);
+        let mut ty = Type::Number;
+        let op = match action {
+            Action::Unary(Unary::IsNa) => {
+                ty = Type::Condition;
+                Op::Unary(Unary::IsNa, values[0].id)
+            }
+            Action::Unary(op) => Op::Unary(op, number(self, 0)),
+            Action::Pow => Op::Binary(Binary::Pow, number(self, 0), number(self, 1)),
+            Action::Extreme(op) => {
+                let mut extreme = number(self, 0);
+                for index in 1..values.len() {
+                    let next = number(self, index);
+                    extreme = self.graph.add(Op::Binary(op, extreme, next), span);
+                }
+                return Value { id: extreme, ty, span };
+            }
+            // A built-in's own fallback says what its argument must be.
+            Action::Fallback if self.in_prelude() && values[1].span == span => {
+                ty = self.types.resolve(values[1].ty);
+                if !matches!(ty, Type::Number | Type::Condition) {
+                    ty = self.expect_same_type(values[0], values[1], "a value and its fallback");
+                }
+                Op::Binary(Binary::Fallback, self.expect(values[0], ty), values[1].id)
+            }
+            Action::Fallback => {
+                ty = self.expect_same_type(values[0], values[1], "a value and its fallback");
+                Op::Binary(Binary::Fallback, values[0].id, values[1].id)
+            }
+            Action::Window(kind) => Op::Window { kind, x: number(self, 0), length: fixed(self, 1, "a window") },
+            Action::Alma => {
+                let x = number(self, 0);
+                let length = fixed(self, 1, "a window");
+                let weights =
+                    Weights::Gaussian { offset: fixed(self, 2, "`offset`"), sigma: fixed(self, 3, "`sigma`") };
+                Op::Window { kind: WindowKind::Sum(weights), x, length }
+            }
+            Action::Smooth => {
+                Op::Smooth { x: number(self, 0), length: fixed(self, 1, "a window"), rate: fixed(self, 2, "a window") }
+            }
+            Action::Resample(view) => {
+                let timeframe = self.expect_fixed(values[0], Type::Timeframe, "a timeframe");
+                ty = self.types.resolve(values[1].ty);
+                if ty == Type::Timeframe {
+                    // With the arguments swapped, the first has had the error.
+                    if timeframe == values[0].id {
+                        number(self, 1);
+                    }
+                    return Value::unknown(span);
+                }
+                if self.graph.constant(timeframe).is_some_and(f64::is_nan) {
+                    return self.fail_in_call(Diagnostic::error(values[0].span, "a timeframe cannot be `na`"));
+                }
+                Op::Resample { view, timeframe, x: values[1].id }
+            }
+        };
+        self.value(op, ty, span)
+    }
+}

@@ -1,0 +1,28 @@
+//! The words that already have a meaning, in the language or in a sweep's results.
+
+/// The columns of a sweep's results. The first nine cannot name a param.
+pub const METRIC_NAMES: [&str; 14] = [
+    "trades",
+    "pnl_pct",
+    "return_pct",
+    "max_drawdown_pct",
+    "sharpe",
+    "sortino",
+    "win_rate_pct",
+    "profit_factor",
+    "ruined",
+    "cagr_pct",
+    "calmar",
+    "exposure_pct",
+    "avg_trade_pct",
+    "fees_paid",
+];
+
+/// Every word that has a meaning in some place, the reserved ones first.
+#[rustfmt::skip]
+pub const KEYWORDS: &[&str] = &[
+    "and", "or", "not", "if", "then", "else", "true", "false", "na",
+    "strategy", "param", "require", "input", "let", "fn", "long", "short", "exit", "stop_loss", "take_profit",
+    "trailing_stop", "size", "fee", "slippage", "cash", "fill", "timezone", "session", "flat",
+    "in", "step", "count", "when", "at", "points", "units", "round_trip", "next_open", "session_end",
+];
