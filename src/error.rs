@@ -1,6 +1,6 @@
 use std::fmt;
 
-use stratc_runtime::error::Error as Internal;
+use stratc_data::error::Error as Internal;
 
 /// Why a job failed. It displays as the command line's message, with the place, the cause and a hint.
 ///

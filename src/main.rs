@@ -13,7 +13,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     // Without this thread, the only loss is some memory.
     let _ = thread::Builder::new().spawn(return_freed_memory);
-    stratc_runtime::cli::main(std::env::args_os()).into()
+    stratc_cli::main(std::env::args_os()).into()
 }
 
 /// The allocator is slow to do so, and what a long sweep's tiles leave behind would add up.

@@ -1,5 +1,5 @@
-use stratc_runtime::metrics::Metric;
-use stratc_runtime::{run, sweep, trades};
+use stratc_study::metrics::Metric;
+use stratc_study::{run, sweep, trades};
 
 use crate::{Row, Table};
 

@@ -3,12 +3,13 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
-use stratc_runtime::bars::Column;
-use stratc_runtime::observer::Observer;
-use stratc_runtime::source::Source;
-use stratc_runtime::strategy::StrategyText;
-use stratc_runtime::study::{self, Settings};
-use stratc_runtime::{commands, error};
+use stratc_data::bars::Column;
+use stratc_data::error;
+use stratc_study::commands;
+use stratc_study::observer::Observer;
+use stratc_study::options::{self, Settings};
+use stratc_study::source::Source;
+use stratc_study::strategy::StrategyText;
 
 use crate::{Error, Run, Sweep};
 
@@ -108,7 +109,7 @@ impl Study {
         Ok(Run::new(commands::run(&study, &notices).map_err(Error::new)?, notices.0.take()))
     }
 
-    fn resolve(&self, notices: &Notices) -> error::Result<study::Study> {
+    fn resolve(&self, notices: &Notices) -> error::Result<options::Study> {
         let mut options = self.options.clone();
         if !self.settings.is_empty() {
             options.insert("set".into(), self.settings.clone().into());

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use stratc_runtime::output::Column;
+use stratc_data::output::Column;
 
 /// Rows with named columns: those of the file that the command line would write.
 #[derive(Clone)]
@@ -53,7 +53,7 @@ impl Row<'_> {
     /// A cell as a number: a time is in milliseconds since 1970 in UTC, and a condition is 1 or 0.
     /// `None` if there is no such column, if the cell is empty, or if it holds a name.
     pub fn number(&self, column: &str) -> Option<f64> {
-        let is_name = |column: &Column| matches!(column.kind, stratc_runtime::output::Kind::Named(_));
+        let is_name = |column: &Column| matches!(column.kind, stratc_data::output::Kind::Named(_));
         self.cell(column).filter(|(column, _)| !is_name(column)).map(|(_, value)| value)
     }
 

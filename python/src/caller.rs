@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use stratc_runtime::observer::{Observer, Progress};
+use stratc_study::observer::{Observer, Progress};
 
 /// Taking the GIL can mean waiting for another thread, so it is taken no more often than this.
 const INTERVAL: Duration = Duration::from_millis(100);

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::prelude::*;
-use stratc_runtime::cluster::{self, Cluster};
-use stratc_runtime::error::{Error, Result};
+use stratc_data::error::{Error, Result};
+use stratc_study::cluster::{self, Cluster};
 
 use crate::caller::Raised;
 use crate::exception;

@@ -1,14 +1,14 @@
 //! Each command's result as a summary, which is what `--json` prints, and tables.
 
 use serde_json::Value;
-use stratc_runtime::commands::{audit, run, sweep, verify, walk};
-use stratc_runtime::error::{Error, Result};
-use stratc_runtime::observer::Observer;
-use stratc_runtime::output::{Column, Document, Kind};
-use stratc_runtime::study::{Command, OWN_KEYS, Study};
-use stratc_runtime::sweep::Sweep;
-use stratc_runtime::trades;
-use stratc_runtime::walk::Walk;
+use stratc_data::error::{Error, Result};
+use stratc_data::output::{Column, Document, Kind};
+use stratc_study::commands::{audit, run, sweep, verify, walk};
+use stratc_study::observer::Observer;
+use stratc_study::options::{Command, OWN_KEYS, Study};
+use stratc_study::sweep::Sweep;
+use stratc_study::trades;
+use stratc_study::walk::Walk;
 
 const COMMANDS: [Command; 5] = [Command::Sweep, Command::Run, Command::Walk, Command::Audit, Command::Verify];
 

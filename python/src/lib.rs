@@ -12,9 +12,9 @@ use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
-use stratc_runtime::bars::{Column, widen};
-use stratc_runtime::error::Error;
-use stratc_runtime::study::Settings;
+use stratc_data::bars::{Column, widen};
+use stratc_data::error::Error;
+use stratc_study::options::Settings;
 
 use self::caller::{Caller, Raised};
 use self::cluster::Transport;
@@ -99,7 +99,7 @@ fn execute<'py>(
 
 #[pyfunction]
 fn main(py: Python, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| stratc_runtime::cli::main(arguments))
+    py.detach(|| stratc_cli::main(arguments))
 }
 
 #[pymodule]

@@ -7,10 +7,10 @@ use std::sync::atomic::AtomicBool;
 
 use stratc_compiler::check::check;
 use stratc_compiler::ir::{Program, Side};
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Needs, Outcome, Period, Tile, Trade};
-use stratc_runtime::bars::{Bars, format_time, parse_time};
-use stratc_runtime::market::Market;
+use stratc_data::bars::{Bars, format_time, parse_time};
+use stratc_data::market::Market;
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Needs, Outcome, Period, Tile, Trade};
 
 use crate::differential::backends::{self, Named};
 use crate::differential::compare::owed;

@@ -1,6 +1,6 @@
 //! What each command prints and writes.
 
-use stratc_runtime::study::Command;
+use stratc_study::options::Command;
 
 use super::folder::{Folder, assert_has, column};
 

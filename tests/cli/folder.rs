@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
-use stratc_runtime::bars::format_time;
+use stratc_data::bars::format_time;
 
 /// 9 combinations.
 pub const CROSS: &str = "\

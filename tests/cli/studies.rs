@@ -1,9 +1,9 @@
 //! Study and grid files, and the same options as JSON.
 
 use serde_json::json;
-use stratc_runtime::observer::Silent;
-use stratc_runtime::study::Settings;
-use stratc_runtime::sweep::sweep;
+use stratc_study::observer::Silent;
+use stratc_study::options::Settings;
+use stratc_study::sweep::sweep;
 
 use super::folder::{CROSS, Folder, assert_has, column};
 
@@ -149,7 +149,7 @@ fn the_library_takes_json_and_bars_in_memory() {
     let options =
         json!({"source": CROSS, "params": {"fast": [2, 4], "slow": "7..9 step 2"}, "metrics": ["trades", "sharpe"]});
     let mut study = Settings::from_json(&options).unwrap().into_study().unwrap();
-    let loaded = stratc_runtime::bars::read(&[folder.path("bars.csv")], &Default::default(), &Default::default());
+    let loaded = stratc_data::bars::read(&[folder.path("bars.csv")], &Default::default(), &Default::default());
     (study.job.bars, study.sweep.keep_rows) = (Some(loaded.unwrap().bars.into()), true);
 
     let csv = folder.ok(&format!("{FLAGS} --out -"));

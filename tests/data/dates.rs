@@ -1,6 +1,6 @@
 //! A bar of a day or longer keeps its date in every zone.
 
-use stratc_runtime::bars::{self, Column, Wanted, format_time};
+use stratc_data::bars::{self, Column, Wanted, format_time};
 
 use super::{closes_at, fixture, load, load_all, times};
 use crate::cli::folder::{Folder, column};

@@ -3,8 +3,8 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use stratc_runtime::bars::Bars;
-use stratc_runtime::bars::survey::Survey;
+use stratc_data::bars::Bars;
+use stratc_data::bars::survey::Survey;
 
 use super::{fixture, layouts, load_all};
 

@@ -1,6 +1,6 @@
 //! The same three bars, laid out as vendors and spreadsheets do.
 
-use stratc_runtime::bars::{self, Column, Wanted};
+use stratc_data::bars::{self, Column, Wanted};
 
 use super::{CLEAN, HEADER, fixture, load, load_all, options, show};
 

@@ -17,8 +17,8 @@ mod zeros;
 
 use std::path::{Path, PathBuf};
 
-use stratc_runtime::bars::{self, Bars, Loaded, ReadOptions, Wanted, format_time};
-use stratc_runtime::error::Error;
+use stratc_data::bars::{self, Bars, Loaded, ReadOptions, Wanted, format_time};
+use stratc_data::error::Error;
 
 const CLEAN: &str = "\
 2024-01-30 13:30:00,1200.5,1215,1198,1210.25,1500

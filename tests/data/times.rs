@@ -1,6 +1,6 @@
 //! Dates, times and zones.
 
-use stratc_runtime::bars::{format_time, parse_time};
+use stratc_data::bars::{format_time, parse_time};
 
 use super::{load, refused};
 use crate::cli::folder::{Folder, texts};
@@ -116,7 +116,7 @@ fn the_zones_of_the_machine_are_not_read() {
 
 #[test]
 fn a_typed_time_names_a_span() {
-    let zone = stratc_runtime::bars::named_zone("America/New_York").unwrap();
+    let zone = stratc_data::bars::named_zone("America/New_York").unwrap();
     let span = |text| {
         parse_time(text, &zone).map(|span| format!("{} {}", format_time(span.start), format_time(span.end))).ok()
     };

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use stratc_compiler::ir::Program;
-use stratc_runtime::backend::cpu::Cpu;
-use stratc_runtime::backend::gpu::Gpu;
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Backend, Needs};
+use stratc_engine::cpu::Cpu;
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Backend, Needs};
+use stratc_gpu::Gpu;
 
 pub type Named = (String, Box<dyn Backend>);
 

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use stratc_compiler::emit::abi::CHUNK;
-use stratc_runtime::bars::Bars;
+use stratc_data::bars::Bars;
 
 pub const DAY_SECONDS: i64 = 86_400;
 

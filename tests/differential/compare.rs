@@ -1,6 +1,6 @@
 //! What it takes for two outcomes to agree: every figure, bit for bit.
 
-use stratc_runtime::backend::{Needs, Outcome, Tally, Trade};
+use stratc_engine::{Needs, Outcome, Tally, Trade};
 
 /// Whether they have the same bits, short of the sign of 0 and the kind of NaN, which nothing reads.
 fn same(expected: f64, found: f64) -> bool {

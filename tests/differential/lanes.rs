@@ -6,10 +6,10 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use stratc_compiler::explain;
-use stratc_runtime::backend::cpu::{Cpu, LaneUse};
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Needs, Outcome, Period};
-use stratc_runtime::market::Market;
+use stratc_data::market::Market;
+use stratc_engine::cpu::{Cpu, LaneUse};
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Needs, Outcome, Period};
 
 use super::bars::Length;
 use super::compare::{first_difference, owed};

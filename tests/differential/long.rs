@@ -3,9 +3,9 @@
 
 use rand::seq::IndexedRandom;
 use stratc_compiler::emit::abi::CHUNK;
-use stratc_runtime::backend::cpu::Cpu;
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Backend, FastPaths, Needs, Outcome, Trade};
+use stratc_engine::cpu::Cpu;
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Backend, FastPaths, Needs, Outcome, Trade};
 
 use super::bars::Length;
 use super::scenario::Scenario;

@@ -17,8 +17,8 @@ mod strategy;
 use std::ops::Range;
 
 use scenario::Scenario;
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Needs, Reason};
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Needs, Reason};
 
 const USUAL_SEEDS: Range<u64> = 0..150;
 

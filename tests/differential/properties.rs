@@ -6,10 +6,10 @@ use std::sync::atomic::AtomicBool;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use stratc_compiler::ir::Program;
-use stratc_runtime::backend::interp::{Interpreter, Trace};
-use stratc_runtime::backend::{Needs, Outcome, Period, Trade};
-use stratc_runtime::bars::Bars;
-use stratc_runtime::market::Market;
+use stratc_data::bars::Bars;
+use stratc_data::market::Market;
+use stratc_engine::interp::{Interpreter, Trace};
+use stratc_engine::{Needs, Outcome, Period, Trade};
 
 use super::bars::Length;
 use super::compare::{owed, same_trade};

@@ -9,10 +9,10 @@ use rand_chacha::ChaCha8Rng;
 use stratc_compiler::check::check;
 use stratc_compiler::ir::Program;
 use stratc_compiler::settle::{Scalars, Variant};
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Backend, Needs, Outcome, Period, Tile};
-use stratc_runtime::bars::Bars;
-use stratc_runtime::market::Market;
+use stratc_data::bars::Bars;
+use stratc_data::market::Market;
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Backend, Needs, Outcome, Period, Tile};
 
 use super::bars::{self, Length, SHAPES, Scale, Shape};
 use super::compare::first_difference;

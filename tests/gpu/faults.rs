@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use stratc_runtime::backend::Backend;
-use stratc_runtime::backend::gpu::{Auto, Device, Limits};
-use stratc_runtime::error::Error;
+use stratc_data::error::Error;
+use stratc_engine::Backend;
+use stratc_gpu::{Auto, Device, Limits};
 
 use super::device;
 use super::trial::{NEEDS, Trial, bars, showing_signs, walk};

@@ -10,7 +10,7 @@ mod trial;
 use std::io::Write;
 use std::sync::Arc;
 
-use stratc_runtime::backend::gpu::Device;
+use stratc_gpu::Device;
 
 pub fn device() -> Option<Arc<Device>> {
     thread_local!(static IS_TOLD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });

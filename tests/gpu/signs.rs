@@ -4,10 +4,10 @@ use std::sync::atomic::AtomicBool;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use stratc_runtime::backend::Period;
-use stratc_runtime::backend::gpu::{Device, Limits};
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::bars::Bars;
+use stratc_data::bars::Bars;
+use stratc_engine::Period;
+use stratc_engine::interp::Interpreter;
+use stratc_gpu::{Device, Limits};
 
 use super::device;
 use super::trial::{HULLS, NEEDS, Trial, bars, showing_signs, walk};

@@ -1,9 +1,9 @@
 //! A page holds the figures that the command's other outputs give.
 
 use serde_json::{Value, json};
-use stratc_runtime::commands;
-use stratc_runtime::observer::Silent;
-use stratc_runtime::study::Settings;
+use stratc_study::commands;
+use stratc_study::observer::Silent;
+use stratc_study::options::Settings;
 
 use super::{MARKUP, assert_near, data, numbers, page, parsed};
 use crate::cli::folder::{CROSS, Folder, column, random_walk};

@@ -1,10 +1,10 @@
 //! Grids are indexed without being listed, and shared among threads in any way.
 
-use stratc_runtime::grid::{Grid, Rows};
-use stratc_runtime::observer::Silent;
-use stratc_runtime::source::Source;
-use stratc_runtime::strategy::{Strategy, StrategySpec, StrategyText};
-use stratc_runtime::workers::Workers;
+use stratc_study::grid::{Grid, Rows};
+use stratc_study::observer::Silent;
+use stratc_study::source::Source;
+use stratc_study::strategy::{Strategy, StrategySpec, StrategyText};
+use stratc_study::workers::Workers;
 
 use crate::cli::folder::Folder;
 

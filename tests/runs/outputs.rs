@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use stratc_runtime::output::{Destination, WholeFile};
+use stratc_data::output::{Destination, WholeFile};
 
 use crate::cli::folder::{CROSS, Folder, assert_has, texts};
 

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use stratc_runtime::observer::{Observer, Progress};
-use stratc_runtime::study::Settings;
-use stratc_runtime::sweep::{Sweep, sweep};
+use stratc_study::observer::{Observer, Progress};
+use stratc_study::options::Settings;
+use stratc_study::sweep::{Sweep, sweep};
 
 use crate::cli::folder::{CROSS, Folder, assert_has, random_walk};
 

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use serde_json::json;
+use stratc_cli::exit_status;
 use stratc_compiler::ir::Program;
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Backend, Needs, Outcome, Tile};
-use stratc_runtime::cli::exit_status;
-use stratc_runtime::engine::Engine;
-use stratc_runtime::error::Result;
-use stratc_runtime::observer::Silent;
-use stratc_runtime::study::{Settings, Study};
-use stratc_runtime::sweep::sweep;
-use stratc_runtime::verify::verify;
+use stratc_data::error::Result;
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Backend, Needs, Outcome, Tile};
+use stratc_study::engine::Engine;
+use stratc_study::observer::Silent;
+use stratc_study::options::{Settings, Study};
+use stratc_study::sweep::sweep;
+use stratc_study::verify::verify;
 
 use crate::cli::folder::{Folder, assert_has};
 
@@ -112,7 +112,7 @@ fn every_symbol_is_checked() {
 #[test]
 fn bench_does_not_time_a_wrong_backend() {
     let folder = Folder::new();
-    let benched = stratc_runtime::bench::bench(&study(&folder, Engine::Custom(exits_late), "fast", "0"), &Silent);
+    let benched = stratc_study::bench::bench(&study(&folder, Engine::Custom(exits_late), "fast", "0"), &Silent);
     assert_eq!(exit_status(&benched.err().unwrap()), 3);
 }
 
@@ -122,7 +122,7 @@ fn a_run_is_checked_unless_it_is_told_not_to_be() {
     let run = |check| {
         let mut study = study(&folder, Engine::Custom(exits_late), "fast", check);
         (study.strategy.params, study.run.trades) = (vec!["fast=2".parse().unwrap()], Some(folder.path("trades.csv")));
-        stratc_runtime::run::run(&study, &Silent).map(|run| run.checked)
+        stratc_study::run::run(&study, &Silent).map(|run| run.checked)
     };
     assert_eq!(exit_status(&run("1").unwrap_err()), 3);
     assert!(!folder.path("trades.csv").exists());

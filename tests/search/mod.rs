@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
-use stratc_runtime::observer::{Observer, Progress, Silent};
-use stratc_runtime::study::{Settings, Study};
-use stratc_runtime::sweep::sweep;
+use stratc_study::observer::{Observer, Progress, Silent};
+use stratc_study::options::{Settings, Study};
+use stratc_study::sweep::sweep;
 
 use crate::cli::folder::{Folder, assert_has, column, random_walk};
 

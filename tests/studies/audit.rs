@@ -1,12 +1,12 @@
 //! `stratc audit`.
 
 use serde_json::{Value, json};
-use stratc_runtime::audit::{Audit, Grade, Verdict, audit};
-use stratc_runtime::bars::Bars;
-use stratc_runtime::grid::Grid;
-use stratc_runtime::metrics::Metric;
-use stratc_runtime::observer::Silent;
-use stratc_runtime::run::run;
+use stratc_data::bars::Bars;
+use stratc_study::audit::{Audit, Grade, Verdict, audit};
+use stratc_study::grid::Grid;
+use stratc_study::metrics::Metric;
+use stratc_study::observer::Silent;
+use stratc_study::run::run;
 
 use super::{DAY, HOUR, assert_near, assert_same_everywhere, bars_of, noise, study};
 use crate::cli::folder::{Folder, assert_has};

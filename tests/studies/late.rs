@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use stratc_compiler::ir::Program;
 use stratc_compiler::rewrite::one_bar_late;
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Needs, Period};
-use stratc_runtime::market::Market;
+use stratc_data::market::Market;
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Needs, Period};
 
 use super::{DAY, bars_of, noise};
 use crate::differential::backends;

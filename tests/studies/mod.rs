@@ -9,9 +9,9 @@ use std::sync::Arc;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
-use stratc_runtime::bars::Bars;
-use stratc_runtime::engine::Engine;
-use stratc_runtime::study::{Settings, Study};
+use stratc_data::bars::Bars;
+use stratc_study::engine::Engine;
+use stratc_study::options::{Settings, Study};
 
 const HOUR: i64 = 3_600_000;
 const DAY: i64 = 24 * HOUR;

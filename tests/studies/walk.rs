@@ -6,15 +6,15 @@ use std::sync::atomic::AtomicBool;
 
 use serde_json::{Value, json};
 use stratc_compiler::ir::Program;
-use stratc_runtime::backend::interp::Interpreter;
-use stratc_runtime::backend::{Backend, Needs, Outcome, Period, Reason, Tile};
-use stratc_runtime::bars::Bars;
-use stratc_runtime::engine::Engine;
-use stratc_runtime::error::{Error, Result};
-use stratc_runtime::grid::Grid;
-use stratc_runtime::metrics::Metric;
-use stratc_runtime::observer::Silent;
-use stratc_runtime::walk::{Walk, walk};
+use stratc_data::bars::Bars;
+use stratc_data::error::{Error, Result};
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Backend, Needs, Outcome, Period, Reason, Tile};
+use stratc_study::engine::Engine;
+use stratc_study::grid::Grid;
+use stratc_study::metrics::Metric;
+use stratc_study::observer::Silent;
+use stratc_study::walk::{Walk, walk};
 
 use super::{DAY, HOUR, assert_near, assert_same_everywhere, bars_of, noise, study};
 use crate::cli::folder::{Folder, assert_has, column};

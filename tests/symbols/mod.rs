@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use serde_json::{Value, json};
-use stratc_runtime::observer::Silent;
-use stratc_runtime::sweep::sweep;
+use stratc_study::observer::Silent;
+use stratc_study::sweep::sweep;
 
 use crate::cli::folder::{Folder, assert_has, column, random_walk};
 use crate::search::{StopAfter, study};

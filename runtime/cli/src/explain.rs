@@ -1,0 +1,62 @@
+//! `stratc explain`.
+
+use stratc_compiler::{explain, shader};
+use stratc_data::error::Result;
+use stratc_gpu::Placement;
+use stratc_study::grid::{Grid, Screen};
+use stratc_study::strategy::Strategy;
+
+use crate::flags::StrategyFlags;
+use crate::terminal::{print, print_json};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    strategy: StrategyFlags,
+    /// Print the code for the combination that `run` would use, in place of the summary
+    #[arg(long, value_name = "FORM")]
+    emit: Option<Form>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    Ir,
+    Clif,
+    Wgsl,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let study = args.strategy.into_study()?;
+    let strategy = Strategy::load(&study.strategy)?;
+    let program = &strategy.program;
+    let text = if let Some(form) = args.emit {
+        let combination = strategy.single_combination()?;
+        Screen::new(&strategy, &[]).validate(&combination)?;
+        match form {
+            Form::Ir => explain::ir(program, &combination),
+            Form::Clif => explain::clif(program, &combination),
+            Form::Wgsl => shader::wgsl(program, &combination),
+        }
+    } else {
+        // The summary reads only the start of a large grid, so only that is screened.
+        let (grid, mut screen, mut fault) = (Grid::new(program.clone()), Screen::new(&strategy, &[]), Ok(()));
+        let valid = grid.iter().take_while(|combination| {
+            fault = screen.validate(combination);
+            fault.is_ok()
+        });
+        let text = explain::summary(program, valid);
+        fault?;
+        let placement = Placement::foreseen(program, grid.iter());
+        format!(
+            "{text}\nUnder `--backend gpu`, in the first batch of combinations\n  {}",
+            placement.lines().join("\n  ")
+        )
+    };
+    if args.json || study.job.json {
+        return print_json(&serde_json::json!({ "strategy": strategy.name(), "text": text }));
+    }
+    print(text.trim_end())
+}

@@ -1,0 +1,46 @@
+//! `stratc run`.
+
+use std::mem::ManuallyDrop;
+
+use stratc_data::error::Result;
+use stratc_data::output::{Document, record};
+use stratc_study::commands;
+use stratc_study::options::RunFlags;
+use stratc_study::run::Run;
+
+use crate::flags::{Reported, StudyFlags};
+use crate::table;
+use crate::terminal::{Summary, Terminal, print_json};
+
+pub(crate) type Args = StudyFlags<Reported<RunFlags>>;
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let mut study = args.into_study()?;
+    let series_have_no_file = !study.run.series.is_empty() && study.run.series_out.is_none();
+    if series_have_no_file && !study.job.json {
+        study.run.series_out = Some("-".into());
+    }
+    let outputs = [&study.run.trades, &study.run.series_out, &study.report.report].map(Option::as_deref);
+    let summary = Summary::beside(&outputs, study.job.json)?;
+    let run = ManuallyDrop::new(commands::run(&study, &Terminal::default())?);
+    if !study.job.json {
+        return summary.print(&describe(&run));
+    }
+    let columns = run.series_columns();
+    let mut json = Document::new(run.to_json());
+    if series_have_no_file {
+        json.set_list("series", || run.series_rows().map(|row| record(&columns, &row)));
+    }
+    print_json(&json)
+}
+
+fn describe(run: &Run) -> String {
+    let strategy = &run.job.strategy;
+    format!(
+        "{}{} on {}\n\n{}",
+        strategy.name(),
+        strategy.with(&run.combination),
+        table::extent(run.job.extent()),
+        table::beside_holding(&run.metrics, run.buy_and_hold.as_deref()),
+    )
+}

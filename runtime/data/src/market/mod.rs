@@ -1,0 +1,262 @@
+//! Bars as one strategy sees them: within its session, in its time zone, with its inputs.
+
+mod calendar;
+mod candles;
+mod prepare;
+#[cfg(test)]
+mod tests;
+mod zone;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use calendar::{Calendar, Days};
+pub use candles::Candles;
+use jiff::tz::TimeZone;
+pub use prepare::prepare;
+use rustc_hash::FxHashMap;
+use stratc_compiler::arithmetic::NA;
+use stratc_compiler::ir::{Clock, Column, Program, Session};
+use zone::{DAY, SECOND, Zone};
+
+use crate::bars::survey::commonest_gap;
+use crate::bars::{Bars, are_dates};
+use crate::error::{Error, Result};
+
+/// Shared by all threads. Anything that only some strategies read is worked out on first use, once.
+pub struct Market {
+    pub bars: Arc<Bars>,
+    calendar: Calendar,
+    has_dates: bool,
+    /// Where each of the program's inputs is in [`Bars::extras`].
+    inputs: Vec<usize>,
+    /// Where a session has left bars out, the times of all, since a short session can leave nothing but the gaps
+    /// between days.
+    all_times: Option<Vec<i64>>,
+    given_bar_length: Option<i64>,
+    bar_length: OnceLock<i64>,
+    has_range: OnceLock<bool>,
+    days: OnceLock<Days>,
+    no_volume: OnceLock<Vec<f64>>,
+    bar_index: OnceLock<Vec<f64>>,
+    new_session: OnceLock<Vec<f64>>,
+    clocks: [OnceLock<Vec<f64>>; 6],
+    /// A cell for each timeframe, so that cutting one does not hold up the others.
+    candles: Mutex<FxHashMap<i64, Arc<OnceLock<Arc<Candles>>>>>,
+}
+
+impl Market {
+    /// `bar_length`, in milliseconds, overrides the commonest gap. Fails if an input is missing, if no bar is in
+    /// the session, or if there are more bars than a `u32` counts.
+    pub fn new(program: &Program, mut bars: Arc<Bars>, bar_length: Option<i64>) -> Result<Market> {
+        if bars.is_empty() {
+            return Err(Error::Input("the data has no bars".to_string()));
+        }
+        if u32::try_from(bars.len()).is_err() {
+            return Err(Error::Input(format!("the data has {} bars, and the limit is {}", bars.len(), u32::MAX)));
+        }
+        if bar_length.is_some_and(|length| length <= 0) {
+            return Err(Error::Input("the bar length must be more than 0".to_string()));
+        }
+        let inputs = program.inputs.iter().map(|name| find_input(&bars, name)).collect::<Result<_>>()?;
+        // A date is the same in every zone, and its bar takes in the whole session.
+        let has_dates = bar_length.is_none_or(|length| length >= DAY) && are_dates(&bars.time);
+        if has_dates && bar_length.is_none() {
+            // Unless the dates were made by resampling, a session of some hours shows that intraday bars were meant.
+            in_session(&bars, &Calendar::new(Zone(TimeZone::UTC), program.session), program.session)?;
+        }
+        let (zone, session) =
+            if has_dates { (TimeZone::UTC, None) } else { (program.timezone.clone(), program.session) };
+        let calendar = Calendar::new(Zone(zone), session);
+        let mut all_times = None;
+        if let Some(kept) = in_session(&bars, &calendar, session)? {
+            all_times = Some(bars.time.clone());
+            bars = Arc::new(kept);
+        }
+        Ok(Market {
+            bars,
+            calendar,
+            has_dates,
+            inputs,
+            all_times,
+            given_bar_length: bar_length,
+            bar_length: OnceLock::new(),
+            has_range: OnceLock::new(),
+            days: OnceLock::new(),
+            no_volume: OnceLock::new(),
+            bar_index: OnceLock::new(),
+            new_session: OnceLock::new(),
+            clocks: Default::default(),
+            candles: Mutex::default(),
+        })
+    }
+
+    /// The bars in the session.
+    pub fn bars(&self) -> &Bars {
+        &self.bars
+    }
+
+    /// Whether the bars are a day or longer, and their times are dates.
+    pub fn has_dates(&self) -> bool {
+        self.has_dates
+    }
+
+    /// The zone of the clock values and of midnight: the strategy's, or UTC for dates.
+    pub fn timezone(&self) -> &TimeZone {
+        &self.calendar.zone.0
+    }
+
+    /// In milliseconds. A single bar has no gap, and counts as a second unless it is a date.
+    pub fn bar_length(&self) -> i64 {
+        *self.bar_length.get_or_init(|| self.bar_length_before(self.bars.len()))
+    }
+
+    /// From now on, `end` and the bars after it have no say in the bar length.
+    pub fn measure_bar_length_before(&mut self, end: usize) {
+        self.bar_length = self.bar_length_before(end).into();
+        self.candles = Mutex::default();
+    }
+
+    fn bar_length_before(&self, end: usize) -> i64 {
+        let (times, last) = (self.all_times.as_ref().unwrap_or(&self.bars.time), self.bars.time[end - 1]);
+        let count = if end == self.bars.len() { times.len() } else { times.partition_point(|&time| time <= last) };
+        let lone = if self.has_dates { DAY } else { SECOND };
+        self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]).unwrap_or(lone))
+    }
+
+    /// When the trading day of this bar starts.
+    pub fn day_start(&self, bar: usize) -> i64 {
+        self.calendar.start(self.day_numbers()[self.days_in(bar..bar + 1).start].into())
+    }
+
+    /// Whether any bar has a high above its low. If none has, each bar's four prices are its close.
+    pub fn has_range(&self) -> bool {
+        let bars = &self.bars;
+        (bars.high.is_some() || bars.low.is_some()) && *self.has_range.get_or_init(|| bars.high() != bars.low())
+    }
+
+    /// A value for each bar.
+    pub fn column(&self, column: Column) -> &[f64] {
+        let bars = &*self.bars;
+        match column {
+            Column::Open => bars.open(),
+            Column::High => bars.high(),
+            Column::Low => bars.low(),
+            Column::Close => &bars.close,
+            Column::Volume => {
+                bars.volume.as_ref().unwrap_or_else(|| self.no_volume.get_or_init(|| vec![NA; bars.len()]))
+            }
+            Column::Input(input) => &bars.extras[self.inputs[input]].1,
+            Column::BarIndex => self.bar_index.get_or_init(|| (0..bars.len() as u32).map(f64::from).collect()),
+            Column::Clock(clock) => {
+                self.clocks[clock as usize].get_or_init(|| self.calendar.zone.clock_column(clock, &bars.time))
+            }
+            Column::NewSession => self.new_session.get_or_init(|| {
+                let mut column = vec![0.0; bars.len()];
+                column[0] = 1.0;
+                for &last_bar in self.day_ends() {
+                    if let Some(next) = column.get_mut(last_bar as usize + 1) {
+                        *next = 1.0;
+                    }
+                }
+                column
+            }),
+        }
+    }
+
+    /// A clock value at any time, in the strategy's time zone.
+    pub fn clock_at(&self, clock: Clock, time: i64) -> f64 {
+        self.calendar.zone.clock_at(clock, time)
+    }
+
+    /// The last bar of each trading day that has bars, in order.
+    pub fn day_ends(&self) -> &[u32] {
+        &self.days().last_bars
+    }
+
+    /// The number of each of those days, from 1970-01-01.
+    pub fn day_numbers(&self) -> &[i32] {
+        &self.days().numbers
+    }
+
+    /// The indices into [`Market::day_ends`] of the days that these bars touch.
+    pub fn days_in(&self, bars: Range<usize>) -> Range<usize> {
+        let day_of = |bar: usize| self.day_ends().partition_point(|&last_bar| (last_bar as usize) < bar);
+        let first = day_of(bars.start);
+        if bars.is_empty() { first..first } else { first..day_of(bars.end - 1) + 1 }
+    }
+
+    /// In milliseconds. Fails, naming both, if the timeframe does not suit the bar length.
+    pub fn candle_length(&self, timeframe_seconds: i64) -> Result<i64> {
+        candles::check_timeframe(timeframe_seconds, self.bar_length())
+    }
+
+    /// Fails if the timeframe does not suit the bar length.
+    pub fn candles(&self, timeframe_seconds: i64) -> Result<Arc<Candles>> {
+        let length = self.candle_length(timeframe_seconds)?;
+        let cell = self.candles.lock().unwrap_or_else(PoisonError::into_inner).entry(length).or_default().clone();
+        let cut = || Arc::new(candles::cut(&self.calendar, &self.bars.time, self.days(), self.bar_length(), length));
+        Ok(cell.get_or_init(cut).clone())
+    }
+
+    fn days(&self) -> &Days {
+        self.days.get_or_init(|| self.calendar.days(&self.bars.time))
+    }
+}
+
+/// The first index, `from` or later, whose time is `time` or later. It is quickest when that is near.
+fn first_at(times: &[i64], from: usize, time: i64) -> usize {
+    let rest = &times[from..];
+    let mut reach = 1;
+    while reach < rest.len() && rest[reach] < time {
+        reach *= 2;
+    }
+    from + reach / 2 + rest[reach / 2..reach.min(rest.len())].partition_point(|&other| other < time)
+}
+
+fn find_input(bars: &Bars, name: &str) -> Result<usize> {
+    bars.extras.iter().position(|(column, _)| column == name).ok_or_else(|| {
+        Error::Input(format!(
+            "the strategy has `input {name}`, but the data has no numeric column of that name\n\
+             hint: add a `{name}` column to the data file, or change the name in the strategy"
+        ))
+    })
+}
+
+/// The bars that open in the calendar's session, if it leaves any out. Fails if it leaves none in.
+fn in_session(bars: &Bars, calendar: &Calendar, session: Option<Session>) -> Result<Option<Bars>> {
+    match session.zip(calendar.in_session(&bars.time)) {
+        Some((session, runs)) if runs.is_empty() => Err(no_bar_in(session, &calendar.zone, bars.time[0])),
+        Some((_, runs)) => Ok(Some(keep(bars, &runs))),
+        None => Ok(None),
+    }
+}
+
+fn no_bar_in(session: Session, zone: &Zone, first_time: i64) -> Error {
+    let label = |seconds: u32| format!("{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
+    Error::Input(format!(
+        "no bar opens in the session {}..{}; the first opens at {:02}:{:02} in {}\n\
+         hint: a session needs intraday bars, and its hours are in the strategy's `timezone`",
+        label(session.start),
+        label(session.end),
+        zone.clock_at(Clock::Hour, first_time),
+        zone.clock_at(Clock::Minute, first_time),
+        zone.0.iana_name().unwrap_or("the strategy's time zone"),
+    ))
+}
+
+fn keep(bars: &Bars, runs: &[Range<usize>]) -> Bars {
+    fn pick<T: Copy>(column: &[T], runs: &[Range<usize>]) -> Vec<T> {
+        runs.iter().map(|run| &column[run.clone()]).collect::<Vec<_>>().concat()
+    }
+    let optional = |column: &Option<Vec<f64>>| column.as_ref().map(|column| pick(column, runs));
+    Bars {
+        time: pick(&bars.time, runs),
+        close: pick(&bars.close, runs),
+        open: optional(&bars.open),
+        high: optional(&bars.high),
+        low: optional(&bars.low),
+        volume: optional(&bars.volume),
+        extras: bars.extras.iter().map(|(name, column)| (name.clone(), pick(column, runs))).collect(),
+    }
+}

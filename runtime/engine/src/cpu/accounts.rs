@@ -1,0 +1,190 @@
+//! The accounts of a tile: one for each combination and period.
+
+use std::ops::Range;
+
+use stratc_compiler::emit::abi::{AccountState, Chunk};
+use stratc_compiler::ir::Fill;
+use stratc_compiler::plan::Feed;
+
+use super::lanes::Lanes;
+use super::masks::Masks;
+use super::native::{Seat, open_trade};
+use super::store::Store;
+use super::summaries::Summaries;
+use super::{Cpu, Planned};
+use crate::{FastPaths, Needs, Outcome, Tally, Tile};
+
+pub(super) struct Accounts<'a> {
+    tile: &'a Tile<'a>,
+    planned: &'a Planned,
+    /// The periods vary fastest.
+    states: Vec<AccountState>,
+    outcomes: Vec<Outcome>,
+    /// Each combination's slots, once for each period.
+    slots: Vec<u64>,
+    summaries: Summaries,
+    chunk: Option<Chunk>,
+    legs: Vec<Leg>,
+    inputs: Vec<*const u8>,
+    lanes: Lanes<'a>,
+}
+
+/// The part of a period that one call of the trade loop covers.
+pub(super) struct Leg {
+    period: usize,
+    /// Counted from the chunk's first.
+    pub bars: Range<usize>,
+    ends_in_snapshot: bool,
+    /// Whether the period closes out on its last bar.
+    pub closes_out: bool,
+}
+
+impl<'a> Accounts<'a> {
+    pub fn new(tile: &'a Tile<'a>, planned: &'a Planned, cpu: &'a Cpu) -> Accounts<'a> {
+        let (mut states, mut outcomes, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+        for run in &planned.plan.runs {
+            for period in tile.periods {
+                states.push(AccountState::new(run.cash, period.close_out.then(|| period.bars.end - 1)));
+                outcomes.push(Outcome::default());
+                slots.extend(&planned.plan.slots[run.slots.clone()]);
+            }
+        }
+        for (state, outcome) in states.iter_mut().zip(&mut outcomes) {
+            state.trade_list = (&raw mut outcome.trades).expose_provenance();
+        }
+        let mut summaries = Summaries::default();
+        planned.code.iter().for_each(|code| summaries.want(code));
+        Accounts {
+            tile,
+            planned,
+            states,
+            outcomes,
+            slots,
+            summaries,
+            chunk: None,
+            legs: Vec::new(),
+            inputs: Vec::new(),
+            lanes: Lanes::new(tile, planned, cpu),
+        }
+    }
+
+    pub fn start_chunk(&mut self, store: &Store) {
+        let first = store.chunk.start;
+        self.legs.clear();
+        for (index, period) in self.tile.periods.iter().enumerate() {
+            let (mut start, end) = (period.bars.start.max(first), period.bars.end.min(store.chunk.end));
+            let snapshots = period.snapshots.iter().filter(|&&bar| first < bar && bar <= end).map(|&bar| (bar, true));
+            for (end, ends_in_snapshot) in snapshots.chain([(end, false)]) {
+                if start < end {
+                    let closes_out = period.close_out && end == period.bars.end;
+                    self.legs.push(Leg {
+                        period: index,
+                        bars: start - first..end - first,
+                        ends_in_snapshot,
+                        closes_out,
+                    });
+                    start = end;
+                }
+            }
+        }
+        self.chunk = (!self.legs.is_empty()).then(|| self.summaries.of_chunk(store));
+    }
+
+    /// The runs have one blueprint.
+    #[allow(unsafe_code)]
+    pub fn trade(&mut self, store: &Store, masks: &Masks, runs: Range<usize>) {
+        let Some(chunk) = &self.chunk else { return };
+        let (plan, periods) = (&self.planned.plan, self.tile.periods.len());
+        let (first, last) = (&plan.runs[runs.start], &plan.runs[runs.end - 1]);
+        self.inputs.clear();
+        for &feed in &plan.feeds[first.inputs.start..last.inputs.end] {
+            self.inputs.push(match feed {
+                Feed::Numbers(id) => store.get(id, store.chunk.clone()).as_ptr().cast::<u8>(),
+                Feed::Mask(mask) => std::ptr::from_ref(masks.get(mask)).cast(),
+            });
+        }
+        let (code, in_lanes) = (&self.planned.code[first.blueprint], self.lanes.suit(self.planned, runs.clone()));
+        for leg in &self.legs {
+            let mut slots = &mut self.slots[first.slots.start * periods..];
+            let mut states = &mut self.states[runs.start * periods..];
+            let seats = runs.clone().map(|number| {
+                let run = &plan.runs[number];
+                let account = &mut next(&mut states, periods)[leg.period];
+
+                let slots =
+                    &mut next(&mut slots, run.slots.len() * periods)[leg.period * run.slots.len()..][..run.slots.len()];
+                Seat { account, slots, inputs: &self.inputs[run.inputs.start - first.inputs.start..] }
+            });
+            // SAFETY: the plan resolved these slots and inputs for this loop, the summaries hold every table that
+            // the tile's loops ask for, and a leg is a part of the chunk.
+            unsafe {
+                if in_lanes {
+                    self.lanes.trade(code, runs.start, &mut seats.collect::<Vec<_>>(), chunk, leg);
+                } else {
+                    seats.for_each(|mut seat| code.trade(&mut seat, chunk, leg.bars.clone()));
+                }
+            }
+            if leg.ends_in_snapshot {
+                for account in runs.clone().map(|number| number * periods + leg.period) {
+                    let tally = self.tally(account, store.chunk.start + leg.bars.end);
+                    self.outcomes[account].snapshots.push(tally);
+                }
+            }
+        }
+    }
+
+    pub fn fast_paths(&self) -> FastPaths {
+        self.summaries.fast_paths()
+    }
+
+    /// The tally of an account that has traded the bars before `end`.
+    fn tally(&self, account: usize, end: usize) -> Tally {
+        let (state, run) = (&self.states[account], &self.planned.plan.runs[account / self.tile.periods.len()]);
+        let (mut equity, mut bars_in_market) = (state.balance, state.bars_in_market);
+        if state.units != 0.0 {
+            let fill = self.planned.code[run.blueprint].blueprint.variant.program.rules.fill;
+            equity += state.units * (self.tile.market.bars().close[end - 1] - state.entry_price);
+            bars_in_market += end as u64 - state.entry_bar - u64::from(fill == Fill::Close);
+        }
+        Tally {
+            cash: run.cash,
+            equity,
+            ruined: state.resume == AccountState::RUINED,
+            trades: state.trades,
+            return_sum: state.return_sum,
+            wins: state.wins,
+            gains: state.gains,
+            losses: state.losses,
+            drawdown: state.drawdown.max(1.0 - state.trough / state.peak),
+            daily: state.daily,
+            fees: state.fees,
+            bars_in_market,
+        }
+    }
+
+    pub fn finish(mut self, needs: Needs) -> Vec<Outcome> {
+        let ends_inside_a_day =
+            |end: usize| needs.daily && self.tile.market.day_ends().binary_search(&(end as u32 - 1)).is_err();
+        let periods: Vec<_> =
+            self.tile.periods.iter().map(|period| (period.bars.end, ends_inside_a_day(period.bars.end))).collect();
+        for (account, &(end, unmarked)) in periods.iter().cycle().take(self.states.len()).enumerate() {
+            let (mut tally, state) = (self.tally(account, end), &self.states[account]);
+            if unmarked {
+                tally.daily.add(tally.equity / state.last_mark - 1.0);
+            }
+            self.outcomes[account].tally = tally;
+            if needs.trade_list && state.units != 0.0 {
+                self.outcomes[account].trades.push(open_trade(state.entry_bar, state.units, state.entry_price));
+            }
+        }
+        let numbers = self.planned.plan.runs.iter().flat_map(|run| periods.iter().map(|_| run.number));
+        let mut numbered: Vec<_> = numbers.zip(self.outcomes).collect();
+        numbered.sort_by_key(|&(number, _)| number);
+        numbered.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+}
+
+/// Takes `count` items off the front.
+fn next<'a, T>(items: &mut &'a mut [T], count: usize) -> &'a mut [T] {
+    items.split_off_mut(..count).expect("each run has its accounts and slots")
+}

@@ -1,0 +1,144 @@
+//! Moves values between bars and candles.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+use stratc_compiler::arithmetic::{NA, finite_or_na};
+use stratc_compiler::ir::Column;
+use stratc_compiler::plan::Pick;
+use stratc_data::market::{Candles, Market};
+
+use super::kernels::window::Window;
+
+/// For each bar, the candle that it reads plus the offset; under the offset, it reads none.
+pub fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
+    match pick {
+        Pick::Finished => (&candles.finished, 1),
+        Pick::Current => (&candles.of_bar, 0),
+    }
+}
+
+/// For each candle that the bars `read`, the first bar that reads it or a later one, counted from the first; and then
+/// the number of bars.
+pub(super) fn first_readers(candles: &Candles, pick: Pick, bars: Range<usize>, read: Range<usize>, out: &mut Vec<u32>) {
+    let (numbers, offset) = picks(candles, pick);
+    let (numbers, mut bar) = (&numbers[bars], 0);
+    out.clear();
+    out.extend((read.start..=read.end).map(|candle| {
+        bar += numbers[bar..].iter().take_while(|&&number| (number as usize) < candle + offset).count();
+        bar as u32
+    }));
+}
+
+/// Merges into each bar the value of the candle that it reads. `values` start at candle `first`.
+#[inline(always)]
+pub(super) fn merge(
+    candles: &Candles,
+    pick: Pick,
+    bars: Range<usize>,
+    (first, values): (usize, &[f64]),
+    out: &mut [f64],
+    merge: impl Fn(f64, f64) -> f64,
+) {
+    let (numbers, offset) = picks(candles, pick);
+    for (out, &number) in out.iter_mut().zip(&numbers[bars]) {
+        *out = merge(*out, values.get((number as usize).wrapping_sub(first + offset)).copied().unwrap_or(NA));
+    }
+}
+
+/// Gives each bar the value of the candle that it reads.
+pub(super) fn spread(
+    level: Level,
+    candles: &Candles,
+    pick: Pick,
+    bars: Range<usize>,
+    (first, values): (usize, &[f64]),
+    out: &mut [f64],
+) {
+    /// Bars are filled this many at a time. What spills into the next candle is overwritten by it.
+    const RUN: usize = 8;
+    if pick == Pick::Finished || 2 * values.len() > out.len() {
+        return merge(candles, pick, bars, (first, values), out, |_, value| value);
+    }
+    dispatch!(level, _ => {
+        let mut from = 0;
+        for (&value, &next) in values.iter().zip(&candles.first_bar[first + 1..]) {
+            let to = (next as usize - bars.start).min(out.len());
+            while from < to {
+                match out[from..].first_chunk_mut() {
+                    Some(run) => *run = [value; RUN],
+                    None => out[from..].fill(value),
+                }
+                from += RUN;
+            }
+            from = to;
+        }
+    });
+}
+
+/// A column of whole candles.
+pub fn whole(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
+    for (candle, out) in range.zip(out) {
+        let bars = candles.first_bar[candle] as usize..candles.first_bar[candle + 1] as usize;
+        *out = match fixed(market, candles, column, candle) {
+            Some(value) => value,
+            None if matches!(column, Column::Close | Column::Input(_)) => market.column(column)[bars.end - 1],
+            None => {
+                market.column(column)[bars].iter().copied().reduce(|so_far, x| extend(column, so_far, x)).unwrap_or(NA)
+            }
+        };
+    }
+}
+
+/// For each bar, a column of its candle as it stands.
+pub fn forming(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
+    for candle in candles.of_bar[range.start] as usize..=candles.of_bar[range.end - 1] as usize {
+        let bars = candles.first_bar[candle] as usize..range.end.min(candles.first_bar[candle + 1] as usize);
+        let out = &mut out[bars.start.saturating_sub(range.start)..bars.end - range.start];
+        if let Some(value) = fixed(market, candles, column, candle) {
+            out.fill(value);
+            continue;
+        }
+        let values = &market.column(column)[bars];
+        let (skipped, mut so_far) = (values.len() - out.len(), values[0]);
+        for (index, &x) in values.iter().enumerate() {
+            so_far = if index == 0 { x } else { extend(column, so_far, x) };
+            out[index.saturating_sub(skipped)] = so_far;
+        }
+    }
+}
+
+/// The columns that a candle's first bar settles.
+fn fixed(market: &Market, candles: &Candles, column: Column, candle: usize) -> Option<f64> {
+    match column {
+        Column::Open | Column::NewSession => Some(market.column(column)[candles.first_bar[candle] as usize]),
+        Column::BarIndex => Some(candle as f64),
+        Column::Clock(clock) => Some(market.clock_at(clock, candles.start_time[candle])),
+        Column::High | Column::Low | Column::Close | Column::Volume | Column::Input(_) => None,
+    }
+}
+
+#[inline(always)]
+fn extend(column: Column, so_far: f64, x: f64) -> f64 {
+    match column {
+        Column::High => so_far.max(x),
+        Column::Low => so_far.min(x),
+        Column::Volume => finite_or_na(so_far + x),
+        Column::Close | Column::Input(_) => x,
+        Column::Open | Column::NewSession | Column::BarIndex | Column::Clock(_) => so_far,
+    }
+}
+
+/// `past` ends with the candle before the last bar's.
+pub(super) fn forming_window(candle_of_bar: &[u32], window: &Window, past: &[f64], now: &[f64], out: &mut [f64]) {
+    let (mut values, last) = (Vec::new(), candle_of_bar[candle_of_bar.len() - 1]);
+    for ((out, &candle), &newest) in out.iter_mut().zip(candle_of_bar).zip(now) {
+        let earlier = &past[..past.len() - (last - candle) as usize];
+        *out = earlier.len().checked_sub(window.length - 1).map_or(NA, |oldest| {
+            values.clear();
+            values.extend(&earlier[oldest..]);
+            values.push(newest);
+            window.value(&values)
+        });
+    }
+}

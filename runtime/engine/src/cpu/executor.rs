@@ -1,0 +1,165 @@
+//! Runs a plan's steps on one chunk of time after another.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use stratc_compiler::plan::{Plan, Step};
+use stratc_data::error::{Error, Result};
+
+use super::accounts::Accounts;
+use super::convolution::Convolver;
+use super::masks::Masks;
+use super::signs::{SignSource, Signs, Tester};
+use super::stateful::States;
+use super::store::Store;
+use super::{Cpu, Planned};
+use crate::{Effort, Outcome, Tile};
+
+/// The values that a thread holds at once: what a share of the last cache has room for.
+const WORKING_SET: usize = 768 << 10;
+const SHORTEST_CHUNK: usize = 256;
+
+/// Reading the clock costs as much as a short trade loop, so the split of the time is taken from a sample of chunks.
+const TIMED_EVERY: usize = 16;
+
+struct Executor<'a, 'b> {
+    store: Store<'a>,
+    convolver: Convolver,
+    tester: Tester<'b>,
+    states: States<'a>,
+    masks: Masks,
+    accounts: Accounts<'a>,
+    interrupted: &'a AtomicBool,
+}
+
+pub(super) fn execute(
+    tile: &Tile,
+    planned: &Planned,
+    source: Option<&mut dyn SignSource>,
+    cpu: &Cpu,
+) -> Result<(Vec<Outcome>, Effort)> {
+    let (plan, started) = (&planned.plan, Instant::now());
+    let mut executor = Executor::new(tile, planned, source, cpu)?;
+    let (end, length) =
+        (tile.periods.iter().map(|period| period.bars.end).max().unwrap_or(0), chunk_length(plan, cpu.longest_chunk));
+    let (mut sampled, mut trading) = (Duration::ZERO, Duration::ZERO);
+    for (number, start) in (0..end).step_by(length).enumerate() {
+        let chunk_started = (number % TIMED_EVERY == 0).then(Instant::now);
+        executor.store.start_chunk(start..end.min(start + length));
+        executor.masks.start_chunk();
+        executor.accounts.start_chunk(&executor.store);
+        for &step in &plan.steps {
+            let trade_started = (chunk_started.is_some() && matches!(step, Step::Trade { .. })).then(Instant::now);
+            executor.step(step)?;
+            trading += trade_started.map_or(Duration::ZERO, |start| start.elapsed());
+        }
+        sampled += chunk_started.map_or(Duration::ZERO, |start| start.elapsed());
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    let trade_seconds = seconds * trading.div_duration_f64(sampled.max(Duration::from_nanos(1)));
+    let mut effort = Effort { trade_seconds, series_seconds: seconds - trade_seconds, ..executor.tester.effort };
+    effort.fast_paths += executor.accounts.fast_paths();
+    Ok((executor.accounts.finish(cpu.needs), effort))
+}
+
+/// The longest power of two at which the series that are held at once fit the working set.
+fn chunk_length(plan: &Plan, longest: usize) -> usize {
+    let (mut held, mut rounded, mut most) = (0usize, 0, 1);
+    for step in &plan.steps {
+        match *step {
+            Step::Compute(_) | Step::Convolve { .. } | Step::Deviation(_) | Step::Compare { .. } => held += 1,
+            Step::Recur(recurrence) => held += plan.graph.members(recurrence).len(),
+            Step::Integrate(index) => held += plan.integrals[index as usize].order + 1,
+            Step::Release(_) => held -= 1,
+            Step::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
+            Step::Quantise { .. } => rounded += 1,
+            Step::Sign(_) | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade { .. } => {}
+        }
+        most = most.max(held + rounded / 4);
+    }
+    (1 << (WORKING_SET / most).max(SHORTEST_CHUNK).ilog2()).min(longest)
+}
+
+/// Runs a plan of signs that depend on no state, on any bars, and counts the bars redone. For each chunk, `take`
+/// gets each pair's number, its signs, and how many words they fill.
+pub(super) fn find_signs(
+    tile: &Tile,
+    planned: &Planned,
+    cpu: &Cpu,
+    bars: Range<usize>,
+    mut take: impl FnMut(usize, &Signs, usize),
+) -> Result<u64> {
+    let tile = Tile { periods: &[], ..*tile };
+    let (mut executor, length) =
+        (Executor::new(&tile, planned, None, cpu)?, chunk_length(&planned.plan, cpu.longest_chunk));
+    for start in bars.clone().step_by(length) {
+        let (chunk, mut pair) = (start..bars.end.min(start + length), 0);
+        executor.store.start_chunk(chunk.clone());
+        for &step in &planned.plan.steps {
+            if let Step::Sign(test) = step {
+                let signs = executor.tester.all_signs(&executor.store, &mut executor.convolver, test, chunk.clone())?;
+                take(pair, signs, chunk.len().div_ceil(64));
+                pair += 1;
+            } else {
+                executor.step(step)?;
+            }
+        }
+    }
+    Ok(executor.tester.effort.redone)
+}
+
+impl<'a, 'b> Executor<'a, 'b> {
+    fn new(tile: &'a Tile, planned: &'a Planned, source: Option<&'b mut dyn SignSource>, cpu: &'a Cpu) -> Result<Self> {
+        let plan = &planned.plan;
+        Ok(Executor {
+            store: Store::new(plan, tile.market, cpu.level)?,
+            convolver: Convolver::new(plan),
+            tester: Tester::new(plan, source),
+            states: States::new(planned),
+            masks: Masks::new(plan),
+            accounts: Accounts::new(tile, planned, cpu),
+            interrupted: tile.interrupted,
+        })
+    }
+
+    fn step(&mut self, step: Step) -> Result<()> {
+        if self.interrupted.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
+        let store = &mut self.store;
+        match step {
+            Step::Compute(id) if store.plan.graph.is_stateful(id) => self.states.smooth(store, id),
+            Step::Compute(id) => {
+                store.compute(id);
+                if store.plan.is_approximate[id.index()] {
+                    store.inherit_error(id);
+                }
+            }
+            Step::Convolve { series, convolution } => {
+                self.tester.effort.fast_paths.convolved += 1;
+                self.convolver.store_series(store, series, convolution);
+            }
+            Step::Deviation(id) => {
+                self.tester.effort.fast_paths.deviations += 1;
+                store.approximate_deviation(id);
+            }
+            Step::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
+            Step::Recur(recurrence) => self.states.recur(store, recurrence),
+            Step::Integrate(index) => self.convolver.integrate(store, index),
+            Step::Quantise { series, sets_scale } => self.tester.scales.round(store, series, sets_scale),
+            Step::Sign(test) => {
+                let signs = self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?;
+                self.masks.write_matches(store, signs, test);
+            }
+            Step::Combine(id) => self.masks.combine(store, id),
+            Step::MarkOccupied(id) => self.masks.mark_occupied(store, id),
+            Step::Trade { first, count } => {
+                self.accounts.trade(store, &self.masks, first as usize..(first + count) as usize)
+            }
+            Step::Release(id) => store.release(id),
+            Step::ReleaseIntegrals(index) => self.convolver.release(index),
+        }
+        Ok(())
+    }
+}

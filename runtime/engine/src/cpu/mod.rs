@@ -1,0 +1,187 @@
+//! SIMD kernels for the series, and native code for the trades.
+//!
+//! A tile is planned once. Then, for each chunk of time, `executor` runs the plan's steps.
+
+mod accounts;
+mod approximate;
+mod by_candle;
+pub mod candles;
+mod convolution;
+mod executor;
+mod formula;
+pub mod kernels;
+mod lanes;
+mod masks;
+mod native;
+mod other_cores;
+mod ranges;
+mod scales;
+mod signs;
+mod smoother;
+mod stateful;
+mod store;
+mod summaries;
+#[cfg(test)]
+mod tests;
+mod touch;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use fearless_simd::Level;
+pub use lanes::LaneUse;
+use rustc_hash::FxHashMap;
+pub use signs::{SignSource, Signs};
+use stratc_compiler::emit::LoopOptions;
+use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::ir::Program;
+use stratc_compiler::plan::{Graph, Plan, SeriesId, TileGraph};
+use stratc_compiler::settle::{Scalars, Variant};
+use stratc_data::error::{Error, Result};
+
+use self::native::Compiled;
+use crate::abandon::abandonable;
+use crate::{Backend, Effort, Needs, Outcome, Tile};
+
+pub struct Cpu {
+    program: Arc<Program>,
+    needs: Needs,
+    level: Level,
+    longest_chunk: usize,
+    lanes: lanes::Policy,
+    compiled: Mutex<FxHashMap<VariantKey, Arc<Compiled>>>,
+    effort: Mutex<Effort>,
+}
+
+/// `Scalars::variant_key`, and `LoopOptions::closes_out`.
+type VariantKey = (Vec<Option<bool>>, bool);
+
+/// Whether memory that nothing should read is filled with values that spoil a result, so that tests see such a read.
+const POISONS: bool = cfg!(debug_assertions);
+
+/// So many compile in a few tenths of a second at worst.
+const MAX_NODES_COMPILED_IN_PLACE: usize = 2000;
+
+/// Past this many variants the code is compiled afresh, so that memory stays flat.
+const KEPT_VARIANTS: usize = 512;
+
+/// Enough combinations that the series they share cost little, and few enough that their plan stays small.
+const LARGEST_TILE: u64 = 2560;
+
+/// Progress and checkpoints advance by tiles, so a tile should take seconds at most.
+const BARS_PER_TILE: u64 = 12_500_000_000;
+
+/// A tile's plan, with the code that it calls.
+pub struct Planned {
+    pub plan: Plan,
+    code: Vec<Arc<Compiled>>,
+}
+
+impl Cpu {
+    pub fn new(program: Arc<Program>, needs: Needs) -> Cpu {
+        let (lanes, compiled, effort) = Default::default();
+        Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, lanes, compiled, effort }
+    }
+
+    /// The backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
+    pub fn variations(program: Arc<Program>, needs: Needs) -> Vec<(String, Cpu)> {
+        let base = Cpu::new(program.clone(), needs);
+        let levels = kernels::levels().into_iter().map(|(name, level)| (name, level, CHUNK));
+        let settings = levels.chain([("short chunks", base.level, 64)]);
+        let with = |level, longest_chunk| Cpu { level, longest_chunk, ..Cpu::new(program.clone(), needs) };
+        settings.map(|(name, level, chunk)| (name.to_string(), with(level, chunk))).collect()
+    }
+
+    fn compile(&self, scalars: &Scalars, key: VariantKey, interrupted: &AtomicBool) -> Result<Arc<Compiled>> {
+        let mut known = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(compiled) = known.get(&key) {
+            return Ok(compiled.clone());
+        }
+        let start = Instant::now();
+        let options = LoopOptions { needs: self.needs, closes_out: key.1 };
+        let variant = Variant::new(&self.program, scalars, &[]);
+        let compile = move || Compiled::new(variant, options);
+        let compiled = Arc::new(if self.is_large() { abandonable(interrupted, compile)? } else { compile() }?);
+        if known.len() == KEPT_VARIANTS {
+            known.clear();
+        }
+        known.insert(key, compiled.clone());
+        self.spend(Effort { compile_seconds: start.elapsed().as_secs_f64(), ..Effort::default() });
+        Ok(compiled)
+    }
+
+    /// Whether compiling could take long enough to keep the user waiting after Ctrl-C.
+    fn is_large(&self) -> bool {
+        self.program.nodes.len() > MAX_NODES_COMPILED_IN_PLACE
+    }
+
+    fn spend(&self, effort: Effort) {
+        *self.effort.lock().unwrap_or_else(PoisonError::into_inner) += effort;
+    }
+
+    /// `offload` says whether a [`SignSource`] will give the sign of a pair of series.
+    pub fn plan(&self, tile: &Tile, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Result<Planned> {
+        let (graph, code) = self.lower(tile)?;
+        Ok(Planned { plan: graph.plan_unless(offload, tile.interrupted).ok_or(Error::Interrupted)?, code })
+    }
+
+    fn lower(&self, tile: &Tile) -> Result<(TileGraph, Vec<Arc<Compiled>>)> {
+        let closes_out = tile.periods.iter().any(|period| period.close_out);
+        let (mut graph, mut scalars) = (TileGraph::new(tile.market.bars().len()), Scalars::default());
+        let (mut code, mut numbers) = (Vec::<Arc<Compiled>>::new(), FxHashMap::<VariantKey, usize>::default());
+        for combination in tile.combinations {
+            if tile.interrupted.load(Ordering::Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            scalars.assign(&self.program, combination);
+            let key = (scalars.variant_key(&self.program), closes_out);
+            if !numbers.contains_key(&key) {
+                numbers.insert(key.clone(), code.len());
+                code.push(self.compile(&scalars, key.clone(), tile.interrupted)?);
+            }
+            let number = numbers[&key];
+            graph.add(number, &code[number].blueprint, &scalars);
+        }
+        Ok((graph, code))
+    }
+
+    /// `source` is needed if the plan offloads any sign.
+    pub fn execute(&self, tile: &Tile, planned: &Planned, source: Option<&mut dyn SignSource>) -> Result<Vec<Outcome>> {
+        let (outcomes, effort) = executor::execute(tile, planned, source, self)?;
+        self.spend(effort);
+        Ok(outcomes)
+    }
+}
+
+impl Backend for Cpu {
+    fn name(&self) -> &'static str {
+        "jit"
+    }
+
+    fn warm_up(&self, combination: &[f64]) {
+        // Nothing could interrupt it here.
+        if self.is_large() {
+            return;
+        }
+        let scalars = Scalars::new(&self.program, combination);
+        // A failure comes again, and is reported, when the tile runs.
+        let _ = self.compile(&scalars, (scalars.variant_key(&self.program), false), &AtomicBool::new(false));
+    }
+
+    fn largest_tile(&self, bars: usize) -> usize {
+        let largest = (BARS_PER_TILE / bars.max(1) as u64).clamp(64, LARGEST_TILE) as usize;
+        largest.min(self.largest_tile_in_lanes(bars))
+    }
+
+    fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        if other_cores::are_of_use(self, tile) {
+            return other_cores::run(self, tile);
+        }
+        self.execute(tile, &self.plan(tile, &mut |_, _| false)?, None)
+    }
+
+    fn effort(&self) -> Effort {
+        *self.effort.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,295 @@
+//! Certified comparisons. A fast value decides a sign only when it is further from the edge of the tie band than its
+//! error bound. The other bars are in doubt, and are redone with the reference formula.
+//!
+//! A first pass settles most words of bars, from rounded values (`scales`) or whole candles (`by_candle`). The words
+//! that it leaves open are compared bar by bar.
+
+use std::ops::Range;
+
+use stratc_compiler::arithmetic::{NA, TIE_BAND, subtract, truth};
+use stratc_compiler::emit::abi::{CHUNK, WORDS};
+use stratc_compiler::ir::{Binary, Comparison};
+use stratc_compiler::plan::{Convolution, Method, Plan, Series, SeriesId, Test};
+use stratc_data::error::Result;
+
+use super::by_candle::CandleTester;
+use super::convolution::{Convolver, sizes};
+use super::formula::{Memo, stretches};
+use super::kernels::classify::{self, Thresholds};
+use super::kernels::pointwise;
+use super::kernels::words::{Words, bits, first_bits};
+use super::scales::Scales;
+use super::store::Store;
+use crate::Effort;
+
+/// The signs of a difference on up to [`CHUNK`] bars. At most one of a bar's bits is set; none, where it is `na`.
+#[repr(align(64))]
+pub struct Signs {
+    pub above: [u64; WORDS],
+    pub below: [u64; WORDS],
+    pub tie: [u64; WORDS],
+    /// Not known yet.
+    pub doubt: [u64; WORDS],
+}
+
+impl Signs {
+    /// After a first pass, the bars that are not below are above.
+    fn complete(&mut self) {
+        (self.above, self.tie) = (self.below.map(|word| !word), [0; WORDS]);
+    }
+}
+
+/// The signs of a test.
+#[derive(Clone, Copy)]
+pub(super) enum Found<'a> {
+    /// The bars that are below. All the others are above, which is the usual case and the cheapest.
+    Below(&'a Words),
+    Any(&'a Signs),
+}
+
+/// Another device, which finds the signs of [`Plan::offloaded`].
+pub trait SignSource {
+    /// Sets the words that cover `bars`, with no bit past them. Chunks come in order from bar 0, each starts at a
+    /// multiple of 64, and each is asked for every pair once.
+    fn signs(&mut self, pair: usize, bars: Range<usize>, out: &mut Signs) -> Result<()>;
+}
+
+/// A difference is made and read in pieces of this many words, which stay in the first cache.
+const PIECE: usize = 16;
+
+pub(super) struct Tester<'a> {
+    pub effort: Effort,
+    signs: Box<Signs>,
+    pub scales: Scales,
+    by_candle: CandleTester,
+    source: Option<&'a mut dyn SignSource>,
+    /// For a difference and its two sides.
+    pieces: Box<[[f64; 64 * PIECE]; 3]>,
+}
+
+impl<'a> Tester<'a> {
+    pub fn new(plan: &Plan, source: Option<&'a mut dyn SignSource>) -> Tester<'a> {
+        let none = [0; WORDS];
+        Tester {
+            effort: Effort::default(),
+            signs: Box::new(Signs { above: none, below: none, tie: none, doubt: none }),
+            scales: Scales::new(plan),
+            by_candle: CandleTester::default(),
+            source,
+            pieces: Box::new([[0.0; 64 * PIECE]; 3]),
+        }
+    }
+
+    /// For up to [`CHUNK`] values. None is left in doubt.
+    pub fn signs(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        test: u32,
+        range: Range<usize>,
+    ) -> Result<Found<'_>> {
+        let Test { sides, method, .. } = store.plan.tests[test as usize];
+        self.effort.compared += range.len() as u64;
+        let doubtful = match method {
+            Method::Direct { on_scale, convolutions } => {
+                let convolutions = convolutions.map(|index| Some(&store.plan.convolutions[index? as usize]));
+                let open =
+                    if on_scale { self.compare_rounded(store, convolver, sides, convolutions) } else { u64::MAX };
+                self.effort.fast_paths.rounded += u64::from(open != u64::MAX);
+                self.reopen(open, range.len())
+                    .map(|open| self.compare_sides(store, convolver, sides, convolutions, pieces(open, range.clone())))
+            }
+            Method::Fused(index) => {
+                self.compare_fused(store, convolver, &store.plan.convolutions[index as usize], range.clone())
+            }
+            Method::Offloaded(pair) => {
+                let source = self.source.as_mut().expect("a plan that offloads is run with a source");
+                self.effort.fast_paths.offloaded += 1;
+                source.signs(pair as usize, range.clone(), &mut self.signs)?;
+                Some(first_bits(range.len().div_ceil(64)))
+            }
+        };
+        let Some(doubtful) = doubtful else { return Ok(Found::Below(&self.signs.below)) };
+        self.redo(store, sides, range.start, doubtful);
+        Ok(Found::Any(&self.signs))
+    }
+
+    /// The same, with each of the three signs written out.
+    pub fn all_signs(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        test: u32,
+        range: Range<usize>,
+    ) -> Result<&Signs> {
+        if let Found::Below(_) = self.signs(store, convolver, test, range)? {
+            self.signs.complete();
+        }
+        Ok(&self.signs)
+    }
+
+    /// Prepares to settle the words that a first pass over `count` bars left `open`, if there are any.
+    fn reopen(&mut self, open: u64, count: usize) -> Option<u64> {
+        Some(open & first_bits(count.div_ceil(64))).filter(|&open| open != 0).inspect(|_| self.signs.complete())
+    }
+
+    fn compare_rounded(
+        &mut self,
+        store: &Store,
+        convolver: &Convolver,
+        sides: [SeriesId; 2],
+        convolutions: [Option<&Convolution>; 2],
+    ) -> u64 {
+        let value = |side: usize, bar: usize| match convolutions[side] {
+            Some(convolution) => convolver.value_at(convolution, bar),
+            None => Some(store.get(sides[side], bar..bar + 1)[0]),
+        };
+        self.scales.compare(store, sides, &mut self.signs.below, |bar| Some(value(0, bar)? - value(1, bar)?))
+    }
+
+    /// Gives a bit for each word that has bars in doubt; `None` if a first pass settled everything.
+    fn compare_fused(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        convolution: &Convolution,
+        range: Range<usize>,
+    ) -> Option<u64> {
+        let sides = convolution.sides.each_ref().map(|envelope| sizes(store, envelope));
+        let Some(limits) = thresholds(convolver.error(store, convolution), sides) else {
+            return Some(self.doubt_all(pieces(u64::MAX, range)));
+        };
+        let first_pass = (range == store.chunk)
+            .then(|| self.by_candle.compare(store, convolver, convolution, limits.clear, &mut self.signs.below));
+        self.effort.fast_paths.fused += 1;
+        self.effort.fast_paths.by_candle += u64::from(first_pass.flatten().is_some());
+        let open = self.reopen(first_pass.flatten().unwrap_or(u64::MAX), range.len())?;
+        Some(pieces(open, range).fold(0, |doubtful, (word, bars)| {
+            let difference = &mut self.pieces[0][..bars.len()];
+            convolver.evaluate(store, convolution, bars, difference);
+            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+        }))
+    }
+
+    /// Gives a bit for each word that has bars in doubt.
+    fn compare_sides(
+        &mut self,
+        store: &Store,
+        convolver: &mut Convolver,
+        sides: [SeriesId; 2],
+        convolutions: [Option<&Convolution>; 2],
+        pieces: impl Iterator<Item = Piece>,
+    ) -> u64 {
+        let sizes = sides.map(|side| {
+            let (bounds, error) = (store.bounds(side), store.error(side));
+            (bounds.least_size() - error).max(0.0)..bounds.size() + error
+        });
+        let are_kept = (0..2).all(|side| convolutions[side].is_none() || !store.is_redone(sides[side]));
+        let Some(limits) = thresholds(store.error(sides[0]) + store.error(sides[1]), sizes).filter(|_| are_kept) else {
+            return self.doubt_all(pieces);
+        };
+        pieces.fold(0, |doubtful, (word, bars)| {
+            let [difference, rooms @ ..] = self.pieces.each_mut().map(|piece| &mut piece[..bars.len()]);
+            let mut values = [&[][..]; 2];
+            for (side, room) in rooms.into_iter().enumerate() {
+                values[side] = match convolutions[side] {
+                    Some(convolution) => {
+                        convolver.evaluate(store, convolution, bars.clone(), room);
+                        room
+                    }
+                    None => store.get(sides[side], bars.clone()),
+                };
+            }
+            pointwise::plain_difference(store.level, values[0], values[1], difference);
+            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+        })
+    }
+
+    fn doubt_all(&mut self, pieces: impl Iterator<Item = Piece>) -> u64 {
+        let (Signs { above, below, tie, doubt }, mut doubtful) = (&mut *self.signs, 0);
+        for (first, bars) in pieces {
+            for (word, start) in (first..).zip(bars.clone().step_by(64)) {
+                (above[word], below[word], tie[word], doubt[word]) = (0, 0, 0, first_bits(bars.end - start));
+                doubtful |= 1 << word;
+            }
+        }
+        doubtful
+    }
+
+    /// Redoes the doubtful bars of these `words`, counted from the bar `first`.
+    fn redo(&mut self, store: &Store, sides: [SeriesId; 2], first: usize, words: u64) {
+        let Signs { above, below, tie, doubt } = &mut *self.signs;
+        let doubt = |word: usize| doubt[word] * (words >> word & 1);
+        self.effort.redone += bits(words).map(|word| u64::from(doubt(word).count_ones())).sum::<u64>();
+        for stretch in stretches(bits(words).flat_map(|word| bits(doubt(word)).map(move |bit| 64 * word + bit))) {
+            let mut memo = Memo::default();
+            let [a, b] = sides.map(|id| store.exact(id, first + stretch.start..first + stretch.end, &mut memo));
+            for (position, (&a, &b)) in stretch.zip(a.iter().zip(b.iter())) {
+                let (difference, word) = (subtract(a, b), position / 64);
+                let bit = doubt(word) & (1 << (position % 64));
+                above[word] |= if difference > 0.0 { bit } else { 0 };
+                below[word] |= if difference < 0.0 { bit } else { 0 };
+                tie[word] |= if difference == 0.0 { bit } else { 0 };
+            }
+        }
+    }
+
+    /// Stores a comparison as numbers.
+    pub fn store_comparison(
+        &mut self,
+        store: &mut Store,
+        convolver: &mut Convolver,
+        id: SeriesId,
+        test: u32,
+    ) -> Result<()> {
+        let Series::Binary(Binary::Compare(comparison), ..) = store.plan.graph.get(id) else { return Ok(()) };
+        let range = store.range(id);
+        let mut values = store.buffer(range.len());
+        for (out, start) in values.chunks_mut(CHUNK).zip(range.step_by(CHUNK)) {
+            let signs = self.all_signs(store, convolver, test, start..start + out.len())?;
+            for (word, out) in out.chunks_mut(64).enumerate() {
+                let (above, below, tie) = (signs.above[word], signs.below[word], signs.tie[word]);
+                let holds = match comparison {
+                    Comparison::Less => below,
+                    Comparison::LessOrEqual => below | tie,
+                    Comparison::Greater => above,
+                    Comparison::GreaterOrEqual => above | tie,
+                    Comparison::Equal => tie,
+                    Comparison::NotEqual => above | below,
+                };
+                for (bit, out) in out.iter_mut().enumerate() {
+                    *out = if (above | below | tie) >> bit & 1 == 1 { truth(holds >> bit & 1 == 1) } else { NA };
+                }
+            }
+        }
+        store.put(id, values);
+        Ok(())
+    }
+}
+
+/// A first word, and the bars from there on that are taken together.
+type Piece = (usize, Range<usize>);
+
+/// Covers the `open` words of `range`.
+fn pieces(open: u64, range: Range<usize>) -> impl Iterator<Item = Piece> {
+    /// Each piece has a cost of its own, so from this many open words, it takes those between them too.
+    const MANY: u32 = 4;
+    let mut open = open & first_bits(range.len().div_ceil(64));
+    std::iter::from_fn(move || {
+        let word = (open != 0).then(|| open.trailing_zeros() as usize)?;
+        let near = open >> word & first_bits(PIECE);
+        let end = word + if near.count_ones() >= MANY { near.ilog2() + 1 } else { near.trailing_ones() } as usize;
+        open &= !first_bits(end);
+        Some((word, range.start + 64 * word..range.end.min(range.start + 64 * end)))
+    })
+}
+
+/// For a difference within `error` of the reference's, whose sides' sizes lie in `sizes`. The band is widest when
+/// the sides are largest, and narrowest when they are least. `None` if nothing can be certified.
+fn thresholds(error: f64, [a, b]: [Range<f64>; 2]) -> Option<Thresholds> {
+    let (least, largest) = (a.start.max(b.start), a.end.max(b.end));
+    let limits =
+        Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
+    // Outside this range the difference could overflow, or the band underflow.
+    (error.is_finite() && (largest == 0.0 || (1e-250..1e250).contains(&largest))).then_some(limits)
+}

@@ -1,0 +1,138 @@
+//! Holds the series of the current chunk, and what is known about their size and error.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use stratc_compiler::plan::{Domain, Plan, Series, SeriesId, Source};
+use stratc_data::error::Result;
+use stratc_data::market::{Candles, Market};
+
+use super::POISONS;
+use super::kernels::bounds::{self, Bounds};
+
+pub(super) struct Store<'a> {
+    pub plan: &'a Plan,
+    pub market: &'a Market,
+    pub level: Level,
+    pub chunk: Range<usize>,
+    timeframes: Vec<(i64, Arc<Candles>)>,
+    entries: Vec<Entry>,
+    /// Released buffers. The last is the likeliest to be in cache.
+    pool: Vec<Vec<f64>>,
+}
+
+#[derive(Default)]
+struct Entry {
+    /// They end where the chunk does.
+    values: Option<Vec<f64>>,
+    /// No value is further than this from the reference's. Each is `na` exactly where that is.
+    error: f64,
+    bounds: Cell<Option<Bounds>>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(plan: &'a Plan, market: &'a Market, level: Level) -> Result<Store<'a>> {
+        let timeframes =
+            plan.timeframes.iter().map(|&seconds| Ok((seconds, market.candles(seconds)?))).collect::<Result<_>>()?;
+        let entries = plan.graph.ids().map(|_| Entry::default()).collect();
+        Ok(Store { plan, market, level, chunk: 0..0, timeframes, entries, pool: Vec::new() })
+    }
+
+    pub fn start_chunk(&mut self, chunk: Range<usize>) {
+        self.chunk = chunk;
+    }
+
+    pub fn candles(&self, timeframe: i64) -> &Candles {
+        let known = self.timeframes.iter().find(|(seconds, _)| *seconds == timeframe);
+        &known.expect("every timeframe of the plan was looked up").1
+    }
+
+    /// The bars of the chunk, or the candles that begin in it, and the `reach` before them.
+    pub fn span(&self, domain: Domain, reach: u32) -> Range<usize> {
+        let count_before = |bar: usize| match domain {
+            Domain::Bars => bar,
+            Domain::Candles(timeframe) => {
+                bar.checked_sub(1).map_or(0, |last| self.candles(timeframe).of_bar[last] as usize + 1)
+            }
+        };
+        count_before(self.chunk.start).saturating_sub(reach as usize)..count_before(self.chunk.end)
+    }
+
+    /// The part of a series that this chunk reads.
+    pub fn range(&self, id: SeriesId) -> Range<usize> {
+        self.span(self.plan.graph.domain(id), self.plan.reach[id.index()])
+    }
+
+    /// `None` if the series has been released, or is never stored.
+    pub fn try_get(&self, id: SeriesId, range: Range<usize>) -> Option<&[f64]> {
+        if let Some(values) = &self.entries[id.index()].values {
+            let end = self.span(self.plan.graph.domain(id), 0).end;
+            return Some(&values[values.len() + range.start - end..][..range.len()]);
+        }
+        let Series::Column(column, Source::Bars) = self.plan.graph.get(id) else { return None };
+        Some(&self.market.column(column)[range])
+    }
+
+    pub fn get(&self, id: SeriesId, range: Range<usize>) -> &[f64] {
+        self.try_get(id, range).expect("a series is scheduled before its readers")
+    }
+
+    pub fn error(&self, id: SeriesId) -> f64 {
+        self.entries[id.index()].error
+    }
+
+    /// Whether an approximate series has the reference's values after all, which its convolution would not give again.
+    pub fn is_redone(&self, id: SeriesId) -> bool {
+        self.plan.is_approximate[id.index()] && self.error(id) == 0.0
+    }
+
+    pub fn set_error(&mut self, id: SeriesId, error: f64) {
+        self.entries[id.index()].error = error;
+    }
+
+    /// Of the stored values. Once measured, they outlast the series' release.
+    pub fn bounds(&self, id: SeriesId) -> Bounds {
+        let known = &self.entries[id.index()].bounds;
+        known.get().unwrap_or_else(|| {
+            known.set(Some(bounds::measure(self.level, self.get(id, self.range(id)))));
+            self.bounds(id)
+        })
+    }
+
+    /// Spares the measuring, where no value lies outside `bounds`.
+    pub fn set_bounds(&mut self, id: SeriesId, bounds: Bounds) {
+        self.entries[id.index()].bounds.set(Some(bounds));
+    }
+
+    /// A buffer of this length, with any contents.
+    pub fn buffer(&mut self, length: usize) -> Vec<f64> {
+        let mut buffer = self.pool.pop().unwrap_or_default();
+        buffer.reserve_exact(length.saturating_sub(buffer.len()));
+        buffer.resize(length, 0.0);
+        if POISONS {
+            buffer.fill(-1e100);
+        }
+        buffer
+    }
+
+    /// Stores exact values, unless [`Store::set_error`] says otherwise.
+    pub fn put(&mut self, id: SeriesId, values: Vec<f64>) {
+        self.entries[id.index()] = Entry { values: Some(values), ..Entry::default() };
+    }
+
+    /// Forgets the last chunk's bounds of a series that is read where it lies.
+    pub fn refresh(&mut self, id: SeriesId) {
+        self.entries[id.index()] = Entry::default();
+    }
+
+    pub fn take(&mut self, id: SeriesId) -> Option<Vec<f64>> {
+        self.entries[id.index()].values.take()
+    }
+
+    pub fn release(&mut self, id: SeriesId) {
+        let buffer = self.take(id);
+        self.pool.extend(buffer);
+    }
+}

@@ -1,0 +1,106 @@
+//! What the trade loops of a tile share about a chunk's prices, so that they can skip bars.
+
+use stratc_compiler::emit::Tables;
+use stratc_compiler::emit::abi::{CacheMisses, Chunk, OUTLOOKS, Outlook, Pair, Question, TOUCHES, Touch};
+
+use super::kernels::bounds::measure;
+use super::native::{Compiled, HELPERS};
+use super::ranges::Ranges;
+use super::store::Store;
+use super::touch::MARGIN;
+use crate::FastPaths;
+
+#[derive(Default)]
+pub(super) struct Summaries {
+    wanted: Tables,
+    search: Option<usize>,
+    days_before: Vec<u32>,
+    day_close: Vec<f64>,
+    word_bounds: Vec<Pair>,
+    close_table: Ranges,
+    price_table: Ranges,
+    touches: Vec<Touch>,
+    outlooks: Vec<Outlook>,
+    /// It has one element, since compiled code writes through a pointer that outlives the borrow.
+    misses: Vec<CacheMisses>,
+    stamp: Question,
+}
+
+impl Summaries {
+    /// Makes sure that a loop's tables are built.
+    pub fn want(&mut self, code: &Compiled) {
+        let tables = code.blueprint.trade_loop.tables;
+        self.search = self.search.or(code.search);
+        self.wanted.days |= tables.days;
+        self.wanted.close_bounds |= tables.close_bounds;
+        self.wanted.close |= tables.close;
+        self.wanted.price |= tables.price;
+        if tables.price {
+            self.touches.resize(TOUCHES, Touch::default());
+            self.outlooks.resize(OUTLOOKS, Outlook::default());
+            self.misses.resize(1, CacheMisses::default());
+        }
+    }
+
+    pub fn fast_paths(&self) -> FastPaths {
+        let CacheMisses { touches, outlooks } = self.misses.first().copied().unwrap_or_default();
+        FastPaths { stop_searches: touches, outlooks, ..FastPaths::default() }
+    }
+
+    /// The result points into `self` and the bars.
+    pub fn of_chunk(&mut self, store: &Store) -> Chunk {
+        let bars = store.market.bars();
+        let [open, high, low, close] =
+            [bars.open(), bars.high(), bars.low(), &bars.close].map(|all| &all[store.chunk.clone()]);
+        if self.wanted.days {
+            self.find_days(store, close);
+        }
+        self.word_bounds.clear();
+        if self.wanted.close_bounds {
+            let bounds = close.chunks(64).map(|closes| measure(store.level, closes));
+            self.word_bounds.extend(bounds.map(|bounds| [bounds.low, bounds.high]));
+        }
+        if self.wanted.close {
+            let before = bars.close[store.chunk.start.saturating_sub(1)];
+            self.close_table.build(store.level, &[&[before], close, &close[close.len() - 1..]].concat(), None);
+        }
+        let mut margin = 0.0;
+        if self.wanted.price {
+            let [low, high] = [low, high].map(|prices| [prices, &prices[prices.len() - 1..]].concat());
+            self.price_table.build(store.level, &low, Some(&high));
+            margin = MARGIN * measure(store.level, &low).size().max(measure(store.level, &high).size());
+        }
+        let merged = |all: Pair, word: &Pair| [all[0].min(word[0]), all[1].max(word[1])];
+        Chunk {
+            first_bar: store.chunk.start as u64,
+            open: open.as_ptr(),
+            high: high.as_ptr(),
+            low: low.as_ptr(),
+            close: close.as_ptr(),
+            days_before: self.days_before.as_ptr(),
+            day_close: self.day_close.as_ptr(),
+            close_bounds: self.word_bounds.iter().fold([f64::INFINITY, f64::NEG_INFINITY], merged),
+            word_bounds: self.word_bounds.as_ptr(),
+            close_table: self.close_table.table(1),
+            price_table: self.price_table.table(0),
+            margin,
+            stamp: self.stamp.next_stamp(),
+            outlooks: self.outlooks.as_mut_ptr(),
+            misses: self.misses.as_mut_ptr(),
+            touches: self.touches.as_mut_ptr(),
+            search: std::ptr::with_exposed_provenance(self.search.unwrap_or(0)),
+            helpers: &HELPERS,
+        }
+    }
+
+    fn find_days(&mut self, store: &Store, close: &[f64]) {
+        self.days_before.clear();
+        self.day_close.clear();
+        let ends = &store.market.day_ends()[store.market.days_in(store.chunk.clone())];
+        for end in ends.iter().map(|&bar| bar as usize - store.chunk.start).filter(|&bar| bar < close.len()) {
+            self.days_before.resize(end + 1, self.day_close.len() as u32);
+            self.day_close.push(close[end]);
+        }
+        self.days_before.resize(close.len() + 1, self.day_close.len() as u32);
+    }
+}

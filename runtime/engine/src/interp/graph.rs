@@ -1,0 +1,171 @@
+//! Evaluates nodes one step at a time. A step is a bar or, under a timeframe, a candle.
+
+use stratc_compiler::arithmetic::{self, NA};
+use stratc_compiler::ir::{Account, Column, NodeId, Op, Program, Stage};
+use stratc_compiler::settle::Scalars;
+use stratc_data::error::Result;
+use stratc_data::market::Market;
+
+use super::history::History;
+use super::indicators::{self, Smoother};
+use super::resampler::Resampler;
+
+/// What one combination runs on.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// With its `if`s on params settled.
+    pub program: &'a Program,
+    pub scalars: &'a Scalars,
+    pub market: &'a Market,
+}
+
+/// The nodes under some roots, with what they remember.
+///
+/// Evaluating reads the committed steps and can be repeated, which is all that a forming candle needs.
+pub struct Graph<'a> {
+    scalars: &'a Scalars,
+    /// The latest value of every node of the program.
+    values: Vec<f64>,
+    series: Vec<Cell<'a>>,
+    account: Vec<Cell<'a>>,
+}
+
+struct Cell<'a> {
+    id: NodeId,
+    op: Op,
+    state: State<'a>,
+}
+
+enum State<'a> {
+    None,
+    Lag { x: NodeId, history: History },
+    Window { x: NodeId, history: History, gaussian: Vec<f64> },
+    Smooth { x: NodeId, smoother: Smoother },
+    Resample(Box<Resampler<'a>>),
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(setting: Setting<'a>, roots: Vec<NodeId>) -> Result<Graph<'a>> {
+        let Setting { program, scalars, .. } = setting;
+        let start = |id| if program.node(id).stage == Stage::Param { scalars.get(id) } else { NA };
+        let values = program.ids().map(start).collect();
+        let mut graph = Graph { scalars, values, series: Vec::new(), account: Vec::new() };
+        for id in on_one_timeline(program, roots) {
+            let node = program.node(id);
+            let cell = Cell { id, op: node.op, state: State::new(setting, node.op)? };
+            if node.stage == Stage::Account { graph.account.push(cell) } else { graph.series.push(cell) }
+        }
+        Ok(graph)
+    }
+
+    pub fn value(&self, id: NodeId) -> f64 {
+        self.values[id.index()]
+    }
+
+    /// `step` counts bars or candles.
+    pub fn evaluate_series(&mut self, step: usize, column: impl Fn(Column) -> f64) {
+        for cell in &mut self.series {
+            self.values[cell.id.index()] = cell.evaluate(&self.values, self.scalars, step, &column, &|_| NA);
+        }
+    }
+
+    pub fn commit_series(&mut self) {
+        self.series.iter_mut().for_each(|cell| cell.commit(&self.values));
+    }
+
+    /// Works out, and commits, what the rules see at a close.
+    pub fn advance_account(&mut self, bar: usize, account: impl Fn(Account) -> f64) {
+        for cell in &mut self.account {
+            self.values[cell.id.index()] = cell.evaluate(&self.values, self.scalars, bar, &|_| NA, &account);
+        }
+        self.account.iter_mut().for_each(|cell| cell.commit(&self.values));
+    }
+
+    /// Works out what an `at` level sees: the account as it stands, and lags and memory as of the previous close.
+    pub fn refresh_account(&mut self, bar: usize, account: impl Fn(Account) -> f64) {
+        for cell in self.account.iter_mut().filter(|cell| !matches!(cell.op, Op::Lag { .. } | Op::Memory(_))) {
+            self.values[cell.id.index()] = cell.evaluate(&self.values, self.scalars, bar, &|_| NA, &account);
+        }
+    }
+}
+
+/// The series and account nodes under `roots`, in order, without going down into candles.
+fn on_one_timeline(program: &Program, mut roots: Vec<NodeId>) -> Vec<NodeId> {
+    let mut read = vec![false; program.nodes.len()];
+    while let Some(id) = roots.pop() {
+        let node = program.node(id);
+        let is_new = node.stage > Stage::Param && !std::mem::replace(&mut read[id.index()], true);
+        if is_new && !matches!(node.op, Op::Resample { .. }) {
+            node.op.for_each_operand(|operand| roots.push(operand));
+        }
+    }
+    program.ids().filter(|id| read[id.index()]).collect()
+}
+
+impl<'a> State<'a> {
+    fn new(setting: Setting<'a>, op: Op) -> Result<State<'a>> {
+        let scalars = setting.scalars;
+        Ok(match op {
+            Op::Lag { x, bars } => State::Lag { x, history: History::new(scalars.bars(bars) + 1) },
+            Op::Window { x, length, .. } => {
+                State::Window { x, history: History::new(scalars.bars(length)), gaussian: Vec::new() }
+            }
+            Op::Smooth { x, length, rate } => {
+                State::Smooth { x, smoother: Smoother::new(scalars.bars(length), scalars.get(rate)) }
+            }
+            Op::Resample { view, timeframe, x } => {
+                State::Resample(Box::new(Resampler::new(setting, view, scalars.get(timeframe) as i64, x)?))
+            }
+            Op::Literal(_)
+            | Op::Param(_)
+            | Op::Column(_)
+            | Op::Account(_)
+            | Op::Unary(..)
+            | Op::Binary(..)
+            | Op::If { .. }
+            | Op::Memory(_) => State::None,
+        })
+    }
+}
+
+impl Cell<'_> {
+    #[inline]
+    fn evaluate(
+        &mut self,
+        values: &[f64],
+        scalars: &Scalars,
+        step: usize,
+        column: &impl Fn(Column) -> f64,
+        account: &impl Fn(Account) -> f64,
+    ) -> f64 {
+        let get = |id: NodeId| values[id.index()];
+        match (self.op, &mut self.state) {
+            (Op::Literal(_) | Op::Param(_), _) => get(self.id),
+            (Op::Column(Column::BarIndex), _) => step as f64,
+            (Op::Column(name), _) => column(name),
+            (Op::Account(name), _) => account(name),
+            (Op::Unary(op, x), _) => arithmetic::unary(op, get(x)),
+            (Op::Binary(op, a, b), _) => arithmetic::binary(op, get(a), get(b)),
+            (Op::If { condition, then, otherwise }, _) => arithmetic::select(get(condition), get(then), get(otherwise)),
+            (Op::Memory(x), _) => get(x),
+            // If `x` comes later its value is stale, but then the lag is 1 or more and does not read it.
+            (Op::Lag { x, .. }, State::Lag { history, .. }) => history.ending_with(get(x)).map_or(NA, |past| past[0]),
+            (Op::Window { kind, x, .. }, State::Window { history, gaussian, .. }) => {
+                history.ending_with(get(x)).map_or(NA, |past| indicators::window(kind, past, scalars, gaussian))
+            }
+            (Op::Smooth { x, .. }, State::Smooth { smoother, .. }) => { *smoother }.take(get(x)),
+            (Op::Resample { .. }, State::Resample(resampler)) => resampler.take(step),
+            (Op::Lag { .. } | Op::Window { .. } | Op::Smooth { .. } | Op::Resample { .. }, _) => {
+                unreachable!("each operation is made with its own kind of state")
+            }
+        }
+    }
+
+    fn commit(&mut self, values: &[f64]) {
+        match &mut self.state {
+            State::Lag { x, history } | State::Window { x, history, .. } => history.commit(values[x.index()]),
+            State::Smooth { x, smoother } => _ = smoother.take(values[x.index()]),
+            State::None | State::Resample(_) => {}
+        }
+    }
+}

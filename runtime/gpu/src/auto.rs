@@ -1,0 +1,106 @@
+//! The CPU backend, unless a job is large enough to gain from a GPU and there is one.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use stratc_compiler::ir::Program;
+use stratc_compiler::plan::SHARED_FROM;
+use stratc_data::error::{Error, Result};
+use stratc_engine::cpu::Cpu;
+use stratc_engine::{Backend, Effort, Needs, Outcome, Tile};
+
+use crate::device::may_have_hardware;
+use crate::{Device, Gpu, Intake, Limits};
+
+/// An estimate, in comparisons times bars for each thread: about a second of the CPU's kernels, which is some twice
+/// what opening a device and compiling its shaders is expected to take.
+const WORTHWHILE: u64 = 500_000_000;
+
+pub struct Auto {
+    cpu: Arc<Cpu>,
+    worthwhile: u64,
+    open: Box<dyn Fn() -> Option<Arc<Device>> + Send + Sync>,
+    /// Combinations times bars for each thread, over the batches so far.
+    work: AtomicU64,
+    /// Settled by the first tile of a large job.
+    gpu: OnceLock<Option<Gpu>>,
+    failure: OnceLock<String>,
+    is_failure_reported: AtomicBool,
+}
+
+impl Auto {
+    pub fn new(program: Arc<Program>, needs: Needs) -> Auto {
+        let worthwhile = if may_have_hardware() { WORTHWHILE } else { u64::MAX };
+        Auto::with(program, needs, worthwhile, || Device::shared(0).ok().filter(|device| !device.adapter.is_software()))
+    }
+
+    /// `open` is called only for a job of at least `worthwhile` comparisons times bars for each thread.
+    pub fn with(
+        program: Arc<Program>,
+        needs: Needs,
+        worthwhile: u64,
+        open: impl Fn() -> Option<Arc<Device>> + Send + Sync + 'static,
+    ) -> Auto {
+        let (cpu, (work, gpu, failure, is_failure_reported)) = (Arc::new(Cpu::new(program, needs)), Default::default());
+        Auto { cpu, worthwhile, open: Box::new(open), work, gpu, failure, is_failure_reported }
+    }
+
+    fn choose(&self, tile: &Tile, work: u64) -> Option<Gpu> {
+        let (mut intake, mut uses) = (Intake::new(Limits::default()), FxHashMap::<_, u32>::default());
+        self.cpu.plan(tile, &mut |graph, sides| intake.offer(graph, sides)).ok()?;
+        intake.pairs.keys().flatten().for_each(|side| *uses.entry(side).or_default() += 1);
+        // The CPU compares series that many pairs share faster than it could read their signs back.
+        let gaining = intake.pairs.keys().filter(|sides| sides.iter().any(|side| uses[side] < SHARED_FROM)).count();
+        let is_worthwhile = work as f64 * gaining as f64 >= self.worthwhile as f64 * tile.combinations.len() as f64;
+        is_worthwhile.then(&self.open).flatten().map(|device| Gpu::beside(self.cpu.clone(), device))
+    }
+
+    fn chosen(&self) -> Option<&Gpu> {
+        self.gpu.get()?.as_ref()
+    }
+}
+
+impl Backend for Auto {
+    fn name(&self) -> &'static str {
+        self.chosen().filter(|_| self.failure.get().is_none()).map_or(self.cpu.name(), Gpu::name)
+    }
+
+    fn warm_up(&self, combination: &[f64]) {
+        self.cpu.warm_up(combination);
+    }
+
+    fn foresee(&self, work: u64) {
+        self.work.fetch_add(work, Ordering::Relaxed);
+    }
+
+    fn largest_tile(&self, bars: usize) -> usize {
+        self.cpu.largest_tile(bars)
+    }
+
+    fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        let work = self.work.load(Ordering::Relaxed);
+        if work >= self.worthwhile
+            && self.failure.get().is_none()
+            && let Some(gpu) = self.gpu.get_or_init(|| self.choose(tile, work))
+        {
+            match gpu.run_on_device(tile) {
+                Err(Error::Failure(cause)) if gpu.device.health().is_err() => drop(self.failure.set(cause)),
+                result => return result,
+            }
+        }
+        self.cpu.run(tile)
+    }
+
+    fn effort(&self) -> Effort {
+        self.chosen().map_or_else(|| self.cpu.effort(), Gpu::effort)
+    }
+
+    fn take_notices(&self) -> Vec<String> {
+        match self.failure.get() {
+            Some(_) if self.is_failure_reported.swap(true, Ordering::Relaxed) => Vec::new(),
+            Some(cause) => vec![format!("{cause}\nThe run went on with the CPU, which gives the same results.")],
+            None => self.chosen().map_or_else(Vec::new, Gpu::take_notices),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Which tables a tile's formulas need, and whether they fit the device.
+
+use std::collections::BTreeSet;
+
+use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::plan::{Domain, Pick};
+use stratc_compiler::shader::{Base, Formula, RUN, Table};
+
+use crate::Limits;
+
+/// Long enough to fill a large GPU, and short enough that 31 bits resolve the moves within its range of prices.
+const LONGEST_SEGMENT: usize = 1 << 16;
+
+/// Halos come in few sizes, so that tiles with different windows have equal layouts, and share their uploads.
+const LEAST_BAR_HALO: usize = 4096;
+const LEAST_CANDLE_HALO: usize = 256;
+
+/// The host prepares each base for each segment. Past this many, they would cost more than the CPU's own kernels.
+const MOST_BASES: usize = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Layout {
+    /// The bars of a segment. No chunk lies in two.
+    pub segment: usize,
+    /// How many earlier values a segment's tables hold.
+    pub bar_halo: usize,
+    pub candle_halo: usize,
+    pub bases: Vec<(Base, BTreeSet<Table>)>,
+    pub picks: Vec<(i64, Pick)>,
+}
+
+impl Layout {
+    pub fn new(limits: Limits) -> Layout {
+        let segment = 1 << (limits.bytes / 512).clamp(CHUNK, LONGEST_SEGMENT).ilog2();
+        Layout {
+            segment,
+            bar_halo: LEAST_BAR_HALO,
+            candle_halo: LEAST_CANDLE_HALO,
+            bases: Vec::new(),
+            picks: Vec::new(),
+        }
+    }
+
+    /// Makes room for a formula if there is any, and gives the index of each of its bases.
+    pub fn admit(&mut self, formula: &Formula, limits: Limits) -> Option<Vec<usize>> {
+        let mut grown = self.clone();
+        let bases: Vec<usize> = formula.bases.iter().map(|(_, base)| grown.index_of(base)).collect();
+        for (base, table) in formula.tables() {
+            grown.bases[bases[base]].1.insert(table);
+        }
+        for read in &formula.reads {
+            let (bars, candles) = read.view.map_or((read.reach(), 0), |view| (view.bars_ago, read.reach()));
+            grown.bar_halo = grown.bar_halo.max((bars as usize).next_power_of_two());
+            grown.candle_halo = grown.candle_halo.max((candles as usize).next_power_of_two());
+            let picks = read.view.map(|view| (view.timeframe, view.pick));
+            grown.picks.extend(picks.filter(|picks| !grown.picks.contains(picks)));
+        }
+        let fits = grown.bases.len() <= MOST_BASES && grown.largest_buffer() <= limits.bytes;
+        (fits && formula.turns() <= limits.invocation_turns).then(|| {
+            *self = grown;
+            bases
+        })
+    }
+
+    fn index_of(&mut self, base: &Base) -> usize {
+        self.bases.iter().position(|(known, _)| known == base).unwrap_or_else(|| {
+            self.bases.push((base.clone(), BTreeSet::new()));
+            self.bases.len() - 1
+        })
+    }
+
+    /// In bytes, if every bar made a candle.
+    fn largest_buffer(&self) -> usize {
+        let bars = self.bar_halo + self.segment;
+        let (mut narrow, mut wide) = (self.picks.len() * bars, 0);
+        for (base, tables) in &self.bases {
+            let length = if base.domain == Domain::Bars { bars } else { bars + self.candle_halo + RUN };
+            let sums = tables.iter().filter(|table| matches!(table, Table::Sums(_) | Table::Squares)).count();
+            (narrow, wide) = (narrow + (tables.len() - sums) * length, wide + sums * length);
+        }
+        (4 * narrow).max(16 * wide)
+    }
+}

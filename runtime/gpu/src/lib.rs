@@ -1,0 +1,184 @@
+//! Comparisons on a GPU in f32, with the CPU backend for all the rest.
+//!
+//! The CPU backend plans a tile, and offers each comparison. Those that have a [`Formula`] and fit the `layout` go to
+//! the device, a segment of time at a go (`source`), on tables that all tiles share (`upload`). Signs come back as
+//! bitmasks; the CPU redoes the bars in doubt, and trades.
+//!
+//! Internal to stratc: nothing here is a stable interface.
+
+mod auto;
+mod bases;
+mod device;
+mod layout;
+mod pair;
+mod plain;
+mod source;
+mod upload;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use auto::Auto;
+pub use device::{Adapter, Device, Limits, adapters};
+pub use plain::PlainF32;
+use rustc_hash::FxHashMap;
+use stratc_compiler::ir::Program;
+use stratc_compiler::plan::{Graph, SeriesId};
+use stratc_compiler::shader::{Formula, Refusal};
+use stratc_data::error::{Error, Result};
+use stratc_engine::cpu::Cpu;
+use stratc_engine::{Backend, Effort, Needs, Outcome, Tile};
+
+use self::layout::Layout;
+use self::pair::Pair;
+use self::source::Source;
+use self::upload::Uploads;
+
+const LARGEST_TILE: usize = 1024;
+
+/// A thread holds two segments' signs for each pair of its tile, twice: 64 KiB.
+const MOST_PAIRS: usize = 8192;
+
+pub struct Gpu {
+    cpu: Arc<Cpu>,
+    device: Arc<Device>,
+    uploads: Uploads,
+    done: Mutex<Done>,
+}
+
+#[derive(Default)]
+struct Done {
+    placement: Placement,
+    effort: Effort,
+    is_reported: bool,
+}
+
+/// Where comparisons ran. Each tile counts its distinct ones.
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    pub on_device: usize,
+    pub on_cpu: BTreeMap<Refusal, usize>,
+}
+
+/// Takes the comparisons of one tile that a device can.
+struct Intake {
+    limits: Limits,
+    layout: Layout,
+    pairs: FxHashMap<[SeriesId; 2], Pair>,
+    placement: Placement,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Intake {
+    fn new(limits: Limits) -> Intake {
+        Intake { limits, layout: Layout::new(limits), pairs: FxHashMap::default(), placement: Placement::default() }
+    }
+
+    fn offer(&mut self, graph: &Graph, sides: [SeriesId; 2]) -> bool {
+        let taken = Formula::new(graph, sides).and_then(|formula| {
+            let bases = (self.pairs.len() < MOST_PAIRS).then(|| self.layout.admit(&formula, self.limits)).flatten();
+            self.pairs.insert(sides, Pair::new(sides, formula, bases.ok_or(Refusal::TooLarge)?));
+            Ok(())
+        });
+        *taken.map_or_else(
+            |refusal| self.placement.on_cpu.entry(refusal).or_default(),
+            |()| &mut self.placement.on_device,
+        ) += 1;
+        taken.is_ok()
+    }
+}
+
+impl Placement {
+    /// For the first tile of these valid combinations. It needs no device.
+    pub fn foreseen(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> Placement {
+        let mut intake = Intake::new(Limits::default());
+        let tile = stratc_compiler::explain::tile_graph(program, combinations.take(LARGEST_TILE));
+        tile.plan(&mut |graph, sides| intake.offer(graph, sides));
+        intake.placement
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let kept = self
+            .on_cpu
+            .iter()
+            .map(|(refusal, &count)| format!("{} on the CPU, {}", comparisons(count), refusal.describe()));
+        [format!("{} on the GPU", comparisons(self.on_device))].into_iter().chain(kept).collect()
+    }
+}
+
+fn comparisons(count: usize) -> String {
+    stratc_data::words::counted(count as u64, "comparison")
+}
+
+impl Gpu {
+    pub fn new(program: Arc<Program>, needs: Needs, device: Arc<Device>) -> Gpu {
+        Gpu::beside(Arc::new(Cpu::new(program, needs)), device)
+    }
+
+    fn beside(cpu: Arc<Cpu>, device: Arc<Device>) -> Gpu {
+        Gpu { cpu, device, uploads: Uploads::default(), done: Mutex::default() }
+    }
+
+    pub fn placement(&self) -> Placement {
+        lock(&self.done).placement.clone()
+    }
+
+    fn run_on_device(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        let mut intake = Intake::new(self.device.limits);
+        let planned = self.cpu.plan(tile, &mut |graph, sides| intake.offer(graph, sides))?;
+        let pairs = planned.plan.offloaded.iter().map(|sides| intake.pairs.remove(sides).expect("it was taken once"));
+        let pairs = pairs.collect();
+        let mut source = Source::new(self, tile, &planned.plan.graph, intake.layout, pairs)?;
+        let outcomes = self.cpu.execute(tile, &planned, Some(&mut source))?;
+
+        let mut done = lock(&self.done);
+        done.effort += Effort { series_seconds: -source.effort.transfer_seconds, ..source.effort };
+        done.placement.on_device += intake.placement.on_device;
+        for (refusal, count) in intake.placement.on_cpu {
+            *done.placement.on_cpu.entry(refusal).or_default() += count;
+        }
+        Ok(outcomes)
+    }
+}
+
+impl Backend for Gpu {
+    fn name(&self) -> &'static str {
+        "gpu"
+    }
+
+    fn warm_up(&self, combination: &[f64]) {
+        self.cpu.warm_up(combination);
+    }
+
+    fn largest_tile(&self, _bars: usize) -> usize {
+        LARGEST_TILE
+    }
+
+    fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        self.run_on_device(tile).map_err(|error| match error {
+            Error::Failure(cause) if self.device.health().is_err() => {
+                Error::Failure(format!("{cause}\nhint: `--backend jit` needs no GPU, and `auto` finishes on the CPU"))
+            }
+            other => other,
+        })
+    }
+
+    fn effort(&self) -> Effort {
+        let mut effort = self.cpu.effort();
+        effort += lock(&self.done).effort;
+        effort
+    }
+
+    fn take_notices(&self) -> Vec<String> {
+        let (mut done, adapter) = (lock(&self.done), &self.device.adapter);
+        if std::mem::replace(&mut done.is_reported, true) {
+            return Vec::new();
+        }
+        let kind =
+            if adapter.is_software() { ", a software adapter: its results are right, but it is slow" } else { "" };
+        vec![format!("gpu: {}{kind}\n  {}", adapter.name, done.placement.lines().join("\n  "))]
+    }
+}

@@ -1,0 +1,104 @@
+//! A comparison that the device takes, and the two things about it that the host settles: `na`, and flat stretches.
+
+use std::ops::Range;
+
+use stratc_compiler::arithmetic::{NA, binary, finite_or_na, select, subtract, unary};
+use stratc_compiler::plan::{Graph, Series, SeriesId};
+use stratc_compiler::shader::{Formula, Read};
+use stratc_engine::cpu::Signs;
+use stratc_engine::cpu::kernels::window::Window;
+use stratc_engine::cpu::kernels::words::bits;
+
+use crate::upload::{Seen, Upload};
+
+pub(crate) struct Pair {
+    pub sides: [SeriesId; 2],
+    pub formula: Formula,
+    /// The layout's index for each of the formula's bases.
+    pub bases: Vec<usize>,
+    /// The bases' values in the last flat stretch, and the reference's difference there.
+    flat: (Vec<f64>, f64),
+}
+
+impl Pair {
+    pub fn new(sides: [SeriesId; 2], formula: Formula, bases: Vec<usize>) -> Pair {
+        Pair { sides, formula, bases, flat: (Vec::new(), NA) }
+    }
+
+    /// Takes out the bars that read an `na`.
+    pub fn clear_gaps(&self, upload: &Upload, bars: Range<usize>, signs: &mut Signs) {
+        for read in &self.formula.reads {
+            let (newest, oldest) = (read.newest as usize, read.oldest as usize);
+            let [first, last] = [bars.start, bars.end - 1].map(|bar| upload.position(read.view, bar));
+            let gaps = &Seen(upload, &self.bases).values(read.base).gaps;
+            let near = gaps[gaps.partition_point(|gap| gap.end + oldest <= first)..].iter();
+            let mut bar = bars.start;
+            for gap in near.take_while(|gap| gap.start + newest <= last) {
+                while bar < bars.end && upload.position(read.view, bar) < gap.end + oldest {
+                    let kept = !(u64::from(upload.position(read.view, bar) >= gap.start + newest) << (bar % 64));
+                    let word = (bar - bars.start) / 64;
+                    [&mut signs.above, &mut signs.below, &mut signs.doubt]
+                        .into_iter()
+                        .for_each(|mask| mask[word] &= kept);
+                    bar += 1;
+                }
+            }
+        }
+    }
+
+    /// f32 cannot see a tie. But where each base has one value throughout what a bar reads, the reference's result
+    /// depends on those values alone, and working it out once settles the whole stretch.
+    pub fn settle_flat_bars(&mut self, graph: &Graph, upload: &Upload, bars: Range<usize>, signs: &mut Signs) {
+        let mut values = Vec::new();
+        for word in 0..bars.len().div_ceil(64) {
+            for bit in bits(signs.doubt[word]) {
+                if !self.is_flat(upload, bars.start + 64 * word + bit, &mut values) {
+                    continue;
+                }
+                if values != self.flat.0 {
+                    let [a, b] = self.sides.map(|side| self.steady_value(graph, side, &values));
+                    self.flat = (values.clone(), subtract(a, b));
+                }
+                signs.doubt[word] &= !(1 << bit);
+                signs.above[word] |= u64::from(self.flat.1 > 0.0) << bit;
+                signs.below[word] |= u64::from(self.flat.1 < 0.0) << bit;
+                signs.tie[word] |= u64::from(self.flat.1 == 0.0) << bit;
+            }
+        }
+    }
+
+    /// If so, `values` are the bases'.
+    fn is_flat(&self, upload: &Upload, bar: usize, values: &mut Vec<f64>) -> bool {
+        values.clear();
+        self.formula.reads.iter().all(|&Read { base, view, newest, oldest }| {
+            let (own, position) =
+                (Seen(upload, &self.bases).values(base), upload.position(view, bar) - newest as usize);
+            if own.repeats[position] < oldest - newest {
+                return false;
+            }
+            values.resize(self.bases.len(), NA);
+            let other = std::mem::replace(&mut values[base], own.values[position]);
+            other.is_nan() || other == values[base]
+        })
+    }
+
+    /// The reference's value, when the bases keep these values.
+    fn steady_value(&self, graph: &Graph, id: SeriesId, values: &[f64]) -> f64 {
+        if let Some(base) = self.formula.bases.iter().position(|&(base, _)| base == id) {
+            return values[base];
+        }
+        let of = |id| self.steady_value(graph, id, values);
+        match graph.get(id) {
+            Series::Constant(value, _) => value.get(),
+            Series::Unary(op, x) => unary(op, of(x)),
+            Series::Binary(op, a, b) => binary(op, of(a), of(b)),
+            Series::PlainSum(a, b) => finite_or_na(of(a) + of(b)),
+            Series::Select { condition, then, otherwise } => select(of(condition), of(then), of(otherwise)),
+            Series::Lag { x, .. } | Series::Spread { x, .. } => of(x),
+            Series::Window { kernel, x, length } => Window::new(kernel, length).value(&vec![of(x); length as usize]),
+            Series::Column(..) | Series::Smooth { .. } | Series::Member { .. } | Series::FormingWindow { .. } => {
+                unreachable!("a formula rests on its bases")
+            }
+        }
+    }
+}

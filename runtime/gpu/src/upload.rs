@@ -1,0 +1,228 @@
+//! A segment's tables on the device. They are made once for a market, and shared by the tiles.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
+
+use stratc_compiler::plan::{Domain, Pick};
+use stratc_compiler::shader::{Extent, Frame, RUN, Segment, Table, View, slot};
+use stratc_data::bars::Bars;
+use stratc_data::error::Result;
+use stratc_data::market::Market;
+use stratc_engine::cpu::candles;
+
+use crate::bases::Values;
+use crate::device::{Buffer, Device};
+use crate::layout::Layout;
+use crate::lock;
+
+/// Past this, the oldest uploads are dropped. It holds the tables of about 12 million bars for a Hull average.
+const KEPT_BYTES: usize = 1 << 30;
+
+pub(crate) struct Upload {
+    pub bars: Range<usize>,
+    pub extent: Extent,
+    /// The narrow tables, and the wide ones.
+    pub buffers: [Buffer; 2],
+    /// As in the layout.
+    pub bases: Vec<Placed>,
+    picks: Vec<Picks>,
+    bytes: usize,
+}
+
+pub(crate) struct Placed {
+    pub values: Values,
+    addresses: Vec<(Table, u32)>,
+}
+
+struct Picks {
+    of: (i64, Pick),
+    address: u32,
+    /// For the position of each bar, that of the candle that it reads.
+    positions: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Tables {
+    narrow: Vec<u32>,
+    wide: Vec<u128>,
+}
+
+/// Gives the table's address.
+fn append<T: Copy + Default>(buffer: &mut Vec<T>, table: &[T]) -> u32 {
+    let (address, rows) = (buffer.len(), table.len() / RUN);
+    buffer.resize(address + table.len(), T::default());
+    table.iter().enumerate().for_each(|(position, &x)| buffer[address + slot(position, rows)] = x);
+    address as u32
+}
+
+fn accumulate(sums: &mut [u128]) {
+    (1..sums.len()).for_each(|at| sums[at] = sums[at].wrapping_add(sums[at - 1]));
+}
+
+/// The extremes of the last `2^level` values, for each level in turn.
+struct Doubling(Vec<u32>, u32);
+
+impl Doubling {
+    fn reach(&mut self, level: u32, pick: fn(u32, u32) -> u32) -> &[u32] {
+        let Doubling(values, reached) = self;
+        for half in (std::mem::replace(reached, level)..level).map(|level| 1 << level) {
+            (half..values.len()).rev().for_each(|at| values[at] = pick(values[at], values[at - half]));
+        }
+        values
+    }
+}
+
+impl Tables {
+    /// `wanted` is in rising order, so that each table is built on the last of its kind.
+    fn add(&mut self, integers: &[u32], wanted: impl Iterator<Item = Table>) -> Vec<(Table, u32)> {
+        let (mut highs, mut lows) = (Doubling(integers.to_vec(), 0), Doubling(integers.to_vec(), 0));
+        let mut sums: Vec<u128> = integers.iter().map(|&x| x.into()).collect();
+        let place = |table| match table {
+            Table::Values => append(&mut self.narrow, integers),
+            Table::Highest(level) => append(&mut self.narrow, highs.reach(level, u32::max)),
+            Table::Lowest(level) => append(&mut self.narrow, lows.reach(level, u32::min)),
+            Table::Sums(_) => {
+                accumulate(&mut sums);
+                append(&mut self.wide, &sums)
+            }
+            Table::Squares => {
+                let mut squares: Vec<u128> = integers.iter().map(|&x| u128::from(x).pow(2)).collect();
+                accumulate(&mut squares);
+                append(&mut self.wide, &squares)
+            }
+        };
+        let wanted: Vec<Table> = wanted.collect();
+        wanted.iter().copied().zip(wanted.iter().copied().map(place)).collect()
+    }
+}
+
+impl Upload {
+    fn new(device: &Device, market: &Market, layout: &Layout, start: usize) -> Result<Upload> {
+        let bars = start..market.bars().len().min(start + layout.segment);
+        let extent = Extent { halo: layout.bar_halo / RUN, runs: bars.len().div_ceil(RUN) };
+        // The candle of the earliest bar lies just after the candles' halo.
+        let earliest = start.saturating_sub(layout.bar_halo);
+        let (mut tables, mut bases, mut picks) = (Tables::default(), Vec::new(), Vec::new());
+        for (base, wanted) in &layout.bases {
+            let (end, count) = match base.domain {
+                Domain::Bars => (bars.end, layout.bar_halo + bars.len()),
+                Domain::Candles(timeframe) => {
+                    let of_bar = &market.candles(timeframe)?.of_bar;
+                    let end = of_bar[bars.end - 1] as usize + 1;
+                    (end, layout.candle_halo + end - of_bar[earliest] as usize)
+                }
+            };
+            let values = Values::new(market, &base.recipe, end, count)?;
+            let addresses = tables.add(&values.integers(count.next_multiple_of(RUN)), wanted.iter().copied());
+            bases.push(Placed { values, addresses });
+        }
+        for &of @ (timeframe, pick) in &layout.picks {
+            let cut = market.candles(timeframe)?;
+            let (numbers, offset) = candles::picks(&cut, pick);
+            let position = |at: usize| match (start + at).checked_sub(layout.bar_halo) {
+                Some(bar) => {
+                    numbers[bar.min(bars.end - 1)] + (layout.candle_halo - offset) as u32 - cut.of_bar[earliest]
+                }
+                None => layout.candle_halo as u32 - 1,
+            };
+            let positions: Vec<u32> = (0..(extent.halo + extent.runs) * RUN).map(position).collect();
+            picks.push(Picks { of, address: append(&mut tables.narrow, &positions), positions });
+        }
+        let Tables { narrow, wide } = tables;
+        let buffers = [device.upload(&narrow)?, device.upload(bytemuck::cast_slice(&wide))?];
+        Ok(Upload { bars, extent, buffers, bases, picks, bytes: 4 * narrow.len() + 16 * wide.len() })
+    }
+
+    fn picks(&self, view: View) -> &Picks {
+        self.picks.iter().find(|picks| picks.of == (view.timeframe, view.pick)).expect("the layout has every view")
+    }
+
+    /// Where a bar of the segment reads a base. It never falls as the bars go on.
+    pub fn position(&self, view: Option<View>, bar: usize) -> usize {
+        let position = self.extent.halo * RUN + bar - self.bars.start;
+        view.map_or(position, |view| self.picks(view).positions[position - view.bars_ago as usize] as usize)
+    }
+}
+
+/// An upload as one formula sees it, given the layout's index for each of the formula's bases.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen<'a>(pub &'a Upload, pub &'a [usize]);
+
+impl<'a> Seen<'a> {
+    pub fn values(self, base: usize) -> &'a Values {
+        &self.0.bases[self.1[base]].values
+    }
+}
+
+impl Segment for Seen<'_> {
+    fn frame(&self, base: usize) -> Option<Frame> {
+        self.values(base).frame
+    }
+
+    fn rows(&self, base: usize) -> u32 {
+        self.values(base).values.len().div_ceil(RUN) as u32
+    }
+
+    fn address(&self, base: usize, table: Table) -> u32 {
+        let known = self.0.bases[self.1[base]].addresses.iter().find(|(known, _)| *known == table);
+        known.expect("the layout has every table").1
+    }
+
+    fn picks(&self, view: View) -> u32 {
+        self.0.picks(view).address
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Uploads(Mutex<Kept>);
+
+#[derive(Default)]
+struct Kept {
+    /// The market's bars and bar length. While this lives, no other bars can have their address.
+    market: (Weak<Bars>, i64),
+    entries: VecDeque<(usize, Layout, Arc<Entry>)>,
+    bytes: usize,
+}
+
+/// Each has its own lock, so that making one does not hold up the others.
+type Entry = Mutex<Option<Arc<Upload>>>;
+
+impl Uploads {
+    /// Of the segment that starts at this bar.
+    pub fn get(&self, device: &Device, market: &Market, layout: &Layout, start: usize) -> Result<Arc<Upload>> {
+        let entry = lock(&self.0).entry(market, layout, start);
+        let mut entry = lock(&entry);
+        if let Some(upload) = &*entry {
+            return Ok(upload.clone());
+        }
+        let upload = entry.insert(Arc::new(Upload::new(device, market, layout, start)?)).clone();
+        drop(entry);
+        lock(&self.0).make_room(upload.bytes);
+        Ok(upload)
+    }
+}
+
+impl Kept {
+    fn entry(&mut self, market: &Market, layout: &Layout, start: usize) -> Arc<Entry> {
+        let (bars, bar_length) = (Arc::downgrade(&market.bars), market.bar_length());
+        if !self.market.0.ptr_eq(&bars) || self.market.1 != bar_length {
+            *self = Kept { market: (bars, bar_length), ..Kept::default() };
+        }
+        let known = self.entries.iter().find(|(known, with, _)| *known == start && with == layout);
+        known.map(|(.., entry)| entry.clone()).unwrap_or_else(|| {
+            let entry = Arc::<Entry>::default();
+            self.entries.push_back((start, layout.clone(), entry.clone()));
+            entry
+        })
+    }
+
+    fn make_room(&mut self, added: usize) {
+        self.bytes += added;
+        while self.bytes > KEPT_BYTES
+            && let Some((.., entry)) = self.entries.pop_front()
+        {
+            self.bytes = self.bytes.saturating_sub(lock(&entry).as_ref().map_or(0, |upload| upload.bytes));
+        }
+    }
+}

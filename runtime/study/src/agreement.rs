@@ -1,0 +1,200 @@
+//! Whether a backend made the interpreter's trades, and if not, where they parted.
+
+use std::fmt::Write;
+use std::sync::atomic::AtomicBool;
+
+use stratc_data::bars::format_time;
+use stratc_data::error::{Error, Result};
+use stratc_engine::interp::{Interpreter, Trace};
+use stratc_engine::{Needs, Outcome, Period, Trade};
+
+use crate::grid::Screen;
+use crate::job::Job;
+use crate::metrics::{Calendar, Metric};
+
+const TOLERANCE: f64 = 1e-9;
+/// A tile with trade lists covers about this many bars in all, since any bar can hold a trade.
+const BARS_WITH_TRADE_LISTS: usize = 4 << 20;
+
+/// How many combinations to run at once when their trades are kept.
+pub fn tile_with_trades(job: &Job) -> usize {
+    (BARS_WITH_TRADE_LISTS / job.period.bars.len()).max(1)
+}
+
+/// As a share of the expected figure, or of 1 if that is more. Infinite if only one of the two is a number.
+pub fn difference(got: f64, expected: f64) -> f64 {
+    match (got.is_finite(), expected.is_finite()) {
+        (false, false) => 0.0,
+        (true, true) => (got - expected).abs() / expected.abs().max(1.0),
+        _ => f64::INFINITY,
+    }
+}
+
+/// Whether they have the same bars, side and reason.
+fn same_events(a: &Trade, b: &Trade) -> bool {
+    let events = |it: &Trade| (it.side, it.entry_bar, it.exit.map(|exit| (exit.bar, exit.reason)));
+    events(a) == events(b)
+}
+
+fn same_trade(got: &Trade, expected: &Trade) -> bool {
+    let same_price = |got: f64, expected: f64| got == expected || (got - expected).abs() <= TOLERANCE * expected.abs();
+    let same_figure = |got, expected| difference(got, expected) <= TOLERANCE;
+    same_events(got, expected)
+        && same_price(got.entry_price, expected.entry_price)
+        && same_figure(got.quantity, expected.quantity)
+        && got.exit.zip(expected.exit).is_none_or(|(a, b)| same_price(a.price, b.price) && same_figure(a.pnl, b.pnl))
+}
+
+/// How many trades of the longer list have no match in the other, by bars, side and reason.
+pub fn trades_shifted(got: &[Trade], expected: &[Trade]) -> usize {
+    let mut rest = got;
+    let matched = expected.iter().filter(|trade| {
+        rest = &rest[rest.iter().take_while(|it| it.entry_bar < trade.entry_bar).count()..];
+        rest.iter().take_while(|it| it.entry_bar == trade.entry_bar).any(|it| same_events(it, trade))
+    });
+    got.len().max(expected.len()) - matched.count()
+}
+
+/// One backend beside the interpreter, on one job.
+pub struct Judge<'a> {
+    pub job: &'a Job,
+    pub backend: &'a str,
+    pub metrics: &'a [Metric],
+    pub calendar: &'a Calendar,
+}
+
+impl Judge<'_> {
+    pub fn figures(&self, outcome: &Outcome) -> Vec<f64> {
+        self.metrics.iter().map(|metric| metric.of(&outcome.tally, self.calendar)).collect()
+    }
+
+    /// Whether [`Judge::disagreement`] would find any, without the cost of describing it.
+    pub fn agrees(&self, trades: &[Trade], figures: &[f64], expected: &Outcome) -> bool {
+        first_unlike(trades, &expected.trades).is_none() && self.first_wrong_figure(figures, expected).is_none()
+    }
+
+    /// Runs the interpreter over the job's period, and fails unless it makes these trades and figures. There can be
+    /// millions of trades, so it lists its own only to describe a disagreement.
+    pub fn rerun(
+        &self,
+        combination: &[f64],
+        (trades, figures): (&[Trade], &[f64]),
+        watched_lets: &[usize],
+        stop: &AtomicBool,
+    ) -> Result<Trace> {
+        let Job { strategy, market, period, .. } = self.job;
+        let interpreter = Interpreter::new(strategy.program.clone(), Needs::ALL);
+        let (mut rest, mut are_alike) = (trades.iter(), true);
+        let compare = |expected| are_alike &= rest.next().is_some_and(|got| same_trade(got, &expected));
+        let trace = interpreter.follow(market, combination, period, watched_lets, stop, compare)?;
+        if !are_alike || rest.next().is_some() || self.first_wrong_figure(figures, &trace.outcome).is_some() {
+            let expected = interpreter.trace(market, combination, period, &[], stop)?.outcome;
+            self.confirm(combination, (trades, figures), &expected, stop)?;
+        }
+        Ok(trace)
+    }
+
+    /// Fails with [`Judge::disagreement`], if there is one.
+    pub fn confirm(
+        &self,
+        combination: &[f64],
+        got: (&[Trade], &[f64]),
+        expected: &Outcome,
+        stop: &AtomicBool,
+    ) -> Result<()> {
+        self.disagreement(combination, got, expected, stop).map_or(Ok(()), |message| Err(Error::Disagreement(message)))
+    }
+
+    /// A message that shows the first trade, or else the first figure, that is not the interpreter's.
+    pub fn disagreement(
+        &self,
+        combination: &[f64],
+        (trades, figures): (&[Trade], &[f64]),
+        expected: &Outcome,
+        stop: &AtomicBool,
+    ) -> Option<String> {
+        let (backend, strategy) = (self.backend, &self.job.strategy);
+        let detail = match first_unlike(trades, &expected.trades) {
+            Some(index) => self.show_trades(combination, index, [expected.trades.get(index), trades.get(index)], stop),
+            None => {
+                let (metric, got, expected) = self.first_wrong_figure(figures, expected)?;
+                format!(
+                    "The trades are the same, but {} is {expected} on interp and {got} on {backend}.\n",
+                    metric.name()
+                )
+            }
+        };
+        Some(format!(
+            "{backend} and the interpreter disagree on {}{}\n{detail}\
+             This is a fault in stratc; please report it. `--backend interp` gives the right results.",
+            strategy.name(),
+            strategy.with(combination),
+        ))
+    }
+
+    fn first_wrong_figure(&self, figures: &[f64], expected: &Outcome) -> Option<(Metric, f64, f64)> {
+        let pairs = self.metrics.iter().zip(figures);
+        let mut pairs = pairs.map(|(&metric, &got)| (metric, got, metric.of(&expected.tally, self.calendar)));
+        pairs.find(|&(_, got, expected)| difference(got, expected) > TOLERANCE)
+    }
+
+    fn show_trades(&self, combination: &[f64], index: usize, pair: [Option<&Trade>; 2], stop: &AtomicBool) -> String {
+        let mut text = format!("The first trade that differs is number {}:\n", index + 1);
+        for (name, trade) in ["interp", self.backend].into_iter().zip(pair) {
+            let _ = writeln!(text, "  {name:8}{}", trade.map_or("no such trade".into(), |it| self.show_trade(it)));
+        }
+        let entries = pair.map(|trade| trade.map(|it| (it.side, it.entry_bar, it.entry_price, it.quantity)));
+        let exits = pair.iter().flatten().filter_map(|trade| Some(trade.exit?.bar));
+        let parted_at_exit = exits.min().filter(|_| entries[0] == entries[1]);
+        let bar = parted_at_exit.or(pair.iter().flatten().map(|trade| trade.entry_bar).min());
+        text + &bar.map(|bar| self.show_values(combination, bar, stop)).unwrap_or_default()
+    }
+
+    fn show_trade(&self, trade: &Trade) -> String {
+        let time = |bar: usize| {
+            let time = self.job.market.bars().time.get(bar);
+            time.map_or_else(|| format!("bar {bar}, which does not exist,"), |&time| format_time(time))
+        };
+        let side = trade.side.name();
+        let exit = trade.exit.map_or("still open".into(), |exit| {
+            format!("out {} at {} ({}), pnl {}", time(exit.bar), exit.price, exit.reason.name(), exit.pnl)
+        });
+        format!("{side} {}, in {} at {}, {exit}", trade.quantity, time(trade.entry_bar), trade.entry_price)
+    }
+
+    /// The prices and the `let`s on the bar where they part and on the two before, since an order fills a bar after
+    /// its signal, and a cross reads a bar further back.
+    fn show_values(&self, combination: &[f64], bar: usize, stop: &AtomicBool) -> String {
+        let Job { strategy, market, period, .. } = self.job;
+        let (lets, bars) = (&strategy.program.lets, market.bars());
+        let has_meaning = |index: &usize| Screen::new(strategy, &[*index]).validate(combination).is_ok();
+        let watched: Vec<usize> = (0..lets.len()).filter(has_meaning).collect();
+        let (first, last) = (period.bars.start, bar.clamp(period.bars.start, period.bars.end - 1));
+        let interpreter = Interpreter::new(strategy.program.clone(), Needs::default());
+        let Ok(trace) = interpreter.trace(market, combination, &Period::new(first..last + 1), &watched, stop) else {
+            return String::new();
+        };
+        let mut text = String::from("The interpreter's values up to that bar:\n");
+        for bar in last.saturating_sub(2).max(first)..=last {
+            let prices = [("open", bars.open()), ("high", bars.high()), ("low", bars.low()), ("close", &bars.close)];
+            let _ = write!(text, "  {} ", format_time(bars.time[bar]));
+            for (name, values) in prices {
+                let _ = write!(text, " {name}={}", values[bar]);
+            }
+            for (named, values) in watched.iter().map(|&index| &lets[index]).zip(&trace.series) {
+                let _ = match values[bar - first] {
+                    value if value.is_nan() => write!(text, " {}=na", named.name),
+                    value if named.is_condition => write!(text, " {}={}", named.name, value == 1.0),
+                    value => write!(text, " {}={value}", named.name),
+                };
+            }
+            text.push('\n');
+        }
+        text
+    }
+}
+
+fn first_unlike(got: &[Trade], expected: &[Trade]) -> Option<usize> {
+    let alike = got.iter().zip(expected).take_while(|(got, expected)| same_trade(got, expected)).count();
+    (alike < got.len().max(expected.len())).then_some(alike)
+}

@@ -1,0 +1,225 @@
+//! Whether a sweep's winner is real: five checks, and a verdict.
+
+mod cscv;
+mod deflated;
+mod findings;
+mod stress;
+
+use std::sync::OnceLock;
+use std::time::Instant;
+
+pub use cscv::Overfitting;
+pub use findings::{Finding, Grade, Verdict};
+use serde_json::{Value, json};
+use stratc_data::error::{Error, Result};
+use stratc_data::output::{Document, record};
+use stratc_engine::{Needs, Trade};
+pub use stress::{Fees, Neighbour};
+
+use self::cscv::{Contest, Splits};
+use self::deflated::{Returns, Trials, expected_maximum};
+use self::stress::Stress;
+use crate::equity;
+use crate::job::{Evaluated, Job};
+use crate::metrics::{Calendar, Metric};
+use crate::observer::Observer;
+use crate::options::{Study, SweepOptions};
+use crate::sweep::{Sweep, Tap, tapped_sweep};
+
+pub struct Audit {
+    /// The job and the ranking, and every row under `keep_rows`.
+    pub sweep: Sweep,
+    /// `None` if no combination meets `where`, or none has a score.
+    pub winner: Option<Winner>,
+    /// `None` with too few days, or with fewer than two combinations that trade.
+    pub overfitting: Option<Overfitting>,
+    /// One for each check. Empty if there is no winner.
+    pub findings: Vec<Finding>,
+    pub verdict: Verdict,
+    /// The verdict and its grounds, in plain words.
+    pub conclusion: String,
+    pub seconds: f64,
+}
+
+/// The sweep's best row. Every list of metrics is in the order of [`Metric::ALL`].
+pub struct Winner {
+    pub combination: Vec<f64>,
+    pub metrics: Vec<f64>,
+    pub cash: f64,
+    /// A value for each bar of the job's period.
+    pub equity: Vec<f64>,
+    /// A position still open at the end comes last.
+    pub trades: Vec<Trade>,
+    /// `None` with too few days, or if it has no Sharpe ratio.
+    pub deflated_sharpe: Option<DeflatedSharpe>,
+    pub neighbours: Vec<Neighbour>,
+    /// Its metrics with every fill one bar later.
+    pub delayed: Vec<f64>,
+    pub fees: Fees,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct DeflatedSharpe {
+    /// That the winner's true Sharpe ratio is above `expected_maximum`.
+    pub probability: f64,
+    /// The combinations that have a Sharpe ratio.
+    pub trials: u64,
+    /// The sample deviation of those ratios. It and the next are yearly.
+    pub deviation: f64,
+    /// The best ratio that so many trials give by luck.
+    pub expected_maximum: f64,
+    /// Of the winner's daily returns.
+    pub days: usize,
+    pub skewness: f64,
+    pub kurtosis: f64,
+    /// `probability` again, had the trials differed by no more than sampling noise can make them.
+    pub probability_under_noise: f64,
+}
+
+pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
+    let started = Instant::now();
+    // The checks need every row, whatever a study file says for its sweep.
+    let top = study.sweep.top.map(|top| top.max(1));
+    let study = &Study {
+        sweep: SweepOptions { shard: None, resume: false, scope: Default::default(), top, ..study.sweep.clone() },
+        ..study.clone()
+    };
+    let (tap, mut trials, mut contest) = (DailyTap::default(), Trials::default(), None::<Contest>);
+    let mut any_gains = false;
+    let sweep = tapped_sweep(study, observer, &tap, |(ratios, later, gains)| {
+        any_gains |= gains;
+        ratios.into_iter().for_each(|sharpe| trials.add(sharpe));
+        match (&mut contest, later) {
+            (Some(contest), Some(later)) => contest.absorb(later),
+            (_, later) => contest = later,
+        }
+    })?;
+    if sweep.partial {
+        return Err(Error::Interrupted);
+    }
+
+    let (job, engine) = (&sweep.job, study.job.backend.unwrap_or_default());
+    let splits = tap.0.into_inner().and_then(|(_, splits)| splits);
+    let judged = splits.zip(contest).map(|(splits, contest)| splits.judge(&contest, job, observer));
+    let overfitting = judged.transpose()?.flatten();
+    let best = sweep.ranking.winner.as_ref().map(|row| &row[..sweep.ranking.params]);
+    let winner = best.map(|winner| examine(Stress { job, engine, winner, observer }, trials)).transpose()?;
+    let findings = winner.as_ref().map(|winner| findings::all(job, winner, overfitting)).unwrap_or_default();
+    let (verdict, conclusion) = match &winner {
+        Some(winner) => findings::conclude(winner, &findings),
+        None => findings::conclude_without_winner(&sweep.ranking, any_gains),
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(Audit { sweep, winner, overfitting, findings, verdict, conclusion, seconds })
+}
+
+/// Takes from each tile its daily Sharpe ratios, its part in the cross-validation, and whether any row makes money.
+#[derive(Default)]
+struct DailyTap(OnceLock<(Calendar, Option<Splits>)>);
+
+impl Tap for DailyTap {
+    type Digest = (Vec<f64>, Option<Contest>, bool);
+
+    fn needs(&self, needs: Needs) -> Needs {
+        Needs { daily: true, ..needs }
+    }
+
+    fn start(&self, job: &Job, combinations: u64) -> Vec<usize> {
+        let daily = Calendar { days_per_year: 1.0, ..job.calendar(job.period.bars.clone(), &[Metric::Sharpe]) };
+        let (_, splits) = self.0.get_or_init(|| (daily, Splits::new(job, combinations)));
+        splits.as_ref().map(|splits| splits.edges.clone()).unwrap_or_default()
+    }
+
+    fn digest(&self, tile: &Evaluated) -> Self::Digest {
+        let (daily, splits) = self.0.get().expect("a tap is started before the first tile");
+        let ratios = tile.outcomes.iter().map(|outcome| Metric::Sharpe.of(&outcome.tally, daily));
+        let contest = splits.as_ref().map(|splits| {
+            let numbered = tile.rows.clone().zip(&tile.outcomes);
+            splits.hold(numbered.filter_map(|(index, outcome)| Some((index, splits.block_sums(outcome)?))))
+        });
+        (
+            ratios.filter(|ratio| !ratio.is_nan()).collect(),
+            contest,
+            tile.outcomes.iter().any(|it| it.tally.equity > it.tally.cash),
+        )
+    }
+}
+
+fn examine(stress: Stress, trials: Trials) -> Result<Winner> {
+    let (job, bars) = (stress.job, stress.job.period.bars.clone());
+    let outcome = stress.as_it_is()?;
+    let metrics = job.all_metrics(&outcome.tally, bars.clone());
+    let equity = equity::curve(job, stress.winner, bars.clone(), &outcome.trades);
+    let daily = equity::daily_returns(job, bars.clone(), outcome.tally.cash, &equity);
+    let can_deflate = daily.len() >= cscv::LEAST_DAYS && !metrics[Metric::Sharpe as usize].is_nan();
+    let days_per_year = job.calendar(bars, &[Metric::Sharpe]).days_per_year;
+    Ok(Winner {
+        combination: stress.winner.to_vec(),
+        metrics,
+        cash: outcome.tally.cash,
+        equity,
+        trades: outcome.trades,
+        deflated_sharpe: can_deflate.then(|| deflate(Returns::of(&daily), trials, days_per_year)),
+        neighbours: stress.neighbours()?,
+        delayed: stress.delayed()?,
+        fees: stress.fees()?,
+    })
+}
+
+fn deflate(returns: Returns, trials: Trials, days_per_year: f64) -> DeflatedSharpe {
+    let luck = expected_maximum(trials.count, trials.variance());
+    let noise = expected_maximum(trials.count, trials.variance().min(1.0 / (returns.days - 1.0)));
+    DeflatedSharpe {
+        probability: returns.probability_above(luck),
+        trials: trials.count,
+        deviation: (trials.variance() * days_per_year).sqrt(),
+        expected_maximum: luck * days_per_year.sqrt(),
+        days: returns.days as usize,
+        skewness: returns.skewness,
+        kurtosis: returns.kurtosis,
+        probability_under_noise: returns.probability_above(noise),
+    }
+}
+
+impl Audit {
+    /// Without the winner's trades and equity.
+    pub fn to_json(&self) -> Document<'_> {
+        let (params, columns) = (self.sweep.job.strategy.param_columns(), Metric::ALL.map(Metric::column));
+        let row = |combination: &[f64], metrics: &[f64]| {
+            let (params, metrics) = (record(&params, combination), record(&columns, metrics));
+            json!({ "params": params, "metrics": metrics })
+        };
+        let winner = self.winner.as_ref();
+        let finding = |it: &Finding| json!({ "check": it.check, "grade": it.grade.name(), "text": it.text });
+        let mut document = self.sweep.to_json();
+        let json = &mut document.fields;
+        json["seconds"] = self.seconds.into();
+        json["verdict"] = self.verdict.name().into();
+        json["conclusion"] = self.conclusion.clone().into();
+        json["findings"] = self.findings.iter().map(finding).collect();
+        json["winner"] = winner.map(|it| row(&it.combination, &it.metrics)).into();
+        json["deflated_sharpe"] = json!(winner.and_then(|it| it.deflated_sharpe).map(|it| json!({
+            "probability": it.probability,
+            "trials": it.trials,
+            "deviation": it.deviation,
+            "expected_maximum": it.expected_maximum,
+            "days": it.days,
+            "skewness": it.skewness,
+            "kurtosis": it.kurtosis,
+        })));
+        json["overfitting"] = json!(self.overfitting.map(|it| json!({
+            "probability": it.probability,
+            "loss_probability": it.loss_probability,
+            "blocks": it.blocks,
+            "splits": it.splits,
+        })));
+        let neighbours = |winner: &Winner| -> Value {
+            winner.neighbours.iter().map(|it| row(&it.combination, &it.metrics)).collect()
+        };
+        json["neighbours"] = winner.map(neighbours).into();
+        json["delay"] = winner.map(|it| json!({ "metrics": record(&columns, &it.delayed) })).into();
+        let fees = |it: Fees| json!({ "fee": it.fee, "round_trip": it.round_trip, "break_even": it.break_even });
+        json["fees"] = winner.map(|it| fees(it.fees)).into();
+        document
+    }
+}

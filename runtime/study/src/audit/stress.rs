@@ -1,0 +1,118 @@
+//! The winner under other conditions: other params, later fills, higher fees.
+
+use std::sync::Arc;
+
+use stratc_compiler::ir::{ParamKind, Program};
+use stratc_compiler::rewrite::{fee_as_param, one_bar_late};
+use stratc_compiler::settle::Scalars;
+use stratc_data::error::Result;
+use stratc_engine::{Backend, Needs, Outcome};
+
+use crate::engine::Engine;
+use crate::job::Job;
+use crate::observer::Observer;
+
+/// The fees between which the search for the break-even goes, halving the ratio of its ends each time.
+const LEAST_FEE: f64 = 1e-9;
+pub(super) const MOST_FEE: f64 = 0.5;
+const HALVINGS: usize = 20;
+
+/// The winner, with one param moved to its next value.
+#[derive(Clone, Debug)]
+pub struct Neighbour {
+    /// Which param was moved.
+    pub param: usize,
+    pub combination: Vec<f64>,
+    /// In the order of [`crate::metrics::Metric::ALL`].
+    pub metrics: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fees {
+    /// The winner's own, as a fraction.
+    pub fee: f64,
+    pub round_trip: bool,
+    /// The fee at which the return is 0. It is 0 if there is no gain even with no fee, and infinite if the gain
+    /// outlasts a fee of 50%.
+    pub break_even: f64,
+}
+
+pub(super) struct Stress<'a> {
+    pub job: &'a Job,
+    pub engine: Engine,
+    pub winner: &'a [f64],
+    pub observer: &'a dyn Observer,
+}
+
+impl Stress<'_> {
+    fn run(&self, backend: &dyn Backend, combinations: &[Vec<f64>]) -> Result<Vec<Outcome>> {
+        let job = self.job;
+        job.workers.once(self.observer, |stop| job.run_tile(backend, combinations, stop))
+    }
+
+    fn metrics(&self, program: &Arc<Program>, combinations: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
+        let backend = self.engine.build(program, Needs { trade_list: false, ..Needs::ALL })?;
+        let outcomes = self.run(&*backend, combinations)?;
+        Ok(outcomes.iter().map(|it| self.job.all_metrics(&it.tally, self.job.period.bars.clone())).collect())
+    }
+
+    pub fn as_it_is(&self) -> Result<Outcome> {
+        let backend = self.engine.build(&self.job.strategy.program, Needs::ALL)?;
+        Ok(self.run(&*backend, &[self.winner.to_vec()])?.remove(0))
+    }
+
+    /// A param over functions, columns or `true` and `false` has no next value.
+    pub fn neighbours(&self) -> Result<Vec<Neighbour>> {
+        let program = &self.job.strategy.program;
+        let mut moves = Vec::new();
+        for (index, (param, &own)) in program.params.iter().zip(self.winner).enumerate() {
+            if !matches!(param.kind, ParamKind::Number | ParamKind::Timeframe) {
+                continue;
+            }
+            let below = param.values.iter().copied().filter(|&value| value < own).reduce(f64::max);
+            let above = param.values.iter().copied().filter(|&value| value > own).reduce(f64::min);
+            for value in below.into_iter().chain(above) {
+                let mut combination = self.winner.to_vec();
+                combination[index] = value;
+                if Scalars::new(program, &combination).meet_requirements(program) {
+                    moves.push((index, combination));
+                }
+            }
+        }
+        if moves.is_empty() {
+            return Ok(Vec::new());
+        }
+        let metrics = self.metrics(program, &moves.iter().map(|it| it.1.clone()).collect::<Vec<_>>())?;
+        let neighbour = |((param, combination), metrics)| Neighbour { param, combination, metrics };
+        Ok(moves.into_iter().zip(metrics).map(neighbour).collect())
+    }
+
+    pub fn delayed(&self) -> Result<Vec<f64>> {
+        Ok(self.metrics(&Arc::new(one_bar_late(&self.job.strategy.program)), &[self.winner.to_vec()])?.remove(0))
+    }
+
+    /// Each fee gets a run of its own, since a fee changes sizes, and trades too where the rules read the account.
+    pub fn fees(&self) -> Result<Fees> {
+        let program = &self.job.strategy.program;
+        let backend = self.engine.build(&Arc::new(fee_as_param(program)), Needs::default())?;
+        let gains_at = |fee: f64| {
+            let tally = self.run(&*backend, &[[self.winner, &[fee]].concat()])?.remove(0).tally;
+            Result::Ok(tally.equity > tally.cash)
+        };
+        let fee = Scalars::new(program, self.winner).get(program.rules.fee.rate);
+        let own = fee.clamp(LEAST_FEE, MOST_FEE);
+        let (mut low, mut high) = if gains_at(own)? { (own, MOST_FEE) } else { (LEAST_FEE, own) };
+        let break_even = if !gains_at(low)? {
+            0.0
+        } else if gains_at(high)? {
+            f64::INFINITY
+        } else {
+            for _ in 0..HALVINGS {
+                let middle = (low * high).sqrt();
+                if gains_at(middle)? { low = middle } else { high = middle }
+            }
+            high
+        };
+        Ok(Fees { fee, round_trip: program.rules.fee.round_trip, break_even })
+    }
+}

@@ -1,0 +1,183 @@
+//! How fast each backend runs the user's own strategy.
+
+mod fit;
+mod trials;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use fit::Fit;
+use serde_json::{Value, json};
+use stratc_compiler::ir::Op;
+use stratc_data::error::Result;
+use stratc_engine::Effort;
+use stratc_gpu::{Adapter, Device};
+
+use self::trials::Trials;
+use crate::engine::Engine;
+use crate::grid::Rows;
+use crate::job::Job;
+use crate::metrics::Metric;
+use crate::objective::Objective;
+use crate::observer::Observer;
+use crate::options::Study;
+use crate::strategy::Strategy;
+
+/// For each backend.
+const DEFAULT_SECONDS: f64 = 3.0;
+
+pub struct Bench {
+    pub job: Job,
+    /// The grid's.
+    pub combinations: u64,
+    pub load_seconds: f64,
+    /// On how many combinations every backend made the interpreter's trades, over the interpreter's bars.
+    pub checked: u64,
+    /// The interpreter's comes first.
+    pub timings: Vec<Timing>,
+    /// What `gpu` ran on.
+    pub adapter: Option<Adapter>,
+}
+
+/// One backend, on all the threads.
+#[derive(Clone, Debug)]
+pub struct Timing {
+    pub backend: &'static str,
+    /// The first so many of the job's. Only the interpreter gets fewer than all, if it is too slow for them.
+    pub bars: usize,
+    /// The size and the seconds of each. They grow, and there is at least one.
+    pub batches: Vec<(u64, f64)>,
+    /// Opening its device, if it has one.
+    pub start_seconds: f64,
+    /// Of the largest batch, with the compiling and the transfers that are done only once.
+    pub effort: Effort,
+}
+
+impl Timing {
+    pub fn largest_batch(&self) -> u64 {
+        self.batches[self.batches.len() - 1].0
+    }
+
+    /// At the largest batch. A bar counts once for each combination.
+    pub fn bars_per_second(&self) -> f64 {
+        self.largest_batch() as f64 * self.bars as f64 / self.batches[self.batches.len() - 1].1
+    }
+
+    pub fn fit(&self) -> Option<Fit> {
+        Fit::through(&self.batches.iter().map(|&(batch, seconds)| (batch as f64, seconds)).collect::<Vec<_>>())
+    }
+}
+
+impl Bench {
+    pub fn timing(&self, backend: &str) -> Option<&Timing> {
+        self.timings.iter().find(|timing| timing.backend == backend)
+    }
+
+    /// Over all the job's bars.
+    pub fn combinations_per_second(&self, timing: &Timing) -> f64 {
+        timing.bars_per_second() / self.job.period.bars.len() as f64
+    }
+
+    /// The compiled code over the interpreter, on the same cores.
+    pub fn algorithm_gain(&self) -> Option<f64> {
+        Some(self.timing("jit")?.bars_per_second() / self.timing("interp")?.bars_per_second())
+    }
+
+    /// The GPU over the compiled code on all the cores.
+    pub fn hardware_gain(&self) -> Option<f64> {
+        Some(self.timing("gpu")?.bars_per_second() / self.timing("jit")?.bars_per_second())
+    }
+
+    /// The batch from which, by the two fits, the GPU is the faster.
+    pub fn gpu_overtakes_at(&self) -> Option<u64> {
+        self.timing("gpu")?.fit()?.overtakes(self.timing("jit")?.fit()?)
+    }
+
+    /// How a backend treats higher timeframes, if the strategy has any.
+    pub fn path(&self, timing: &Timing) -> Option<&'static str> {
+        let resamples = self.job.strategy.program.nodes.iter().any(|node| matches!(node.op, Op::Resample { .. }));
+        match timing.backend {
+            "interp" if resamples => Some("naive"),
+            "jit" if resamples => Some("collapsed on the CPU"),
+            "gpu" if resamples => Some("collapsed on the GPU"),
+            _ => None,
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let timing = |it: &Timing| {
+            let batch = |&(batch, seconds): &(u64, f64)| json!({ "combinations": batch, "seconds": seconds });
+            json!({
+                "backend": it.backend,
+                "path": self.path(it),
+                "bars": it.bars,
+                "combinations_per_second": self.combinations_per_second(it),
+                "bars_per_second": it.bars_per_second(),
+                "batches": it.batches.iter().map(batch).collect::<Value>(),
+                "fit": it.fit().map(|fit| json!({ "overhead": fit.overhead, "per_combination": fit.per_combination })),
+                "seconds": {
+                    "load": self.load_seconds,
+                    "start": it.start_seconds,
+                    "compile": it.effort.compile_seconds,
+                    "transfer": it.effort.transfer_seconds,
+                    "series": it.effort.series_seconds,
+                    "trades": it.effort.trade_seconds,
+                },
+            })
+        };
+        json!({
+            "strategy": self.job.strategy.name(),
+            "bars": self.job.extent().to_json(),
+            "combinations": self.combinations,
+            "threads": self.job.workers.threads(),
+            "checked": self.checked,
+            "backends": self.timings.iter().map(timing).collect::<Value>(),
+            "adapter": self.adapter.as_ref().map(|it| json!({ "name": it.name, "software": it.is_software() })),
+            "algorithm_gain": self.algorithm_gain(),
+            "hardware_gain": self.hardware_gain(),
+            "gpu_overtakes_at": self.gpu_overtakes_at(),
+        })
+    }
+}
+
+/// Nothing is timed unless the backends agree.
+pub fn bench(study: &Study, observer: &dyn Observer) -> Result<Bench> {
+    let strategy = Arc::new(Strategy::load(&study.strategy)?);
+    let needs =
+        Metric::needs(&Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?.metrics);
+    let workers = study.workers(observer)?;
+    let grid = Rows::survey(&strategy, &workers, observer)?;
+    let loading = Instant::now();
+    let (mut job, ()) = Job::prepare(&strategy, &study.job, &workers, observer, || Ok(()))?;
+    let load_seconds = loading.elapsed().as_secs_f64();
+    grid.timeframes.suit(&strategy, &job.market)?;
+    job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
+
+    let looking = Instant::now();
+    let compiled = match study.job.backend.unwrap_or_default() {
+        Engine::Auto => Engine::compiled(),
+        Engine::Interp => Vec::new(),
+        Engine::Jit => vec![Engine::Jit],
+        other => vec![Engine::Jit, other],
+    };
+    let adapter = match compiled.last() {
+        Some(&Engine::Gpu(number)) => Some(Device::shared(number)?.adapter.clone()),
+        _ => None,
+    };
+    let (opening_seconds, mut backends) = (looking.elapsed().as_secs_f64(), Vec::new());
+    for engine in [Engine::Interp].iter().chain(&compiled) {
+        let start_seconds = if matches!(engine, Engine::Gpu(_)) { opening_seconds } else { 0.0 };
+        backends.push((engine.build(&strategy.program, needs)?, start_seconds));
+    }
+
+    let trials = Trials { grid: &grid, seconds: study.bench.seconds.unwrap_or(DEFAULT_SECONDS), observer };
+    let whole = job.period.clone();
+    trials.shorten(&mut job, &*backends[0].0)?;
+    let checked = trials.confirm(&job, &compiled)?;
+    let mut timings = Vec::new();
+    for (backend, start_seconds) in &backends {
+        timings.push(trials.time(&job, &**backend, *start_seconds)?);
+        job.period = whole.clone();
+    }
+    Ok(Bench { job, combinations: grid.count(), load_seconds, checked, timings, adapter })
+}

@@ -1,0 +1,65 @@
+//! Choosing a backend.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use stratc_compiler::ir::Program;
+use stratc_data::error::Result;
+use stratc_engine::cpu::Cpu;
+use stratc_engine::interp::Interpreter;
+use stratc_engine::{Backend, Needs};
+use stratc_gpu::{Auto, Device, Gpu};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Engine {
+    #[default]
+    Auto,
+    Interp,
+    Jit,
+    /// On the adapter with this number; 0 is the best.
+    Gpu(usize),
+    /// A backend of the caller's own.
+    Custom(fn(Arc<Program>, Needs) -> Box<dyn Backend>),
+}
+
+impl Engine {
+    /// What `verify` compares with the interpreter when it is not told.
+    pub fn compiled() -> Vec<Engine> {
+        [Engine::Jit].into_iter().chain(Device::shared(0).is_ok().then_some(Engine::Gpu(0))).collect()
+    }
+
+    /// Naming a device settles what `auto` would have decided.
+    pub(crate) fn on_device(self, device: usize) -> Engine {
+        if matches!(self, Engine::Auto | Engine::Gpu(_)) { Engine::Gpu(device) } else { self }
+    }
+
+    pub fn build(self, program: &Arc<Program>, needs: Needs) -> Result<Box<dyn Backend>> {
+        let program = program.clone();
+        Ok(match self {
+            Engine::Auto => Box::new(Auto::new(program, needs)),
+            Engine::Jit => Box::new(Cpu::new(program, needs)),
+            Engine::Gpu(device) => Box::new(Gpu::new(program, needs, Device::shared(device)?)),
+            Engine::Interp => Box::new(Interpreter::new(program, needs)),
+            Engine::Custom(build) => build(program, needs),
+        })
+    }
+
+    /// Whether this is the interpreter, against which the others are checked.
+    pub(crate) fn is_reference(self) -> bool {
+        matches!(self, Engine::Interp)
+    }
+}
+
+impl FromStr for Engine {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> std::result::Result<Engine, &'static str> {
+        match name.trim().to_lowercase().as_str() {
+            "auto" => Ok(Engine::Auto),
+            "interp" => Ok(Engine::Interp),
+            "jit" => Ok(Engine::Jit),
+            "gpu" => Ok(Engine::Gpu(0)),
+            _ => Err("the backends are auto, interp, jit and gpu"),
+        }
+    }
+}

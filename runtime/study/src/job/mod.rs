@@ -1,0 +1,186 @@
+//! A strategy and its bars, ready to trade.
+
+mod batch;
+mod notices;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use batch::{Batch, Evaluated};
+use stratc_compiler::check::{DataFacts, warnings_for_data};
+use stratc_compiler::settle::{Scalars, Variant};
+use stratc_data::bars::{self, format_time, parse_date, parse_time};
+use stratc_data::error::{Error, Result};
+use stratc_data::market::{self, Market};
+use stratc_engine::{Backend, Outcome, Period, Tally, Tile};
+
+use crate::metrics::{Calendar, Metric, buy_and_hold};
+use crate::observer::Observer;
+use crate::options::JobOptions;
+use crate::strategy::Strategy;
+use crate::workers::Workers;
+
+pub struct Job {
+    pub strategy: Arc<Strategy>,
+    pub market: Market,
+    /// The bars that are traded.
+    pub period: Period,
+    pub workers: Workers,
+    pub days_per_year: Option<f64>,
+}
+
+/// The bars that a job traded on.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub bars: usize,
+    pub first_time: i64,
+    pub last_time: i64,
+}
+
+impl Extent {
+    pub fn to_json(self) -> serde_json::Value {
+        serde_json::json!({ "count": self.bars, "from": format_time(self.first_time), "to": format_time(self.last_time) })
+    }
+}
+
+impl Job {
+    /// The workers read the bars while this thread does `meanwhile`, such as surveying the grid and compiling.
+    pub fn prepare<T>(
+        strategy: &Arc<Strategy>,
+        options: &JobOptions,
+        workers: &Workers,
+        observer: &dyn Observer,
+        meanwhile: impl FnOnce() -> Result<T>,
+    ) -> Result<(Job, T)> {
+        let (job, made) = Job::prepare_if_in_period(strategy, options, workers, observer, meanwhile)?;
+        Ok((job?, made))
+    }
+
+    /// The same, but the inner error says that no bar lies in the period.
+    pub fn prepare_if_in_period<T>(
+        strategy: &Arc<Strategy>,
+        options: &JobOptions,
+        workers: &Workers,
+        observer: &dyn Observer,
+        meanwhile: impl FnOnce() -> Result<T>,
+    ) -> Result<(Result<Job>, T)> {
+        let span = wanted_times(strategy, options)?;
+        let (opened, made) = workers.beside(|| open_market(strategy, options), meanwhile);
+        let (made, (market, notices)) = (made?, opened?);
+        notices.iter().for_each(|notice| observer.notice(notice));
+        let span = if market.has_dates() { times_between(options, parse_date)? } else { span };
+        let period = match bars_between(&market, span) {
+            Ok(bars) => Period::new(bars),
+            Err(error) => return Ok((Err(error), made)),
+        };
+        notices::about_bars(&market, period.bars.clone(), options).for_each(|notice| observer.notice(&notice));
+        let (strategy, workers) = (strategy.clone(), workers.clone());
+        Ok((Ok(Job { strategy, market, period, workers, days_per_year: options.days_per_year }), made))
+    }
+
+    /// Tells of what is doubtful in the strategy, and in running these combinations of it on these bars.
+    pub fn warn(&self, combinations: &[Vec<f64>], observer: &dyn Observer) {
+        let (program, bars) = (&self.strategy.program, self.market.bars());
+        let mut warnings = self.strategy.warnings.clone();
+        let (has_range, bar_seconds) = (self.market.has_range(), self.market.bar_length() as f64 / 1000.0);
+        let volume = || bars.volume.iter().flatten();
+        let has_volume = volume().any(|volume| !volume.is_nan());
+        let has_only_zero_volume = has_volume && !volume().any(|volume| volume.abs() > 0.0);
+        let facts = DataFacts { bars: self.period.bars.end, has_range, has_volume, has_only_zero_volume, bar_seconds };
+        for combination in combinations {
+            let scalars = Scalars::new(program, combination);
+            let mut found = warnings_for_data(&Variant::new(program, &scalars, &[]), &scalars, facts);
+            found.retain(|new| warnings.iter().all(|known| known.span != new.span));
+            found.retain(|new| !new.is_silenced(&self.strategy.source.text));
+            warnings.extend(found);
+        }
+        if !warnings.is_empty() {
+            observer.notice(&self.strategy.source.render_warnings(&warnings));
+        }
+    }
+
+    pub fn extent(&self) -> Extent {
+        self.extent_of(self.period.bars.clone())
+    }
+
+    pub fn extent_of(&self, bars: Range<usize>) -> Extent {
+        let times = &self.market.bars().time[bars];
+        Extent { bars: times.len(), first_time: times[0], last_time: times[times.len() - 1] }
+    }
+
+    /// What turns tallies over these bars into these metrics.
+    pub fn calendar(&self, bars: Range<usize>, metrics: &[Metric]) -> Calendar {
+        Calendar::new(&self.market, bars, self.days_per_year, metrics)
+    }
+
+    /// In the order of [`Metric::ALL`], from a tally over these bars.
+    pub fn all_metrics(&self, tally: &Tally, bars: Range<usize>) -> Vec<f64> {
+        let calendar = self.calendar(bars, &Metric::ALL);
+        Metric::ALL.map(|metric| metric.of(tally, &calendar)).to_vec()
+    }
+
+    /// These metrics for holding the symbol throughout.
+    pub fn buy_and_hold(&self, metrics: &[Metric]) -> Option<Vec<f64>> {
+        let held = buy_and_hold(&self.market, self.period.bars.clone(), Metric::needs(metrics))?;
+        let calendar = self.calendar(self.period.bars.clone(), metrics);
+        Some(metrics.iter().map(|metric| metric.of(&held, &calendar)).collect())
+    }
+
+    /// Runs some combinations over the job's period, on this thread.
+    pub fn run_tile(
+        &self,
+        backend: &dyn Backend,
+        combinations: &[Vec<f64>],
+        stop: &AtomicBool,
+    ) -> Result<Vec<Outcome>> {
+        let periods = std::slice::from_ref(&self.period);
+        backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })
+    }
+}
+
+/// What `from` and `to` pick.
+pub fn wanted_times(strategy: &Strategy, options: &JobOptions) -> Result<Range<i64>> {
+    times_between(options, |text| parse_time(text, &strategy.program.timezone))
+}
+
+fn times_between(options: &JobOptions, parse: impl Fn(&str) -> Result<Range<i64>>) -> Result<Range<i64>> {
+    let time = |flag: &str, text: &Option<String>| {
+        let span = text.as_deref().map(&parse).transpose();
+        span.map_err(|error| Error::Input(format!("{}: {error}", options.places.of(flag))))
+    };
+    let from = time("from", &options.from)?.map_or(i64::MIN, |span| span.start);
+    let to = time("to", &options.to)?.map_or(i64::MAX, |span| span.end);
+    Ok(from..to)
+}
+
+fn open_market(strategy: &Strategy, options: &JobOptions) -> Result<(Market, Vec<String>)> {
+    let (bars, notices) = match &options.bars {
+        Some(bars) => (bars.clone(), Vec::new()),
+        None if options.data.is_empty() => {
+            let hint = "name a file with `--data BARS`, or with `data:` in a study";
+            return Err(Error::Input(format!("there are no bars to trade on\nhint: {hint}")));
+        }
+        None => {
+            let mut loaded = bars::read(&options.data, &options.read, &strategy.wanted(options.bar))?;
+            market::prepare(&mut loaded, &options.read, options.bar, Some(&strategy.program))?;
+            (Arc::new(loaded.bars), loaded.notices)
+        }
+    };
+    Ok((Market::new(&strategy.program, bars, options.read.resample.or(options.bar))?, notices))
+}
+
+fn bars_between(market: &Market, span: Range<i64>) -> Result<Range<usize>> {
+    let times = &market.bars().time;
+    let bars = times.partition_point(|&time| time < span.start)..times.partition_point(|&time| time < span.end);
+    match (times.first(), times.last()) {
+        _ if !bars.is_empty() => Ok(bars),
+        _ if span.is_empty() => Err(Error::Input("`--from` is later than `--to`".into())),
+        (Some(&first), Some(&last)) => Err(Error::Input(format!(
+            "no bar lies in the period that `--from` and `--to` pick\nhint: the bars run from {} to {}",
+            format_time(first),
+            format_time(last)
+        ))),
+        _ => Err(Error::Input("there are no bars to trade on".into())),
+    }
+}

@@ -1,0 +1,302 @@
+//! The figures that describe a run, worked out from its tally.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use stratc_compiler::arithmetic::{NA, RUIN, finite_or_na, subtract};
+use stratc_compiler::tally::DailyReturns;
+use stratc_data::market::Market;
+use stratc_data::output::{Column, Kind};
+use stratc_data::words::suggestion;
+use stratc_engine::{Needs, Tally};
+
+const DAYS_IN_A_YEAR: f64 = 365.25;
+const MS_IN_A_DAY: f64 = 86_400_000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Trades,
+    PnlPct,
+    ReturnPct,
+    MaxDrawdownPct,
+    Sharpe,
+    Sortino,
+    WinRatePct,
+    ProfitFactor,
+    Ruined,
+    CagrPct,
+    Calmar,
+    ExposurePct,
+    AvgTradePct,
+    FeesPaid,
+}
+
+use Metric::*;
+
+impl Metric {
+    /// In the order of declaration, so `metric as usize` is an index into it.
+    pub const ALL: [Metric; 14] = [
+        Trades,
+        PnlPct,
+        ReturnPct,
+        MaxDrawdownPct,
+        Sharpe,
+        Sortino,
+        WinRatePct,
+        ProfitFactor,
+        Ruined,
+        CagrPct,
+        Calmar,
+        ExposurePct,
+        AvgTradePct,
+        FeesPaid,
+    ];
+    /// What a sweep works out unless it is told.
+    pub const DEFAULT: &[Metric] = Metric::ALL.split_at(CagrPct as usize).0;
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Trades => "trades",
+            PnlPct => "pnl_pct",
+            ReturnPct => "return_pct",
+            MaxDrawdownPct => "max_drawdown_pct",
+            Sharpe => "sharpe",
+            Sortino => "sortino",
+            WinRatePct => "win_rate_pct",
+            ProfitFactor => "profit_factor",
+            Ruined => "ruined",
+            CagrPct => "cagr_pct",
+            Calmar => "calmar",
+            ExposurePct => "exposure_pct",
+            AvgTradePct => "avg_trade_pct",
+            FeesPaid => "fees_paid",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Metric> {
+        Metric::ALL.into_iter().find(|metric| metric.name() == name)
+    }
+
+    pub fn lower_is_better(self) -> bool {
+        matches!(self, MaxDrawdownPct | FeesPaid | Ruined)
+    }
+
+    pub fn column(self) -> Column {
+        let kind = match self {
+            Trades => Kind::Whole,
+            Ruined => Kind::Truth,
+            _ => Kind::Number,
+        };
+        Column::new(self.name(), kind)
+    }
+
+    /// What a backend must tally for these.
+    pub fn needs(metrics: &[Metric]) -> Needs {
+        let mut needs = Needs::default();
+        for metric in metrics {
+            match metric {
+                Trades | ReturnPct | Ruined | CagrPct => {}
+                PnlPct | AvgTradePct => needs.returns = true,
+                MaxDrawdownPct | Calmar => needs.drawdown = true,
+                Sharpe | Sortino => needs.daily = true,
+                WinRatePct | ProfitFactor => needs.wins = true,
+                ExposurePct | FeesPaid => needs.usage = true,
+            }
+        }
+        needs
+    }
+
+    /// Whether it divides gains by a loss, and so is infinite where there is none.
+    pub fn can_be_infinite(self) -> bool {
+        matches!(self, Sortino | ProfitFactor | Calmar)
+    }
+
+    /// NaN where it is undefined, and infinite for gains with no loss. `ruined` is 1 or 0.
+    pub fn of(self, tally: &Tally, calendar: &Calendar) -> f64 {
+        let (trades, days) = (tally.trades as f64, calendar.days);
+        let yearly = |spread: f64| tally.daily.sum / days / spread.sqrt() * calendar.days_per_year.sqrt();
+        finite_or_na(match self {
+            Trades => trades,
+            PnlPct => tally.return_sum * 100.0,
+            ReturnPct => (tally.equity / tally.cash - 1.0) * 100.0,
+            MaxDrawdownPct => tally.drawdown * 100.0,
+            Sharpe | Sortino if tally.ruined || days < 2.0 => NA,
+            Sharpe if are_all_alike(&tally.daily, days) => NA,
+            Sharpe => yearly(tally.daily.variance(days)),
+            Sortino if tally.daily.sum > 0.0 && tally.daily.down_squares == 0.0 => return f64::INFINITY,
+            Sortino => yearly(tally.daily.down_squares / days),
+            WinRatePct => tally.wins as f64 / trades * 100.0,
+            ProfitFactor if tally.gains > 0.0 && tally.losses == 0.0 => return f64::INFINITY,
+            ProfitFactor => tally.gains / tally.losses,
+            Ruined => f64::from(tally.ruined),
+            CagrPct => {
+                (libm::pow((tally.equity / tally.cash).clamp(0.0, f64::INFINITY), 1.0 / calendar.years) - 1.0) * 100.0
+            }
+            Calmar if tally.equity > tally.cash && tally.drawdown == 0.0 => return f64::INFINITY,
+            Calmar => CagrPct.of(tally, calendar) / MaxDrawdownPct.of(tally, calendar),
+            ExposurePct => tally.bars_in_market as f64 / calendar.bars * 100.0,
+            AvgTradePct => PnlPct.of(tally, calendar) / trades,
+            FeesPaid => tally.fees,
+        })
+    }
+}
+
+/// Whether the days differ by no more than the rounding of the equities that they come from. Returns that are
+/// themselves that small are not held to it.
+fn are_all_alike(daily: &DailyReturns, days: f64) -> bool {
+    let mean = (daily.sum / days).abs();
+    let noise = (4.0 * f64::EPSILON * (1.0 + mean)).min(1e-6 * mean);
+    daily.variance(days) <= noise * noise
+}
+
+/// Metrics in the order that they were asked for. It parses from `trades,sharpe` or `all`.
+#[derive(Clone, Debug)]
+pub struct MetricChoice(pub Vec<Metric>);
+
+impl FromStr for MetricChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<MetricChoice, String> {
+        let names = Metric::ALL.map(Metric::name);
+        let the_list = || format!("the metrics are {}", names.join(", "));
+        let mut chosen = Vec::new();
+        for name in text.to_lowercase().split([',', ' ']).filter(|name| !name.is_empty()) {
+            match Metric::named(name) {
+                Some(metric) => include(&mut chosen, [metric]),
+                None if name == "all" => include(&mut chosen, Metric::ALL),
+                None => {
+                    return Err(format!("`{name}` is no metric; {}", suggestion(name, names).unwrap_or_else(the_list)));
+                }
+            }
+        }
+        if chosen.is_empty() { Err(the_list()) } else { Ok(MetricChoice(chosen)) }
+    }
+}
+
+/// Appends those that are not there yet.
+pub fn include(metrics: &mut Vec<Metric>, more: impl IntoIterator<Item = Metric>) {
+    for metric in more {
+        if !metrics.contains(&metric) {
+            metrics.push(metric);
+        }
+    }
+}
+
+/// How long a period is, in each unit that a metric reads.
+#[derive(Clone, Copy, Debug)]
+pub struct Calendar {
+    pub bars: f64,
+    /// From the first bar's open to the last one's close.
+    pub years: f64,
+    /// Those that have bars. It and the next are NaN unless a metric reads them.
+    pub days: f64,
+    pub days_per_year: f64,
+}
+
+impl Calendar {
+    pub(crate) fn new(market: &Market, bars: Range<usize>, days_per_year: Option<f64>, metrics: &[Metric]) -> Calendar {
+        let times = &market.bars().time;
+        let length = (times[bars.end - 1] - times[bars.start]) as f64 + market.bar_length() as f64;
+        let years = length / MS_IN_A_DAY / DAYS_IN_A_YEAR;
+        let mut calendar = Calendar { bars: bars.len() as f64, years, days: NA, days_per_year: NA };
+        if Metric::needs(metrics).daily {
+            let days = &market.day_numbers()[market.days_in(bars)];
+            calendar.days = days.len() as f64;
+            let measured = DAYS_IN_A_YEAR * (calendar.days - 1.0) / f64::from(days[days.len() - 1] - days[0]);
+            calendar.days_per_year = days_per_year.unwrap_or(measured);
+        }
+        calendar
+    }
+}
+
+/// One trade with no costs, from the first close to the last. `None` unless both are above 0.
+pub fn buy_and_hold(market: &Market, bars: Range<usize>, needs: Needs) -> Option<Tally> {
+    let all_closes = &market.bars().close;
+    let closes = &all_closes[bars.clone()];
+    let (first, last) = (closes[0], closes[closes.len() - 1]);
+    if first <= RUIN || last <= RUIN {
+        return None;
+    }
+    let gain = subtract(last, first);
+    let mut tally = Tally {
+        cash: first,
+        equity: last,
+        trades: 1,
+        return_sum: gain / first,
+        wins: u64::from(gain > 0.0),
+        gains: gain.max(0.0),
+        losses: (-gain).max(0.0),
+        bars_in_market: closes.len() as u64 - 1,
+        ..Tally::default()
+    };
+    if needs.drawdown {
+        let (mut peak, mut lowest_share) = (first, 1.0);
+        for &close in closes {
+            if close > peak {
+                peak = close;
+            } else if close < lowest_share * peak {
+                lowest_share = close / peak;
+            }
+        }
+        tally.drawdown = 1.0 - lowest_share;
+    }
+    if needs.daily {
+        let mut mark = first;
+        for &day_end in &market.day_ends()[market.days_in(bars.clone())] {
+            let close = all_closes[(day_end as usize).min(bars.end - 1)];
+            tally.daily.add(close / std::mem::replace(&mut mark, close) - 1.0);
+        }
+    }
+    Some(tally)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CALENDAR: Calendar = Calendar { bars: 100.0, years: 2.0, days: 3.0, days_per_year: 252.0 };
+
+    #[test]
+    fn the_compiler_reserves_every_name() {
+        assert_eq!(Metric::ALL.map(Metric::name)[..], stratc_compiler::check::METRIC_NAMES[..]);
+        assert!(Metric::ALL.iter().enumerate().all(|(index, &metric)| metric as usize == index));
+    }
+
+    fn with_returns(returns: [f64; 3]) -> Tally {
+        let mut tally = Tally { cash: 1.0, equity: returns.iter().map(|r| 1.0 + r).product(), ..Tally::default() };
+        returns.into_iter().for_each(|r| tally.daily.add(r));
+        tally
+    }
+
+    #[test]
+    fn equal_daily_returns_have_no_sharpe() {
+        for returns in [[0.0; 3], [0.1; 3], [1.1 - 1.0, 1.21 / 1.1 - 1.0, 1.331 / 1.21 - 1.0]] {
+            assert!(Sharpe.of(&with_returns(returns), &CALENDAR).is_nan(), "{returns:?}");
+        }
+    }
+
+    #[test]
+    fn nearly_equal_daily_returns_keep_their_digits() {
+        for power in [20, 30, 40] {
+            let (mean, step) = (0.001, 1.0 / (1u64 << power) as f64);
+            let sharpe = Sharpe.of(&with_returns([mean - step, mean + step, mean]), &CALENDAR);
+            assert!((sharpe / (mean / step * 252f64.sqrt()) - 1.0).abs() < 1e-6, "{sharpe} at 2^-{power}");
+        }
+    }
+
+    #[test]
+    fn ratios_are_infinite_with_gains_and_no_loss_and_undefined_with_neither() {
+        let (gaining, idle) = (Tally { gains: 0.2, ..with_returns([0.1, 0.0, 0.1]) }, with_returns([0.0; 3]));
+        for metric in Metric::ALL {
+            assert_eq!(metric.of(&gaining, &CALENDAR) == f64::INFINITY, metric.can_be_infinite(), "{metric:?}");
+            assert!(!metric.can_be_infinite() || metric.of(&idle, &CALENDAR).is_nan(), "{metric:?}");
+        }
+    }
+
+    #[test]
+    fn growth_is_compounded_by_the_year() {
+        let tally = Tally { cash: 100.0, equity: 225.0, drawdown: 0.25, ..Tally::default() };
+        assert_eq!([CagrPct, Calmar].map(|metric| metric.of(&tally, &CALENDAR)), [50.0, 2.0]);
+        assert_eq!(CagrPct.of(&Tally { equity: -5.0, ruined: true, ..tally }, &CALENDAR), -100.0);
+    }
+}

@@ -1,0 +1,169 @@
+//! Options as a user wrote them, in layers: flags over a `--grid` file over a study file.
+
+mod reader;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use stratc_data::error::{Error, Result};
+
+pub use self::reader::OWN_KEYS;
+use self::reader::Reader;
+use super::Study;
+use super::yaml;
+use crate::source::Source;
+use crate::strategy::{StrategySpec, StrategyText};
+
+/// One layer.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    strategy: StrategySpec,
+    grid: Option<PathBuf>,
+    /// The command-line words of each option that is set, by its flag.
+    options: BTreeMap<String, Vec<OsString>>,
+    places: Places,
+    files: Vec<PathBuf>,
+}
+
+/// The file and line of each option that came from a file, for errors that are found later.
+#[derive(Clone, Debug, Default)]
+pub struct Places(BTreeMap<String, String>);
+
+impl Places {
+    pub(crate) fn is_in_a_file(&self, flag: &str) -> bool {
+        self.0.contains_key(flag)
+    }
+
+    /// `--rank`, or `study.yaml:4: rank`.
+    pub fn of(&self, flag: &str) -> String {
+        self.0.get(flag).cloned().unwrap_or_else(|| format!("--{flag}"))
+    }
+}
+
+impl Settings {
+    /// What a study file would hold, as a JSON object. Paths are relative to the current folder.
+    pub fn from_json(json: &serde_json::Value) -> Result<Settings> {
+        let source = Arc::new(Source::new("<strategy>", ""));
+        Reader { source: &source, folder: Path::new(""), command: command() }.settings(&yaml::from_json(json))
+    }
+
+    /// A YAML or JSON file. Paths are relative to it.
+    pub fn from_file(path: &Path) -> Result<Settings> {
+        let Source { name, text } = Source::read(path)?;
+        let source = Arc::new(Source::new(name, yaml::with_plain_spaces(&text)));
+        let root = yaml::parse(&source.text).map_err(|diagnostic| source.error(diagnostic))?;
+        let reader = Reader { source: &source, folder: path.parent().unwrap_or(Path::new("")), command: command() };
+        Ok(Settings { files: vec![path.to_path_buf()], ..reader.settings(&root)? })
+    }
+
+    /// `flags` are those of a subcommand; the ones that were typed are taken from `matches`.
+    pub fn from_flags(flags: &Command, matches: &ArgMatches) -> Settings {
+        let mut settings = Settings::default();
+        for arg in flags.get_arguments() {
+            let id = arg.get_id().as_str();
+            if matches.value_source(id) == Some(ValueSource::CommandLine) {
+                let values = matches.get_raw(id).into_iter().flatten().map(OsString::from);
+                settings.options.insert(flag(arg).to_string(), words(arg, values));
+            }
+        }
+        settings
+    }
+
+    pub fn with_strategy(self, strategy: StrategySpec, grid: Option<PathBuf>) -> Settings {
+        Settings { strategy, grid, ..self }
+    }
+
+    pub fn with_text(mut self, text: StrategyText) -> Settings {
+        self.strategy.text = Some(text);
+        self
+    }
+
+    /// Reads the files that these settings name, the strategy's being a study file if its name says so.
+    pub fn into_study(mut self) -> Result<Study> {
+        let study_file = self.strategy.path().filter(|path| is_study_file(path)).cloned();
+        if study_file.is_some() {
+            self.strategy.text = None;
+        }
+        if let Some(grid) = self.grid.take() {
+            let mut layer = Settings::from_file(&grid)?;
+            layer.refuse_grid(&grid)?;
+            if study_file.is_some() {
+                layer.strategy.text = None;
+            }
+            self.lay_over(layer);
+        }
+        if let Some(path) = study_file {
+            let mut layer = Settings::from_file(&path)?;
+            if let Some(grid) = layer.grid.take() {
+                let under = Settings::from_file(&grid)?;
+                under.refuse_grid(&grid)?;
+                layer.lay_over(under);
+            }
+            if layer.strategy.text.is_none() || layer.strategy.path().is_some_and(|path| is_study_file(path)) {
+                let hint = "add `strategy: NAME.strat`, or give the strategy first and this file as `--grid`";
+                return Err(Error::Input(format!("{} names no strategy\nhint: {hint}", path.display())));
+            }
+            self.lay_over(layer);
+        }
+        let mut study = parse(&mut command(), self.options.values().flatten().cloned()).map_err(Error::Input)?;
+        study.words = self.options;
+        if let Some(device) = study.job.device {
+            study.job.backend = Some(study.job.backend.unwrap_or_default().on_device(device));
+        }
+        (study.strategy, study.files, study.job.places) = (self.strategy, self.files, self.places);
+        Ok(study)
+    }
+
+    fn refuse_grid(&self, path: &Path) -> Result<()> {
+        let refusal = || Error::Input(format!("{}: a grid file cannot name another `grid`", path.display()));
+        self.grid.as_ref().map_or(Ok(()), |_| Err(refusal()))
+    }
+
+    fn lay_over(&mut self, mut under: Settings) {
+        self.strategy.text = self.strategy.text.take().or(under.strategy.text);
+        self.strategy.params.splice(0..0, under.strategy.params);
+        self.files.extend(under.files);
+        if self.options.contains_key("data") {
+            under.options.retain(|flag, _| flag != "symbols" && flag != "across");
+        }
+        under.places.0.retain(|flag, _| under.options.contains_key(flag) && !self.options.contains_key(flag));
+        self.places.0.extend(under.places.0);
+        for (flag, words) in under.options {
+            self.options.entry(flag).or_insert(words);
+        }
+    }
+}
+
+fn is_study_file(path: &Path) -> bool {
+    path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found.eq_ignore_ascii_case(it)))
+}
+
+fn command() -> Command {
+    Study::augment_args(Command::new("study")).no_binary_name(true).disable_help_flag(true)
+}
+
+fn flag(arg: &Arg) -> &str {
+    arg.get_long().unwrap_or_default()
+}
+
+fn words(arg: &Arg, values: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let word = |value: OsString| {
+        let mut word = OsString::from(format!("--{}", flag(arg)));
+        if arg.get_action().takes_values() {
+            word.extend(["=".into(), value]);
+        }
+        word
+    };
+    values.map(word).collect()
+}
+
+fn parse(command: &mut Command, words: impl IntoIterator<Item = OsString>) -> std::result::Result<Study, String> {
+    let study = command.try_get_matches_from_mut(words).and_then(|matches| Study::from_arg_matches(&matches));
+    study.map_err(|error| {
+        std::error::Error::source(&error).map_or_else(|| error.kind().to_string(), |it| it.to_string())
+    })
+}

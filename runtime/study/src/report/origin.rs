@@ -1,0 +1,51 @@
+//! What it takes to get a report's figures again.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::page::clipped;
+use crate::job::Job;
+use crate::options::{Command, Study};
+
+/// `sets` are what `--set` needs, as `NAME=VALUES`.
+pub(super) fn origin(command: Command, sets: &[String], job: &Job, study: &Study) -> Value {
+    let file = study.strategy.path().map(|path| path.to_string_lossy());
+    let data: Vec<_> = study.job.data.iter().map(|path| path.to_string_lossy()).collect();
+    json!({
+        "command": clipped(&command_line(command, file.as_deref().unwrap_or("strategy.strat"), sets, study)),
+        "strategy_file": file,
+        "source": clipped(job.strategy.source.text.trim_start_matches('\n')),
+        "data_files": study.job.bars.is_none().then(|| clipped(&data.join(", "))),
+        "data_bars": job.market.bars().len(),
+        "fingerprint": format!("{:032x}", job.market.bars().fingerprint()),
+        "version": env!("CARGO_PKG_VERSION"),
+    })
+}
+
+/// A study file's options are spelled out as flags, since the file may change or be lost.
+fn command_line(command: Command, file: &str, sets: &[String], study: &Study) -> String {
+    let mut words: Vec<String> = ["stratc", command.name(), file].map(String::from).into();
+    if study.job.bars.is_some() {
+        words.extend(["--data", "bars.csv"].map(String::from));
+    }
+    words.extend(sets.iter().flat_map(|set| ["--set".into(), set.clone()]));
+    // A finished sweep has left nothing to resume, and its symbols may have replaced a study's data.
+    let has_symbols = command == Command::Sweep && !study.sweep.scope.symbols.is_empty();
+    let is_spent = |flag: &str| flag == "resume" || flag == "data" && (has_symbols || study.job.bars.is_some());
+    for flag in command.flags().iter().filter(|flag| !is_spent(flag)) {
+        for word in study.words.get(flag).into_iter().flatten().map(|word| word.to_string_lossy()) {
+            match word.split_once('=') {
+                Some((flag, value)) if !value.starts_with('-') => words.extend([flag, value].map(String::from)),
+                _ => words.push(word.into()),
+            }
+        }
+    }
+    words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// For a POSIX shell.
+fn quoted(word: &str) -> Cow<'_, str> {
+    let is_plain = !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_./=,:%+@".contains(it));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }
+}

@@ -1,0 +1,85 @@
+//! The trade list, and totals over every trade whether it is listed or not.
+
+use serde_json::{Value, json};
+use stratc_compiler::ir::Side;
+use stratc_engine::{Reason, Trade};
+
+use super::page::rounded;
+use crate::trades::return_pct;
+
+const MAX_LISTED: usize = 10_000;
+const HISTOGRAM_BINS: f64 = 40.0;
+
+/// `times` are those of all the bars, and the timeline starts at `first_bar`.
+pub(super) fn to_json(trades: &[Trade], times: &[i64], first_bar: usize) -> Value {
+    let row = |index: usize| {
+        let trade @ Trade { side, entry_bar, entry_price, quantity, exit } = trades[index];
+        json!([
+            index + 1,
+            side.name(),
+            entry_bar - first_bar,
+            times[entry_bar],
+            rounded(entry_price, 9),
+            exit.map(|exit| exit.bar - first_bar),
+            exit.map(|exit| times[exit.bar]),
+            exit.map(|exit| rounded(exit.price, 9)),
+            rounded(quantity, 6),
+            exit.map(|exit| rounded(exit.pnl, 8)),
+            return_pct(&trade).map(|it| rounded(it, 6)),
+            exit.map_or("open", |exit| exit.reason.name()),
+        ])
+    };
+    let sides = Side::BOTH.map(|side| total(side.name(), trades, |it| it.side == side));
+    let reasons = Reason::ALL.map(|why| total(why.name(), trades, |it| it.exit.is_some_and(|it| it.reason == why)));
+    json!({
+        "count": trades.len(),
+        "rows": listed(trades).into_iter().map(row).collect::<Vec<_>>(),
+        "by_side": sides.into_iter().flatten().collect::<Vec<_>>(),
+        "by_reason": reasons.into_iter().flatten().collect::<Vec<_>>(),
+        "histogram": histogram(trades.iter().filter_map(return_pct).collect()),
+    })
+}
+
+/// All of them; or the first, the last, and the best and the worst of each run of consecutive trades.
+fn listed(trades: &[Trade]) -> Vec<usize> {
+    let all = 0..trades.len();
+    if all.len() <= MAX_LISTED {
+        return all.collect();
+    }
+    let span = all.len().div_ceil(MAX_LISTED / 2 - 1);
+    let result = |&index: &usize| return_pct(&trades[index]).unwrap_or(0.0);
+    let by_result = |a: &usize, b: &usize| result(a).total_cmp(&result(b));
+    let runs = all.clone().step_by(span).map(|start| start..all.end.min(start + span));
+    let extremes = runs.flat_map(|run| [run.clone().min_by(by_result), run.max_by(by_result)]).flatten();
+    let mut listed: Vec<_> = extremes.chain([0, all.end - 1]).collect();
+    listed.sort_unstable();
+    listed.dedup();
+    listed
+}
+
+/// The name, then the closed trades' count, win rate, average return and pnl. `None` if there are none.
+fn total(name: &str, trades: &[Trade], belongs: impl Fn(&Trade) -> bool) -> Option<Value> {
+    let (mut count, mut wins, mut returns, mut pnl) = (0.0, 0.0, 0.0, 0.0);
+    for (trade, exit) in trades.iter().filter(|trade| belongs(trade)).filter_map(|it| Some((it, it.exit?))) {
+        count += 1.0;
+        wins += f64::from(exit.pnl > 0.0);
+        returns += return_pct(trade).unwrap_or(0.0);
+        pnl += exit.pnl;
+    }
+    (count > 0.0).then(|| json!([name, count as u64, wins / count * 100.0, returns / count, pnl]))
+}
+
+/// Bins of a round width with an edge at 0. The outer two also take the hundredth of the trades beyond them, so
+/// that one outlier does not squeeze the rest into a bar.
+fn histogram(mut returns: Vec<f64>) -> Option<Value> {
+    let (tail, last) = (returns.len() / 200, returns.len().checked_sub(1)?);
+    let [low, high] = [tail, last - tail].map(|place| *returns.select_nth_unstable_by(place, f64::total_cmp).1);
+    let least = ((high.max(0.0) - low.min(0.0)) / HISTOGRAM_BINS).max(1e-9);
+    let unit = 10_f64.powf(least.log10().floor());
+    let width = [1.0, 2.0, 5.0, 10.0].into_iter().map(|it| it * unit).find(|&width| width >= least)?;
+    // A bin holds its upper edge, so a trade that made nothing is no win.
+    let bin = |value: f64| (value.clamp(low, high) / width).ceil() - 1.0;
+    let mut counts = vec![0_u64; (bin(high) - bin(low)) as usize + 1];
+    returns.iter().for_each(|&value| counts[(bin(value) - bin(low)) as usize] += 1);
+    Some(json!({ "first": bin(low), "width": width, "counts": counts, "has_tails": tail > 0 }))
+}

@@ -1,0 +1,174 @@
+//! One combination, with its trades and its series.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use stratc_compiler::ir::Program;
+use stratc_compiler::settle::Scalars;
+use stratc_data::error::{Error, Result};
+use stratc_data::output::{Column, Kind, Table, record, refuse_repeated_names};
+use stratc_data::words::suggestion;
+use stratc_engine::interp::{Interpreter, Trace};
+use stratc_engine::{Needs, Trade};
+
+use crate::agreement::Judge;
+use crate::grid::Screen;
+use crate::job::Job;
+use crate::metrics::Metric;
+use crate::observer::Observer;
+use crate::options::{Check, RunOptions, Study};
+use crate::phases::{Stopwatch, cost_of_check};
+use crate::strategy::Strategy;
+use crate::tables::{destinations, fill};
+use crate::trades;
+
+pub struct Run {
+    pub job: Job,
+    pub backend: &'static str,
+    pub combination: Vec<f64>,
+    /// Whether the interpreter confirmed it.
+    pub checked: bool,
+    /// In the order of [`Metric::ALL`].
+    pub metrics: Vec<f64>,
+    /// The same, for holding the symbol throughout.
+    pub buy_and_hold: Option<Vec<f64>>,
+    /// A position still open at the end comes last.
+    pub trades: Vec<Trade>,
+    /// Those that were asked for, each with a value for every bar of the job's period.
+    pub series: Vec<(Column, Vec<f64>)>,
+}
+
+/// The files of its trades and its series.
+pub(crate) fn outputs(study: &Study) -> [&Option<PathBuf>; 2] {
+    [&study.run.trades, &study.run.series_out]
+}
+
+pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
+    let strategy = Arc::new(Strategy::load(&study.strategy)?);
+    let (program, combination) = (&strategy.program, strategy.single_combination()?);
+    let wanted = wanted_series(program, &study.run)?;
+    let columns = wanted.iter().map(|&it| series_column(program, it));
+    refuse_repeated_names(&columns.clone().chain([time_column()]).collect::<Vec<_>>())?;
+    let watched: Vec<usize> = wanted.iter().flatten().copied().collect();
+    let mut screen = Screen::new(&strategy, &watched);
+    screen.validate(&combination)?;
+    let [trades_out, series_out] = destinations(study, outputs(study))?;
+
+    let engine = study.job.backend.unwrap_or_default();
+    let (job, backend) = Job::prepare(&strategy, &study.job, &study.workers(observer)?, observer, || {
+        let backend = engine.build(program, Needs::ALL)?;
+        backend.warm_up(&combination);
+        Ok(backend)
+    })?;
+    screen.into_timeframes().suit(&strategy, &job.market)?;
+    let combinations = [combination];
+    let [combination] = &combinations;
+    job.warn(&combinations, observer);
+    if !Scalars::new(program, combination).meet_requirements(program) {
+        observer.notice(&format!("`require` would leave this run out of a sweep{}", strategy.with(combination)));
+    }
+
+    let (checked, checking) =
+        (!engine.is_reference() && study.sweep.check != Some(Check::Best(0)), Stopwatch::default());
+    let (outcome, mut lets, mut equity) = job.workers.once(observer, |stop| {
+        let outcome = job.run_tile(&*backend, &combinations, stop)?.remove(0);
+        let trace = if checked {
+            let calendar = &job.calendar(job.period.bars.clone(), &Metric::ALL);
+            let judge = Judge { job: &job, backend: backend.name(), metrics: &Metric::ALL, calendar };
+            checking.time(|| judge.rerun(combination, (&outcome.trades, &judge.figures(&outcome)), &watched, stop))?
+        } else if wanted.is_empty() {
+            Trace::default()
+        } else {
+            let interpreter = Interpreter::new(program.clone(), Needs::default());
+            interpreter.trace(&job.market, combination, &job.period, &watched, stop)?
+        };
+        Ok((outcome, trace.series.into_iter(), Some(trace.equity).filter(|_| wanted.contains(&None))))
+    })?;
+    backend.take_notices().iter().for_each(|notice| observer.notice(notice));
+    if checked {
+        let (backend, cost) = (backend.name(), cost_of_check(checking.seconds(1)));
+        observer.notice(&format!("checked: the interpreter makes the same trades as {backend}{cost}"));
+    }
+    let values = wanted.iter().filter_map(|wanted| if wanted.is_some() { lets.next() } else { equity.take() });
+    let series = columns.zip(values);
+
+    let run = Run {
+        backend: backend.name(),
+        combination: combination.clone(),
+        checked,
+        metrics: job.all_metrics(&outcome.tally, job.period.bars.clone()),
+        buy_and_hold: job.buy_and_hold(&Metric::ALL),
+        trades: outcome.trades,
+        series: series.collect(),
+        job,
+    };
+    let trades = fill(trades_out, trades::columns(), run.trade_rows(), observer)?;
+    let series = fill(series_out, run.series_columns(), run.series_rows(), observer)?;
+    trades.into_iter().chain(series).try_for_each(Table::finish)?;
+    Ok(run)
+}
+
+fn time_column() -> Column {
+    Column::new("time", Kind::Time)
+}
+
+fn series_column(program: &Program, wanted: Option<usize>) -> Column {
+    match wanted.map(|index| &program.lets[index]) {
+        Some(named) => Column::new(&named.name, if named.is_condition { Kind::Truth } else { Kind::Number }),
+        None => Column::new("equity", Kind::Number),
+    }
+}
+
+/// Indexes into the `let`s, with `None` for the equity.
+fn wanted_series(program: &Program, options: &RunOptions) -> Result<Vec<Option<usize>>> {
+    if options.series.is_empty() && options.series_out.is_some() {
+        let names = program.lets.iter().map(|named| named.name.clone()).chain(["equity".into()]);
+        return wanted_series(program, &RunOptions { series: names.collect(), ..RunOptions::default() });
+    }
+    let mut wanted = Vec::new();
+    for name in options.series.iter().map(|name| name.trim()) {
+        let found = program.lets.iter().rposition(|named| named.name == name);
+        if found.is_none() && name != "equity" {
+            let names: Vec<_> = program.lets.iter().map(|named| named.name.as_str()).chain(["equity"]).collect();
+            let hint = suggestion(name, names.iter().copied());
+            let hint = hint.unwrap_or_else(|| format!("name it with a `let`; there are {}", names.join(", ")));
+            return Err(Error::Input(format!("--series: the strategy has no `let {name}`\nhint: {hint}")));
+        }
+        if !wanted.contains(&found) {
+            wanted.push(found);
+        }
+    }
+    Ok(wanted)
+}
+
+impl Run {
+    pub fn trade_rows(&self) -> impl Iterator<Item = [f64; 9]> {
+        trades::rows(&self.job, &self.trades)
+    }
+
+    pub fn series_columns(&self) -> Vec<Column> {
+        [time_column()].into_iter().chain(self.series.iter().map(|it| it.0.clone())).collect()
+    }
+
+    /// Empty unless a series was asked for.
+    pub fn series_rows(&self) -> impl Iterator<Item = Vec<f64>> {
+        let times = self.job.market.bars().time[self.job.period.bars.clone()].iter().enumerate();
+        let times = times.take_while(|_| !self.series.is_empty());
+        times.map(|(bar, &time)| [time as f64].into_iter().chain(self.series.iter().map(|it| it.1[bar])).collect())
+    }
+
+    /// Without the trades and the series.
+    pub fn to_json(&self) -> Value {
+        let metrics = |row: &Vec<f64>| record(&Metric::ALL.map(Metric::column), row);
+        json!({
+            "strategy": self.job.strategy.name(),
+            "backend": self.backend,
+            "bars": self.job.extent().to_json(),
+            "checked": u8::from(self.checked),
+            "params": record(&self.job.strategy.param_columns(), &self.combination),
+            "metrics": metrics(&self.metrics),
+            "buy_and_hold": self.buy_and_hold.as_ref().map(metrics),
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! A strategy's text, checked, with the values that a study gives its params.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use stratc_compiler::check::{CheckError, Override, check};
+use stratc_compiler::ir::{Column, Op, Program};
+use stratc_compiler::settle::InvalidCombination;
+use stratc_data::bars::Wanted;
+use stratc_data::error::{Error, Result};
+use stratc_data::output;
+use stratc_grammar::{Diagnostic, Span};
+
+use crate::source::Source;
+
+/// Where a strategy is, and what replaces its params' values.
+#[derive(Clone, Debug, Default)]
+pub struct StrategySpec {
+    pub text: Option<StrategyText>,
+    /// Of two for one param, the later counts.
+    pub params: Vec<ParamValues>,
+}
+
+#[derive(Clone, Debug)]
+pub enum StrategyText {
+    File(PathBuf),
+    Given(Source),
+}
+
+impl StrategySpec {
+    pub fn path(&self) -> Option<&PathBuf> {
+        match &self.text {
+            Some(StrategyText::File(path)) => Some(path),
+            Some(StrategyText::Given(_)) | None => None,
+        }
+    }
+}
+
+/// Values for one param, in the language's own syntax. It parses from `n=6..50 step 2`.
+#[derive(Clone, Debug)]
+pub struct ParamValues {
+    name: String,
+    values: String,
+    source: Arc<Source>,
+    span: Span,
+    /// A study's range is for its sweep, and `run` passes over it. A range in `--set` is a mistake there.
+    from_study: bool,
+}
+
+impl ParamValues {
+    pub(crate) fn written_at(name: &str, values: String, source: Arc<Source>, span: Span) -> ParamValues {
+        if source.text.is_empty() {
+            return ParamValues { from_study: true, ..ParamValues::new("params", name, &values) };
+        }
+        ParamValues { name: name.to_string(), values, source, span, from_study: true }
+    }
+
+    fn new(origin: &str, name: &str, values: &str) -> ParamValues {
+        let source = Arc::new(Source::new(origin, format!("{name}={values}")));
+        let span = Span { start: 0, end: source.text.len() };
+        ParamValues { name: name.to_string(), values: values.to_string(), source, span, from_study: false }
+    }
+}
+
+impl FromStr for ParamValues {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<ParamValues, &'static str> {
+        let (name, values) = text.split_once('=').ok_or("write NAME=VALUES, such as n=20 or 'n=6..50 step 2'")?;
+        Ok(ParamValues::new("--set", name.trim(), values.trim()))
+    }
+}
+
+pub struct Strategy {
+    pub source: Source,
+    pub program: Arc<Program>,
+    pub warnings: Vec<Diagnostic>,
+    overrides: Vec<ParamValues>,
+}
+
+impl Strategy {
+    pub fn load(spec: &StrategySpec) -> Result<Strategy> {
+        let source = match &spec.text {
+            Some(StrategyText::File(path)) => Source::read(path)?,
+            Some(StrategyText::Given(source)) => source.clone(),
+            None => return Err(Error::Input("there is no strategy\nhint: give `strategy` or `source`".into())),
+        };
+        let mut overrides: Vec<ParamValues> = Vec::new();
+        for param in &spec.params {
+            overrides.retain(|earlier| earlier.name != param.name);
+            overrides.push(param.clone());
+        }
+        let texts: Vec<_> =
+            overrides.iter().map(|it| Override { name: it.name.clone(), values: it.values.clone() }).collect();
+        match check(&source.text, &texts) {
+            Ok(it) => Ok(Strategy { source, program: Arc::new(it.program), warnings: it.warnings, overrides }),
+            Err(CheckError::Source(diagnostics)) => Err(Error::Input(source.render(&diagnostics))),
+            Err(CheckError::Override { index, mut diagnostic }) => {
+                diagnostic.span = overrides[index].span;
+                Err(overrides[index].source.error(diagnostic))
+            }
+        }
+    }
+
+    /// Its title, or else its file's name.
+    pub fn name(&self) -> &str {
+        self.program.title.as_deref().unwrap_or(&self.source.name)
+    }
+
+    /// The columns that it reads besides times and prices.
+    pub fn wanted(&self, bar_length: Option<i64>) -> Wanted {
+        let volume = self.program.nodes.iter().any(|node| node.op == Op::Column(Column::Volume));
+        Wanted { inputs: self.program.inputs.clone(), volume, bar_length }
+    }
+
+    /// What `run` uses: each param's default, or the one value that it was given.
+    pub fn single_combination(&self) -> Result<Vec<f64>> {
+        let value = |param: &stratc_compiler::ir::Param| match (
+            self.overrides.iter().find(|given| given.name == param.name),
+            &param.values[..],
+        ) {
+            (Some(_), &[only]) => Ok(only),
+            (Some(given), _) if !given.from_study => Err(given.source.error(
+                Diagnostic::error(given.span, format!("`run` takes one value of `{}`", param.name))
+                    .with_hint("`stratc sweep` runs them all"),
+            )),
+            _ => Ok(param.default),
+        };
+        self.program.params.iter().map(value).collect()
+    }
+
+    /// What replaced its params' values, as `--set` takes it.
+    pub(crate) fn settings(&self) -> Vec<String> {
+        self.overrides.iter().map(|given| format!("{}={}", given.name, given.values)).collect()
+    }
+
+    pub fn param_columns(&self) -> Vec<output::Column> {
+        self.program.params.iter().map(output::Column::of_param).collect()
+    }
+
+    /// `fast=10, slow=50`.
+    pub fn describe(&self, combination: &[f64]) -> String {
+        let settings = self.program.params.iter().zip(combination);
+        let settings: Vec<_> = settings.map(|(param, &it)| format!("{}={}", param.name, param.label(it))).collect();
+        settings.join(", ")
+    }
+
+    /// ` with fast=10, slow=50`, or nothing if there are no params.
+    pub fn with(&self, combination: &[f64]) -> String {
+        if combination.is_empty() { String::new() } else { format!(" with {}", self.describe(combination)) }
+    }
+
+    /// An error that shows the line, and names the combination.
+    pub(crate) fn refuse(&self, combination: &[f64], span: Span, cause: &str, hint: &str) -> Error {
+        let message = match combination {
+            [] => cause.to_string(),
+            _ => format!("{cause} (with {})", self.describe(combination)),
+        };
+        self.source.error(Diagnostic::error(span, message).with_hint(hint))
+    }
+
+    pub(crate) fn invalid(&self, combination: &[f64], fault: &InvalidCombination) -> Error {
+        self.refuse(combination, fault.span, &fault.cause, fault.hint)
+    }
+}

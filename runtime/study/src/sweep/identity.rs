@@ -1,0 +1,123 @@
+//! What checkpoints and shards record about their sweep, so that parts of different sweeps are never joined.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use stratc_data::output::Column;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::layout::Layout;
+use crate::across::Across;
+use crate::observer::Observer;
+use crate::options::{Shard, SweepOptions};
+use crate::symbols::{Shelf, Symbol};
+
+/// The format of checkpoints and shards. Version 2 adds the hash of a checkpoint's rows, a shard's mark for an infinite
+/// cell, and symbols' names as they are.
+pub(super) const VERSION: u64 = 2;
+
+/// Hashes of everything on which the rows depend. No backend or thread count changes a row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Identity {
+    strategy: String,
+    grid: String,
+    data: String,
+    period: String,
+    metrics: String,
+}
+
+impl Identity {
+    pub fn of(Shelf { first: job, symbols, .. }: &Shelf, layout: &Layout) -> Identity {
+        let hash = |text: String| format!("{:032x}", xxh3_128(text.as_bytes()));
+        let lines = job.strategy.source.text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let axes = job.strategy.program.params.iter().flat_map(|param| {
+            param.values.iter().map(|&value| param.label(value) + ",").chain([format!("{};", param.name)])
+        });
+        let metrics = layout.written_metrics().iter().map(|column| format!("{},", column.name));
+        let (bars, days_per_year) = (&job.period.bars, job.days_per_year.unwrap_or(0.0));
+        let data = symbols.iter().map(|it| format!("{},{},", name_in_version_1(&it.name), it.fingerprint));
+        let extents =
+            symbols.iter().map(|Symbol { extent, .. }| format!(" {} {}", extent.first_time, extent.last_time));
+        let period = format!("{} {} {} {days_per_year}", bars.start, bars.end, job.market.bar_length());
+        Identity {
+            strategy: hash(lines.collect::<Vec<_>>().join("\n")),
+            grid: hash(axes.collect()),
+            data: hash(format!("{},{}", job.market.bars().fingerprint(), data.collect::<String>())),
+            period: hash([period].into_iter().chain(extents).collect()),
+            metrics: hash(metrics.collect()),
+        }
+    }
+
+    /// The first thing that differs, as in "it was made with another strategy".
+    pub fn difference(&self, other: &Identity) -> Option<&'static str> {
+        let parts = [
+            (self.strategy != other.strategy, "another strategy"),
+            (self.grid != other.grid, "another grid"),
+            (self.data != other.data, "other data"),
+            (self.period != other.period, "another `--from`, `--to`, `--bar` or `--days-per-year`"),
+            (self.metrics != other.metrics, "other `--metrics`"),
+        ];
+        parts.into_iter().find_map(|(differs, what)| differs.then_some(what))
+    }
+}
+
+/// An identity holds this form in every version, so that parts of one sweep can come from several releases.
+pub(super) fn name_in_version_1(symbol: &str) -> String {
+    symbol.replace([',', '"'], "_")
+}
+
+/// Says so, if rows that did not keep an infinite metric may be ranked too low.
+pub(super) fn tell_of_lost_infinity(version: u64, layout: &Layout, observer: &dyn Observer) {
+    if version < 2 && layout.objective.reads_infinity() {
+        observer.notice(
+            "some rows were stored by an earlier stratc, and among them gains with no loss rank as undefined, not as \
+             infinite\nhint: to rank them too, run the sweep afresh",
+        );
+    }
+}
+
+/// The note on a shard's table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    /// That of its oldest rows.
+    pub version: u64,
+    pub shard: Shard,
+    /// In all the shards together.
+    pub rows: u64,
+    pub identity: Identity,
+    pub params: Vec<Column>,
+    pub metrics: Vec<String>,
+    pub rank: Option<String>,
+    pub filter: Option<String>,
+    pub symbols: Vec<String>,
+    pub across: Across,
+}
+
+impl Manifest {
+    pub fn new(
+        version: u64,
+        shard: Shard,
+        rows: u64,
+        identity: Identity,
+        layout: &Layout,
+        options: &SweepOptions,
+    ) -> Manifest {
+        let (params, metrics) = (&layout.columns[..layout.params], layout.written_metrics());
+        let (params, metrics) = (params.to_vec(), metrics.iter().map(|column| column.name.clone()).collect());
+        let (rank, filter) = (options.rank.clone(), options.filter.clone());
+        let (symbols, across) = (layout.symbols.clone(), layout.across);
+        Manifest { version, shard, rows, identity, params, metrics, rank, filter, symbols, across }
+    }
+}
+
+/// Reads the version first, so that a later format is not called damaged. The error is a cause.
+pub(super) fn from_versioned_json<T: DeserializeOwned>(json: &[u8]) -> Result<T, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    let damaged = |_| "it is damaged".to_string();
+    match serde_json::from_slice::<Versioned>(json).map_err(damaged)?.version {
+        1..=VERSION => serde_json::from_slice(json).map_err(damaged),
+        version => Err(format!("its format has version {version}, and this stratc reads up to version {VERSION}")),
+    }
+}

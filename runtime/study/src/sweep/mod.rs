@@ -1,0 +1,299 @@
+//! Every combination of a grid, or those that a search picks, with the rows streamed out in order and the best of them kept.
+
+mod check;
+mod checkpoint;
+mod identity;
+mod layout;
+mod merge;
+mod recorder;
+mod runner;
+mod supply;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use layout::Ranking;
+pub use merge::{Merged, merge};
+use serde_json::json;
+use stratc_data::error::{Error, Result};
+use stratc_data::output::{Column, Destination, Document, record, refuse_repeated_names};
+use stratc_data::words::counted;
+use stratc_engine::{Effort, Needs};
+
+use self::check::Checker;
+use self::layout::Layout;
+use self::recorder::Recorder;
+use self::runner::Runner;
+use self::supply::Supply;
+use crate::heatmap::Heatmap;
+use crate::job::{Evaluated, Job, wanted_times};
+use crate::metrics::Metric;
+use crate::observer::Observer;
+use crate::options::{Check, Study};
+use crate::phases::{Phases, cost_of_check};
+use crate::search::Search;
+use crate::strategy::Strategy;
+use crate::symbols::{self, Shelf, Symbol};
+
+/// 2 GB, which a caller then copies.
+const MAX_KEPT_CELLS: u64 = 250_000_000;
+
+pub struct Sweep {
+    /// The strategy and the (first symbol's) bars. They are large, and a process about to end need not free them.
+    pub job: Job,
+    pub backend: &'static str,
+    /// How many combinations were to be run: the grid's, the shard's or the search's.
+    pub combinations: u64,
+    /// How many of them were, from the first.
+    pub done: u64,
+    /// It was interrupted: the rows are not checked, and no output was replaced.
+    pub partial: bool,
+    /// A partial sweep left a checkpoint.
+    pub resumable: bool,
+    /// Closed trades, over all the rows.
+    pub trades: u64,
+    pub ranking: Ranking,
+    /// The ranking's metrics for holding the symbol throughout.
+    pub buy_and_hold: Option<Vec<f64>>,
+    /// How many rows the interpreter confirmed.
+    pub checked: u64,
+    /// The params, `symbol` if there are symbols, and the metrics asked for: what `out` holds.
+    pub columns: Vec<Column>,
+    /// Under `keep_rows`, those cells of every row, one row after another.
+    pub rows: Vec<f64>,
+    /// Under `report`, if a param varies.
+    pub heatmap: Option<Heatmap>,
+    pub search: Option<Search>,
+    /// Empty unless it ran on a set of them.
+    pub symbols: Vec<Symbol>,
+    pub effort: Effort,
+    pub phases: Phases,
+    pub seconds: f64,
+}
+
+impl Sweep {
+    pub fn to_json(&self) -> Document<'_> {
+        let mut document = Document::new(json!({
+            "strategy": self.job.strategy.name(),
+            "backend": self.backend,
+            "bars": self.job.extent().to_json(),
+            "combinations": self.combinations,
+            "done": self.done,
+            "partial": self.partial,
+            "trades": self.trades,
+            "checked": self.checked,
+            "seconds": self.seconds,
+        }));
+        self.ranking.add_to(&mut document);
+        let json = &mut document.fields;
+        let metrics = &self.ranking.columns[self.ranking.params..];
+        json["buy_and_hold"] = self.buy_and_hold.as_ref().map(|row| record(metrics, row)).into();
+        if let Some(search) = self.search {
+            json["search"] = search.to_json();
+        }
+        if !self.symbols.is_empty() {
+            let metrics = self.ranking.symbol_columns();
+            json["symbols"] = self.symbols.iter().map(|symbol| symbol.to_json(&metrics)).collect();
+        }
+        document
+    }
+}
+
+/// Reads more from a sweep's tiles than their rows hold.
+pub(crate) trait Tap: Sync {
+    type Digest: Send;
+
+    /// What it and the sweep need together.
+    fn needs(&self, of_the_sweep: Needs) -> Needs {
+        of_the_sweep
+    }
+
+    /// Called before the first tile. Gives the [`stratc_engine::Period::snapshots`] that it wants.
+    fn start(&self, _job: &Job, _combinations: u64) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Called on the worker that ran the tile.
+    fn digest(&self, tile: &Evaluated) -> Self::Digest;
+}
+
+impl Tap for () {
+    type Digest = ();
+
+    fn digest(&self, _tile: &Evaluated) {}
+}
+
+/// An interrupted sweep is no error, but is marked [`Sweep::partial`].
+pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
+    tapped_sweep(study, observer, &(), drop)
+}
+
+/// `take_tapped` gets the tap's digests in grid order.
+pub(crate) fn tapped_sweep<T: Tap>(
+    study: &Study,
+    observer: &dyn Observer,
+    tap: &T,
+    mut take_tapped: impl FnMut(T::Digest),
+) -> Result<Sweep> {
+    let (started, options) = (Instant::now(), &study.sweep);
+    let engine = study.job.backend.unwrap_or_default();
+    let strategy = Arc::new(Strategy::load(&study.strategy)?);
+    let (files, search) = (&options.scope.symbols, search_of(study, &strategy)?);
+    let mut layout = layout_of(&strategy, study)?;
+    let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
+    refuse_contradictions(study, out.as_ref())?;
+    if out.is_some() {
+        refuse_repeated_names(layout.written())?;
+    }
+
+    let (workers, named) = (study.workers(observer)?, layout.symbols.iter().cloned().zip(files.clone()).collect());
+    let opened = Shelf::open((&strategy, &study.job, &workers), named, layout.metrics(), observer, || {
+        let supply = match search {
+            Some(search) => Supply::of_search(&strategy, search, observer)?,
+            None => Supply::of_grid(&strategy, options.shard, &workers, observer)?,
+        };
+        let backend = study.backend(&strategy, tap.needs(Metric::needs(layout.metrics())))?;
+        if !supply.in_hand.is_empty() {
+            backend.warm_up(&supply.combinations(supply.in_hand.start..supply.in_hand.start + 1)[0]);
+        }
+        Ok((supply, backend))
+    });
+    let (shelf, (mut supply, backend)) = opened?;
+    let ready = Phases::when_ready(started.elapsed().as_secs_f64(), backend.effort().compile_seconds);
+    if shelf.symbols.len() < files.len() {
+        let names = shelf.symbols.iter().map(|symbol| symbol.name.clone()).collect();
+        layout = Layout::new(strategy.param_columns(), names, options, &study.job.places)?;
+    }
+    let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
+    let rows = (supply.planned.end - supply.planned.start).saturating_mul(layout.lines());
+    if options.keep_rows && rows > MAX_KEPT_CELLS / layout.written().len() as u64 {
+        let hint = "send them to a file with `out`, and in Python also give `rows=False`";
+        return Err(Error::Input(format!("{} are too many to keep in memory\nhint: {hint}", counted(rows, "row"))));
+    }
+    let shortest = (0..shelf.symbols.len()).min_by_key(|&index| shelf.symbols[index].extent.bars);
+    shelf.with(shortest.unwrap_or(0), |job| {
+        supply.timeframes().suit(&strategy, &job.market)?;
+        job.warn(&supply.extremes(), observer);
+        Ok(())
+    })?;
+
+    let check = if engine.is_reference() { Check::Best(0) } else { options.check.unwrap_or(Check::Best(1)) };
+    let checker = Checker::new(&shelf.first, engine, &layout, check)?;
+    let mut recorder = Recorder::open(&shelf, &layout, options, out, supply.whole_count(), observer)?;
+    let runner = Runner {
+        shelf: &shelf,
+        backend: &*backend,
+        layout: &layout,
+        checker: &checker,
+        tap,
+        snapshots: tap.start(&shelf.first, supply.planned.end - supply.planned.start),
+        encoder: recorder.encoder(),
+        keeps_cells: options.keep_rows,
+        keeps_whole_rows: heatmap.is_some(),
+        keeps_keys: search.is_some_and(|search| search.method.learns()),
+        first_row: supply.planned.start + recorder.standing.done,
+    };
+    let mut kept = Vec::new();
+    let mut run = || loop {
+        runner.run(&supply, observer, |(tapped, digest)| {
+            take_tapped(tapped);
+            kept.extend(digest.cells);
+            heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
+            recorder.add(digest.standing, &digest.encoded)?;
+            // With no reader for its rows, only a report is left to work for.
+            if recorder.is_unread() && study.report.report.is_none() { Err(Error::Interrupted) } else { Ok(()) }
+        })?;
+        if !supply.advance(&recorder.standing.keys, observer)? {
+            return checker.best_rows(&shelf, &mut recorder.standing, observer);
+        }
+    };
+    let checked = run();
+    let (checked, resumable) = recorder.close(checked, observer)?;
+    let mut standing = recorder.standing;
+    let (ranking, effort) = (layout.ranking(&mut standing), backend.effort());
+    let checking = checker.seconds(workers.threads().min(standing.done as usize));
+    if let (Some(checked), false) = (checked, options.check == Some(Check::Best(0))) {
+        let notice = check_notice(checked, standing.done, &ranking, engine.is_reference(), backend.name());
+        observer.notice(&(notice + &cost_of_check(checking)));
+    }
+
+    Ok(Sweep {
+        backend: backend.name(),
+        combinations: supply.planned.end - supply.planned.start,
+        done: standing.done,
+        partial: checked.is_none(),
+        resumable,
+        trades: standing.trades,
+        ranking,
+        buy_and_hold: shelf.buy_and_hold(layout.metrics(), layout.across),
+        checked: checked.unwrap_or(0),
+        columns: layout.written().to_vec(),
+        rows: kept,
+        heatmap,
+        search,
+        symbols: shelf.symbols,
+        effort,
+        phases: Phases { compiling: effort.compile_seconds, checking, ..ready },
+        seconds: started.elapsed().as_secs_f64(),
+        job: shelf.first,
+    })
+}
+
+/// Finds the errors in the options that can be found without bars.
+pub fn check_options(strategy: &Strategy, study: &Study) -> Result<()> {
+    wanted_times(strategy, &study.job)?;
+    search_of(study, strategy)?;
+    layout_of(strategy, study).map(drop)
+}
+
+fn layout_of(strategy: &Strategy, Study { sweep, job, .. }: &Study) -> Result<Layout> {
+    let names = symbols::names(&sweep.scope.symbols, &job.places.of("symbols"))?;
+    Layout::new(strategy.param_columns(), names, sweep, &job.places)
+}
+
+fn search_of(study: &Study, strategy: &Strategy) -> Result<Option<Search>> {
+    let (scope, place) = (&study.sweep.scope, |flag| study.job.places.of(flag));
+    Err(Error::Input(match (scope.search, scope.budget) {
+        (None, None) => return Ok(None),
+        (Some(method), Some(budget)) => {
+            return Ok(Some(Search::new(method, budget, scope.seed.unwrap_or_default(), strategy)));
+        }
+        (Some(_), None) => format!("{}: a search needs a budget\nhint: add `--budget 1000`", place("search")),
+        (None, Some(_)) => format!("{}: a budget is for a search\nhint: add `--search tpe`", place("budget")),
+    }))
+}
+
+fn refuse_contradictions(Study { sweep: options, job, .. }: &Study, out: Option<&Destination>) -> Result<()> {
+    let has_symbols = !options.scope.symbols.is_empty();
+    // Typed, the symbols replace a study's data, as any flag replaces its key.
+    let is_replaced = job.places.is_in_a_file("data") && !job.places.is_in_a_file("symbols");
+    let has_data = job.bars.is_some() || !job.data.is_empty() && !is_replaced;
+    let message = if options.resume && out.and_then(checkpoint::path_beside).is_none() {
+        "`--resume` needs the `--out` file of the unfinished run, since the checkpoint lies beside it"
+    } else if options.resume && options.keep_rows {
+        "a resumed sweep cannot return every row\nhint: read them from `out`"
+    } else if has_symbols && has_data {
+        "both `--data` and `--symbols` give bars\nhint: keep `--data` for the files of one symbol, or `--symbols` for one file each"
+    } else if !has_symbols && options.scope.across.is_some() {
+        "`--across` needs a set of symbols\nhint: give their files with `--symbols`"
+    } else if options.shard.is_some() && options.scope.search.is_some() {
+        "a search cannot be cut into shards, which are parts of the whole grid\nhint: give each machine a `--seed` of its own"
+    } else if options.shard.is_some() && out.is_none() && !options.keep_rows {
+        "`--shard` needs `--out`, for `stratc merge` to read\nhint: give each shard a file of its own, such as part-3.csv"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Input(message.into()))
+}
+
+fn check_notice(checked: u64, rows: u64, ranking: &Ranking, is_reference: bool, backend: &str) -> String {
+    let best = if ranking.is_undefined() { "first" } else { "best" };
+    let which = match checked {
+        _ if is_reference => return "checked: every row ran on the interpreter itself".into(),
+        0 => return "not checked: there is no best row to rerun on the interpreter".into(),
+        1 => format!("the {best} row"),
+        _ if checked == rows => format!("all {}", counted(rows, "row")),
+        _ => format!("the {best} {}", counted(checked, "row")),
+    };
+    format!("checked: the interpreter makes the same trades as {backend} on {which}")
+}

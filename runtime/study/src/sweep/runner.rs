@@ -1,0 +1,176 @@
+//! Runs combinations on each symbol, and makes rows of the outcomes.
+
+use std::ops::Range;
+
+use stratc_data::error::Result;
+use stratc_data::output::Encoder;
+use stratc_engine::{Backend, Period};
+
+use super::Tap;
+use super::check::Checker;
+use super::layout::Layout;
+use super::recorder::Standing;
+use super::supply::Supply;
+use crate::job::{Batch, Evaluated, Job};
+use crate::metrics::Calendar;
+use crate::objective::ranking_key;
+use crate::observer::{Observer, Progress};
+use crate::symbols::Shelf;
+
+/// A block of rows runs on one symbol after another, and its figures wait in memory until the last.
+const MAX_WAITING_FIGURES: usize = 1 << 24;
+const MAX_BLOCK: usize = 1 << 14;
+
+/// What a worker makes of its tile.
+pub(super) struct Digest {
+    pub standing: Standing,
+    pub encoded: Vec<u8>,
+    pub cells: Vec<f64>,
+    /// For the heatmap.
+    pub whole_rows: Vec<f64>,
+}
+
+pub(super) struct Runner<'a, T> {
+    pub shelf: &'a Shelf<'a>,
+    pub backend: &'a dyn Backend,
+    pub layout: &'a Layout,
+    pub checker: &'a Checker<'a>,
+    pub tap: &'a T,
+    /// The tap's.
+    pub snapshots: Vec<usize>,
+    pub encoder: Option<Encoder>,
+    pub keeps_cells: bool,
+    pub keeps_whole_rows: bool,
+    pub keeps_keys: bool,
+    /// The first row of this call, which may have resumed an earlier one.
+    pub first_row: u64,
+}
+
+/// A block's results on every symbol but the last.
+struct Waiting {
+    first_row: u64,
+    /// For each symbol, the metrics of one row after another.
+    figures: Vec<Vec<f64>>,
+    /// For each row.
+    trades: Vec<u64>,
+}
+
+impl<T: Tap> Runner<'_, T> {
+    /// The rows in hand that are still to do. `take` gets their digests in order.
+    pub fn run(
+        &self,
+        supply: &Supply,
+        observer: &dyn Observer,
+        mut take: impl FnMut((T::Digest, Digest)) -> Result<()>,
+    ) -> Result<()> {
+        let (last, metrics) = (self.shelf.count() - 1, self.layout.metrics());
+        let size =
+            MAX_WAITING_FIGURES.checked_div(last * metrics.len()).map_or(usize::MAX, |it| it.clamp(1, MAX_BLOCK));
+        for start in (supply.in_hand.start.max(self.first_row)..supply.in_hand.end).step_by(size) {
+            let block = start..supply.in_hand.end.min(start.saturating_add(size as u64));
+            let mut waiting = Waiting { first_row: start, figures: Vec::new(), trades: Vec::new() };
+            for symbol in 0..last {
+                let (mut figures, mut row) = (Vec::new(), 0);
+                waiting.trades.resize((block.end - start) as usize, 0);
+                self.on_symbol(
+                    (supply, symbol, &block, observer),
+                    |tile, _| tile.outcomes.into_iter().map(|outcome| outcome.tally).collect::<Vec<_>>(),
+                    |tallies, calendar| {
+                        for tally in tallies {
+                            figures.extend(metrics.iter().map(|metric| metric.of(&tally, calendar)));
+                            waiting.trades[row] += tally.trades;
+                            row += 1;
+                        }
+                        Ok(())
+                    },
+                )?;
+                waiting.figures.push(figures);
+            }
+            self.on_symbol(
+                (supply, last, &block, observer),
+                |tile, calendar| (self.tap.digest(&tile), self.digest(&tile, calendar, supply, &waiting)),
+                |digests, _| take(digests),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn on_symbol<D: Send>(
+        &self,
+        (supply, symbol, block, observer): (&Supply, usize, &Range<u64>, &dyn Observer),
+        digest: impl Fn(Evaluated, &Calendar) -> D + Sync,
+        mut take: impl FnMut(D, &Calendar) -> Result<()>,
+    ) -> Result<()> {
+        let symbols = self.shelf.count() as u64;
+        let part = Part {
+            whole: observer,
+            before: (block.start - self.first_row) * symbols + (block.end - block.start) * symbol as u64,
+            total: (supply.planned.end - self.first_row) * symbols,
+        };
+        self.shelf.with(symbol, |job: &Job| {
+            supply.timeframes().suit(&job.strategy, &job.market)?;
+            let (checker, calendar) = (self.checker, &job.calendar(job.period.bars.clone(), self.layout.metrics()));
+            let batch = Batch {
+                backend: self.backend,
+                rows: block.clone(),
+                combinations: &|rows| supply.combinations(rows),
+                periods: &[Period { snapshots: self.snapshots.clone(), ..job.period.clone() }],
+            };
+            let digest = |tile: Evaluated| checker.whole_tile(job, calendar, &tile).map(|()| digest(tile, calendar));
+            job.evaluate(batch, &part, digest, |digest| take(digest, calendar))
+        })
+    }
+
+    fn digest(&self, tile: &Evaluated, calendar: &Calendar, supply: &Supply, waiting: &Waiting) -> Digest {
+        let (layout, metrics) = (self.layout, self.layout.metrics());
+        let (encoded, cells, whole_rows) = Default::default();
+        let mut digest = Digest { standing: layout.standing(), encoded, cells, whole_rows };
+        let (mut row, mut figures) = (Vec::new(), Vec::new());
+        for ((number, combination), outcome) in tile.rows.clone().zip(tile.combinations).zip(&tile.outcomes) {
+            let at = (number - waiting.first_row) as usize;
+            figures.clear();
+            figures.extend(waiting.figures.iter().flat_map(|all| &all[at * metrics.len()..][..metrics.len()]));
+            figures.extend(metrics.iter().map(|metric| metric.of(&outcome.tally, calendar)));
+            layout.fill(&mut row, combination, &figures);
+
+            digest.standing.count(supply.place(number), &row, layout);
+            digest.standing.trades += outcome.tally.trades + waiting.trades.get(at).unwrap_or(&0);
+            if self.keeps_keys {
+                digest.standing.keys.push(layout.objective.merit(&row).map_or(f64::NEG_INFINITY, ranking_key));
+            }
+            if self.keeps_whole_rows {
+                digest.whole_rows.extend_from_slice(&row[..layout.objective.width()]);
+            }
+            layout.each_written(&row, |cells| {
+                if let Some(encoder) = &self.encoder {
+                    encoder.encode(cells, &mut digest.encoded);
+                }
+                if self.keeps_cells {
+                    digest.cells.extend_from_slice(cells);
+                }
+            });
+        }
+        digest
+    }
+}
+
+/// Shows the progress of a block as that of the whole sweep.
+struct Part<'a> {
+    whole: &'a dyn Observer,
+    before: u64,
+    total: u64,
+}
+
+impl Observer for Part<'_> {
+    fn notice(&self, text: &str) {
+        self.whole.notice(text);
+    }
+
+    fn progress(&self, progress: Progress) {
+        self.whole.progress(Progress { done: self.before + progress.done, total: self.total, ..progress });
+    }
+
+    fn interrupted(&self) -> bool {
+        self.whole.interrupted()
+    }
+}

@@ -1,0 +1,38 @@
+//! Trades as a table.
+
+use stratc_compiler::arithmetic::NA;
+use stratc_compiler::ir::Side;
+use stratc_data::output::{Column, Kind};
+use stratc_engine::{Reason, Trade};
+
+use crate::job::Job;
+
+pub fn columns() -> Vec<Column> {
+    let reasons = Reason::ALL.map(Reason::name).into_iter().chain(["open"]);
+    let numbers = ["entry_price", "exit_price", "quantity", "pnl", "return_pct"];
+    let mut columns = vec![
+        Column::new("entry_time", Kind::Time),
+        Column::new("exit_time", Kind::Time),
+        Column::new("side", Kind::one_of(Side::BOTH.map(Side::name))),
+    ];
+    columns.extend(numbers.map(|name| Column::new(name, Kind::Number)));
+    columns.push(Column::new("reason", Kind::one_of(reasons)));
+    columns
+}
+
+pub(crate) fn rows(job: &Job, trades: &[Trade]) -> impl Iterator<Item = [f64; 9]> {
+    let time = |bar: usize| job.market.bars().time[bar] as f64;
+    trades.iter().map(move |trade| {
+        let Trade { side, entry_bar, entry_price, quantity, exit } = *trade;
+        let reason = Reason::ALL.iter().position(|&reason| exit.is_some_and(|exit| exit.reason == reason));
+        let (exit_time, exit_price, pnl) = exit.map_or((NA, NA, NA), |exit| (time(exit.bar), exit.price, exit.pnl));
+        let (side, reason) = (f64::from(side == Side::Short), reason.unwrap_or(Reason::ALL.len()) as f64);
+        let return_pct = return_pct(trade).unwrap_or(NA);
+        [time(entry_bar), exit_time, side, entry_price, exit_price, quantity, pnl, return_pct, reason]
+    })
+}
+
+/// `None` while the trade is open, and if it was entered at a price of 0.
+pub(crate) fn return_pct(trade: &Trade) -> Option<f64> {
+    Some(trade.exit?.pnl / (trade.quantity * trade.entry_price).abs() * 100.0).filter(|it| it.is_finite())
+}

@@ -1,0 +1,60 @@
+//! Running a few combinations on one window with their trades kept, and checking them on the interpreter.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use stratc_data::error::Result;
+use stratc_engine::{Backend, Needs, Outcome, Period, Tile};
+
+use crate::agreement::Judge;
+use crate::engine::Engine;
+use crate::job::Job;
+use crate::metrics::Metric;
+use crate::phases::Stopwatch;
+
+pub(super) struct Rerun<'a> {
+    job: &'a Job,
+    backend: Box<dyn Backend>,
+    /// `None` if nothing is checked.
+    interpreter: Option<Box<dyn Backend>>,
+    /// How many runs it has confirmed.
+    pub checked: AtomicU64,
+    pub checking: Stopwatch,
+}
+
+impl<'a> Rerun<'a> {
+    pub fn new(job: &'a Job, engine: Engine, checks: bool) -> Result<Rerun<'a>> {
+        let build = |engine: Engine| engine.build(&job.strategy.program, Needs::ALL);
+        let interpreter = checks.then(|| build(Engine::Interp)).transpose()?;
+        Ok(Rerun {
+            job,
+            backend: build(engine)?,
+            interpreter,
+            checked: AtomicU64::new(0),
+            checking: Stopwatch::default(),
+        })
+    }
+
+    /// `claimed` is what an earlier pass made of some metrics, and is checked too.
+    pub fn run(
+        &self,
+        combination: &[f64],
+        period: &Period,
+        claimed: Option<(&[Metric], &[f64])>,
+        stop: &AtomicBool,
+    ) -> Result<Outcome> {
+        let (combinations, periods) = (&[combination.to_vec()], std::slice::from_ref(period));
+        let tile = Tile { market: &self.job.market, combinations, periods, interrupted: stop };
+        let outcome = self.backend.run(&tile)?.remove(0);
+        let Some(interpreter) = &self.interpreter else { return Ok(outcome) };
+        let expected = self.checking.time(|| interpreter.run(&tile))?.remove(0);
+
+        let calendar = &self.job.calendar(period.bars.clone(), &Metric::ALL);
+        let own = Metric::ALL.map(|metric| metric.of(&outcome.tally, calendar));
+        for (metrics, figures) in [(&Metric::ALL[..], &own[..])].into_iter().chain(claimed) {
+            let judge = Judge { job: self.job, backend: self.backend.name(), metrics, calendar };
+            judge.confirm(combination, (&outcome.trades, figures), &expected, stop)?;
+        }
+        self.checked.fetch_add(1, Ordering::Relaxed);
+        Ok(outcome)
+    }
+}
