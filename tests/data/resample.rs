@@ -51,6 +51,32 @@ fn bars_become_longer_bars() {
 }
 
 #[test]
+fn no_bar_holds_a_price_from_after_its_end() {
+    let closes = |clocks: &[&str]| {
+        let times: Vec<_> = clocks.iter().map(|clock| format!("2024-01-02 {clock}")).collect();
+        closes_at(&times.iter().map(String::as_str).collect::<Vec<_>>())
+    };
+    let hours = closes(&["09:30", "10:30", "11:30", "12:30", "13:30"]);
+    let expected = "2024-01-02 08:30:00,100,100,100,100,\n2024-01-02 10:30:00,101,102,101,102,\n\
+                    2024-01-02 12:30:00,103,104,103,104,\n";
+    assert_eq!(resampled(&hours, "2h"), expected);
+    // These are minutes, though most are missing.
+    let sparse = closes(&["10:02", "10:04", "10:06", "10:08", "10:09"]);
+    assert_eq!(resampled(&sparse, "10m"), "2024-01-02 10:00:00,100,104,100,104,\n");
+}
+
+#[test]
+fn a_bar_that_runs_past_midnight_or_past_the_period_is_mentioned() {
+    let folder = Folder::new();
+    folder.write("d.csv", closes_at(&["2024-01-02 22:30", "2024-01-02 23:30", "2024-01-03 00:30"]));
+    let said = |line: &str| folder.exits(0, line).1;
+    assert!(said("data d.csv --resample 1d").contains("the bar at 2024-01-02 23:30:00 ends after"));
+    let run = "run cross.strat --data d.csv --resample 1w --to";
+    assert!(said(&format!("{run} 2024-01-02")).contains("prices that come after --to"));
+    assert!(!said(&format!("{run} 2024-01-07")).contains("--to"));
+}
+
+#[test]
 fn days_are_those_of_the_data_s_zone() {
     let hours = closes_at(&["2024-01-02 08:00", "2024-01-02 09:00", "2024-01-02 10:00"]);
     assert_eq!(resampled(&hours, "1d --data-timezone Asia/Tokyo"), "2024-01-02 00:00:00,100,102,100,102,\n");

@@ -7,7 +7,7 @@ use super::calendar::Calendar;
 use super::zone::{DAY, Zone};
 use super::{candles, in_session};
 use crate::bars::survey::commonest_gap;
-use crate::bars::{Bars, Loaded, ReadOptions, are_dates, format_duration, named_zone};
+use crate::bars::{Bars, Loaded, ReadOptions, are_dates, format_duration, format_time, named_zone};
 use crate::error::{Error, Result};
 
 /// Resamples the bars if that is asked for, and sees whether their times suit the strategy, if there is one.
@@ -32,9 +32,7 @@ pub fn prepare(
         }));
     }
     let Some(length) = options.resample else { return Ok(()) };
-    if !loaded.timeline.has_ticks {
-        check_length(name, times, bar_length, length)?;
-    }
+    let row_length = if loaded.timeline.has_ticks { 1 } else { row_length(name, times, bar_length, length)? };
     let (zone, session) = match &options.data_timezone {
         _ if has_dates => (TimeZone::UTC, None),
         Some(name) if zone == TimeZone::UTC && session.is_none() => (named_zone(name)?, None),
@@ -42,20 +40,27 @@ pub fn prepare(
     };
     let calendar = Calendar::new(Zone(zone), session);
     let kept = in_session(&loaded.bars, &calendar, session)?;
-    loaded.bars = resample(kept.as_ref().unwrap_or(&loaded.bars), &calendar, length);
+    let (bars, overrun) = resample(kept.as_ref().unwrap_or(&loaded.bars), &calendar, row_length, length);
+    loaded.notices.extend(overrun.map(|time| {
+        let time = format_time(time);
+        format!("{name}: the bar at {time} ends after the next resampled bar starts; such bars count where they open")
+    }));
+    loaded.bars = bars;
     loaded.timeline.has_local_dates |= length >= DAY && !has_dates;
     Ok(())
 }
 
-/// Each new bar must hold whole old ones.
-fn check_length(name: &str, times: &[i64], given: Option<i64>, length: i64) -> Result<()> {
-    let Some(usual) = given.or_else(|| commonest_gap(times)) else { return Ok(()) };
-    // Where most bars are missing, the shortest gap is the truer length.
-    let shortest = || given.or_else(|| times.windows(2).map(|pair| pair[1] - pair[0]).min()).unwrap_or(usual);
+/// How long the old bars last. Each new bar must hold whole ones.
+fn row_length(name: &str, times: &[i64], given: Option<i64>, length: i64) -> Result<i64> {
+    let Some(usual) = given.or_else(|| commonest_gap(times)) else { return Ok(1) };
+    // Where many bars are missing, the shortest gap is the truer length.
+    let gaps = || times.windows(2).map(|pair| pair[1] - pair[0]);
+    let shortest = given.or_else(|| gaps().min()).unwrap_or(usual);
     let cause = match length {
-        _ if length < usual && shortest() > length => "is shorter than",
-        _ if length % usual != 0 && length % shortest() != 0 => "is not a multiple of",
-        _ => return Ok(()),
+        _ if length % usual == 0 && gaps().filter(|&gap| gap < usual).count() * 10 < times.len() => return Ok(usual),
+        _ if length % usual == 0 || length % shortest == 0 => return Ok(shortest),
+        _ if length < shortest => "is shorter than",
+        _ => "is not a multiple of",
     };
     let [length, usual] = [length, usual].map(format_duration);
     Err(Error::Input(format!(
@@ -64,10 +69,26 @@ fn check_length(name: &str, times: &[i64], given: Option<i64>, length: i64) -> R
     )))
 }
 
-/// The candles of a timeframe, as bars. Those of a day or longer are dates.
-fn resample(bars: &Bars, calendar: &Calendar, length: i64) -> Bars {
-    let cut = candles::cut(calendar, &bars.time, &calendar.days(&bars.time), length, length);
-    let time = |&start: &i64| if length < DAY { start } else { calendar.day_at(start).0 * DAY };
+/// The candles of a timeframe, as bars, of which those of a day or longer are dates. With them comes the time of the
+/// first row that lasts into the next bar.
+fn resample(bars: &Bars, calendar: &Calendar, row_length: i64, length: i64) -> (Bars, Option<i64>) {
+    let times = &bars.time;
+    let cut = candles::cut(calendar, times, &calendar.days(times), row_length, length);
     let runs = cut.first_bar.windows(2).map(|pair| pair[0] as usize..pair[1] as usize);
-    bars.merged(runs, cut.start_time.iter().map(time).collect())
+    // Hours from 09:30 make bars from 10:30 and not from 10:00, or each would hold prices from after its end.
+    let mut starts: Vec<_> = runs
+        .clone()
+        .zip(&cut.start_time)
+        .map(|(run, start)| start + (times[run.start] - start).max(0) % row_length)
+        .collect();
+    let shifted = starts.iter().zip(&cut.start_time).filter(|(start, edge)| start != edge).count();
+    if length >= DAY || shifted * 2 <= starts.len() {
+        starts = cut.start_time;
+    }
+    let overrun = runs.clone().zip(&starts[1..]).find_map(|(run, &next)| {
+        let last = times[run.end - 1];
+        (times[run.end].min(last + row_length) > next).then_some(last)
+    });
+    let time = |start: i64| if length < DAY { start } else { calendar.day_at(start).0 * DAY };
+    (bars.merged(runs, starts.into_iter().map(time).collect()), overrun)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use stratc_data::bars::survey::{Jump, commonest_gap};
-use stratc_data::bars::{format_duration, format_time};
+use stratc_data::bars::{format_duration, format_time, parse_date, parse_time};
 use stratc_data::market::Market;
 use stratc_data::words::counted;
 
@@ -16,8 +16,19 @@ pub(super) fn about_bars(market: &Market, traded: Range<usize>, options: &JobOpt
     let file = options.data.first().filter(|_| options.bars.is_none());
     let name = file.map_or("the data".into(), |file| file.display().to_string());
     let name = if name == "-" { "standard input".into() } else { name };
-    let notices = [split(market, traded, options), wrong_length(market, options), early_dates(market)];
+    let late = past_the_end(market, traded.end - 1, options);
+    let notices = [late, split(market, traded, options), wrong_length(market, options), early_dates(market)];
     notices.into_iter().flatten().map(move |notice| format!("{name}: {notice}"))
+}
+
+/// A bar is picked by its open, so a resampled one can bring in rows that `--to` was meant to hold back.
+fn past_the_end(market: &Market, last: usize, options: &JobOptions) -> Option<String> {
+    let (length, to, opens) = (options.read.resample?, options.to.as_deref()?, market.bars().time[last]);
+    let end = if market.has_dates() { parse_date(to) } else { parse_time(to, market.timezone()) }.ok()?.end;
+    (opens + length > end).then(|| {
+        let [opens, length, flag] = [format_time(opens), format_duration(length), options.places.of("to")];
+        format!("the last bar opens at {opens} and lasts {length}, so it takes in any prices that come after {flag}")
+    })
 }
 
 /// Shares split overnight, so only each day's first bar is looked at.
