@@ -10,6 +10,8 @@ use stratc_data::words::counted;
 use crate::options::JobOptions;
 
 const DAY: i64 = 86_400_000;
+/// A rise by this factor is as large as that of the smallest reverse split.
+const LEAP: f64 = 1.4;
 
 /// One line each. `traded` is the period.
 pub(super) fn about_bars(market: &Market, traded: Range<usize>, options: &JobOptions) -> impl Iterator<Item = String> {
@@ -35,10 +37,12 @@ fn past_the_end(market: &Market, last: usize, options: &JobOptions) -> Option<St
 fn split(market: &Market, traded: Range<usize>, options: &JobOptions) -> Option<String> {
     let bars = market.bars();
     let first_bars = market.day_ends()[market.days_in(traded.clone())].iter().map(|&last| last as usize + 1);
-    let jumps: Vec<_> = first_bars.filter(|&bar| bar < traded.end).filter_map(|bar| Jump::at(bars, bar)).collect();
+    let first_bars = first_bars.filter(|&bar| bar < traded.end);
+    let jumps: Vec<_> = first_bars.clone().filter_map(|bar| Jump::at(bars, bar)).collect();
     let &Jump { bar, new, old } = jumps.first()?;
     // A spread doubles and halves of itself as it nears zero, and a series that leaps on most days is just growing.
-    let is_growing = new < old && jumps.len() * 2 >= market.days_in(traded).len();
+    let leaps = first_bars.filter(|&bar| bars.open()[bar] > LEAP * bars.close[bar - 1]).count();
+    let is_growing = new < old && leaps * 2 >= market.days_in(traded).len();
     if is_growing || bars.close.iter().any(|&close| close <= 0.0) {
         return None;
     }
