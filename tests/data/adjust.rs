@@ -24,6 +24,10 @@ fn every_price_is_scaled_and_the_volume_is_not() {
 #[test]
 fn what_cannot_be_adjusted_is_refused() {
     refused(split().replace("Adj Close", "Other"), &["adjust"], &["a:1:", "`--adjust` needs an adjusted close"]);
+    for name in ["factor_adj", "Dividend Adjusted", "Adj Close Factor"] {
+        refused(split().replace("Adj Close", name), &["adjust"], &["needs an adjusted close"]);
+    }
+    refused("Date,Close,adj\n2024-01-02,400,0.25\n2024-01-03,404,0.25\n", &["adjust"], &["needs an adjusted close"]);
     refused(split().replace(",101,9", ",,9"), &["adjust"], &["a:3: `Adj Close` is missing"]);
     refused(split().replace(",101,9", ",-1,9"), &["adjust"], &["a:3: `Adj Close` is -1"]);
 }

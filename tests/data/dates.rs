@@ -118,5 +118,21 @@ fn a_session_of_some_hours_needs_intraday_bars() {
     let folder = Folder::new();
     folder.write("d.csv", stamped([""; 3]));
     folder.write("s.strat", "timezone \"Asia/Tokyo\"\nsession 09:00..15:00\nlong when true");
-    folder.refuses("run s.strat --data d.csv", &["a session needs intraday bars"]);
+    for flags in ["", " --bar 1d", " --resample 1w"] {
+        folder.refuses(&format!("run s.strat --data d.csv{flags}"), &["a session needs intraday bars"]);
+    }
+}
+
+#[test]
+fn a_time_of_day_that_is_midnight_in_utc_is_no_date() {
+    let folder = Folder::new();
+    for (clock, flags, setting, expected) in [
+        (" 09:00+09:00", "", "\"Asia/Tokyo\"\nsession 09:00..15:00", "95"),
+        (" 09:00", " --data-timezone Asia/Tokyo", "\"Asia/Tokyo\"", "95"),
+        (" 20:00-04:00", "", "\"America/New_York\"", "205"),
+    ] {
+        folder.write("d.csv", stamped([clock; 3]));
+        folder.write("s.strat", format!("timezone {setting}\nlet h = hour * 10 + weekday\nlong when h > 0"));
+        assert_eq!(column(&folder.ok(&format!("run s.strat --data d.csv --series h{flags}")), "h")[0], expected);
+    }
 }

@@ -33,7 +33,7 @@ fn harmless_faults_get_one_line() {
 
 #[test]
 fn rows_may_leave_out_the_volume_at_their_end() {
-    let rows = "2024-01-02,10,12,9,11\n2024-01-03,11,13,10,12,700\n2024-01-04,12,13,10,12";
+    let rows = "2024-01-02,10,12,9,11\n2024-01-03,11,13,10,12,700\n2024-01-04,12,13,10,12\n";
     let json = r#"[["2024-01-02",10,12,9,11],["2024-01-03",11,13,10,12,700],["2024-01-04",12,13,10,12]]"#;
     let listed = ["columns=time,open,high,low,close,volume"];
     for (text, flags) in [(&*format!("{HEADER}{rows}"), &[][..]), (rows, &[]), (rows, &listed), (json, &[])] {
@@ -46,6 +46,29 @@ fn rows_may_leave_out_the_volume_at_their_end() {
         ["a: took the fields that 2 rows left out at the end as missing, first at line 1"]
     );
     refused(format!("{HEADER}2024-01-02,10,12,9\n{CLEAN}"), &[], &["a:2: the row is cut short"]);
+}
+
+#[test]
+fn a_short_row_that_has_lost_more_than_its_volume_is_refused() {
+    let file = |rows: &[&str]| {
+        rows.iter()
+            .zip(10..)
+            .fold("Date,Close,Volume".to_string(), |text, (row, day)| format!("{text}\n2024-01-{day},{row}"))
+    };
+    for (rows, line) in [
+        (&["50,2500", "2510", "51,2600"][..], 3),
+        (&["50,2500", "2510", "2520", "51,2600"], 3),
+        (&["2510", "51,2600"], 2),
+        (&["50", "51", "2510", "52"], 4),
+        (&["151.5", "152.5", "15"], 4),
+        (&["151.5,400", "152.5,500", "15"], 4),
+    ] {
+        refused(file(rows) + "\n", &[], &[&format!("a:{line}: the row seems damaged")]);
+    }
+    refused(file(&["151.5", "152.5,500", "152"]), &[], &["a:4: the row is cut short"]);
+    assert_eq!(load(&file(&["400,9", "404", "101", "102"]), &[]).bars.close, [400.0, 404.0, 101.0, 102.0]);
+    let adjusted = "Date,Close,Adj Close,Volume\n2024-01-02,11,10,500\n2024-01-03,11,600\n";
+    refused(adjusted, &["adjust"], &["a:3: the row seems damaged"]);
 }
 
 #[test]

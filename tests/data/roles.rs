@@ -15,6 +15,9 @@ fn an_average_or_an_adjusted_close_is_not_the_volume() {
     assert_eq!(load(adjusted, &["adjust"]).bars.close, [5.5, 6.0, 6.5]);
     assert_eq!(volumes("2024-01-02,10,12,9,11,10.4\n2024-01-03,11,13,10,12,11.7\n2024-01-04,12,14,11,13,12.1\n"), None);
     assert_eq!(volumes("date,close,volume_wap\n2024-01-02,10,10.1\n"), None);
+    assert_eq!(volumes("date,close,Vol Wtd Px\n2024-01-02,10,10.1\n"), None);
+    let stray = "2024-01-02,10,12,9,11,10.5,500\n2024-01-03,10,12,9,11,12.4,600\n2024-01-04,10,12,9,11,10.4,700\n";
+    assert_eq!(volumes(stray).unwrap(), [500.0, 600.0, 700.0]);
 }
 
 #[test]
@@ -52,6 +55,49 @@ fn a_bar_s_start_wins_over_its_end_and_its_last_trade() {
     let stream =
         r#"{"t":1704153600000,"T":1704239999999,"L":200,"o":"10","c":"11","h":"12","l":"9","V":"7","v":"500"}"#;
     assert_eq!(shown(stream, &[]), BARS.split_inclusive('\n').next().unwrap());
+}
+
+#[test]
+fn the_time_of_a_high_or_of_a_last_trade_is_not_the_bar_s() {
+    for name in ["Last Trade Time", "High Time", "time_of_low"] {
+        let text = format!("Date,Close,{name}\n2024-01-02,1,15:59:58\n2024-01-03,2,10:15:00\n");
+        assert_eq!(times(&text, &[]), ["2024-01-02", "2024-01-03"]);
+        let needed = load(&text.replace("01-03", "01-02"), &[]);
+        assert!(needed.notices[0].contains(&format!("`{name}` is taken as the time")), "{:?}", needed.notices);
+    }
+}
+
+#[test]
+fn terse_names_are_roles_where_the_values_bear_them_out() {
+    for (names, first, second, expected) in [
+        ("timestamp,c,v,vw,n", "51,2500,50.1,7", "52,2510,50.9,8", "51,51,51,51,2500"),
+        ("date,o,c,score", "50,51,55", "51,52,60", "50,51,50,51,"),
+        ("date,c,rsi", "51,55", "52,60", "51,51,51,51,"),
+        ("Date,O,C,V", "50,51,55", "51,52,60", "50,51,50,51,55"),
+        ("Date,C,V", "51,0.5", "52,7.25", "51,51,51,51,0.5"),
+        ("DATE,H,L,C,SIGNAL", "53,50,51,1", "54,51,52,2", "51,53,50,51,"),
+    ] {
+        let bars = shown(&format!("{names}\n2024-01-02,{first}\n2024-01-03,{second}\n"), &[]);
+        assert!(bars.starts_with(&format!("2024-01-02 00:00:00,{expected}\n")), "{names}: {bars}");
+    }
+}
+
+#[test]
+fn tickers_that_spell_roles_are_not_bars() {
+    for (names, first, second) in [
+        ("C,RELIANCE.NS", "70,2500", "71,2510"),
+        ("AAPL,C,H,L,V", "180,70,130,68,260", "181,71,131,69,261"),
+        ("AAPL,C,HI,LOW", "180,70,130,68", "181,71,131,69"),
+        ("O,C,V", "55.1,70,260.2", "55.3,71,261.4"),
+        ("C,V", "70,260.2", "71,261.4"),
+    ] {
+        let text = format!("Date,{names}\n2024-01-02,{first}\n2024-01-03,{second}\n");
+        refused(&text, &[], &["several symbols", if names.starts_with("AAPL") { "close=AAPL" } else { "close=C" }]);
+        assert!(shown(&text, &["columns=close=C"]).starts_with("2024-01-02 00:00:00,70,70,70,70,\n"), "{names}");
+    }
+    for names in ["C.N,AAPL.O", "C US Equity,AAPL US Equity"] {
+        refused(format!("Date,{names}\n2024-01-02,70,180\n"), &[], &["several symbols"]);
+    }
 }
 
 #[test]
@@ -105,17 +151,25 @@ fn a_garbled_header_picks_no_column() {
     refused(chinese, &["encoding=windows-1252"], &["no column holds the close", "garbled"]);
     assert_eq!(load_all(&[chinese], &["encoding=gbk"]).unwrap().bars.close, [11.0]);
     let german = "Datum,Eröffnung,Hoch,Tief,Schluss\n2024-01-02,10,12,9,11\n";
-    refused(german, &["encoding=windows-1252"], &["one of the bar's prices is missing", "--encoding"]);
+    refused(german, &["encoding=windows-1252"], &["garbled name of a price", "--encoding"]);
+    let rows = b",Cours veille,Cours\n2024-01-02,11,10,10\n";
+    // In UTF-8, and in Mac OS Roman.
+    for name in ["Clôture".as_bytes(), "收盘".as_bytes(), b"Cl\x99ture"] {
+        refused([b"Date,", name, rows].concat(), &["encoding=windows-1252"], &["garbled name of a price"]);
+    }
+    let sound = [&b"Date,Pr\xe9c\xe9dent"[..], rows].concat();
+    assert_eq!(load_all(&[&sound], &["encoding=windows-1252"]).unwrap().bars.close, [10.0]);
 }
 
 #[test]
 fn up_and_down_make_a_volume() {
-    for names in ["Up,Down", "UpVolume,DownVolume"] {
+    for names in ["Up,Down", "UpVolume,DownVolume", "UpTicks,DownTicks"] {
         let text =
             format!("Date,Open,High,Low,Close,{names}\n2024-01-02,10,12,9,11,300,200\n2024-01-03,11,13,10,12,600,0\n");
         assert_eq!(shown(&text, &[]), BARS);
     }
     let volume = |text: &str| load(text, &[]).bars.volume;
     assert_eq!(volume("Date,Close,Up,Down,Volume\n2024-01-02,11,3,2,9\n"), Some(vec![9.0]));
+    assert_eq!(volume("Date,Close,Up,Down,Volume\n2024-01-02,11,3,2,0\n"), Some(vec![5.0]));
     assert_eq!(volume("Date,Close,Up,Down\n2024-01-02,11,11.5,10.5\n"), None);
 }

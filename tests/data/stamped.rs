@@ -36,7 +36,7 @@ fn a_longer_bar_takes_its_first_date() {
     check(&days, &days);
     check(&["2024-01-22 16:00", "2024-01-23 16:00"], &days);
     check(&["2024-01-22 20:00-05:00", "2024-01-23 20:00-05:00"], &days);
-    check(&["2024-01-23 00:00", "2024-01-24 00:00"], &days);
+    check(&["2024-01-22 00:00", "2024-01-23 00:00"], &days);
     check(
         &["2024-03-15", "2024-03-22", "2024-03-28", "2024-04-05", "2024-04-12"],
         &["2024-03-11", "2024-03-18", "2024-03-25", "2024-04-01", "2024-04-08"],
@@ -64,4 +64,44 @@ fn a_length_that_the_bars_do_not_show_is_asked_for() {
     folder.write("study.yaml", "strategy: cross.strat\ndata: one.csv\nstamped: end\nbar: 5m");
     assert_eq!(folder.json("run study.yaml")["bars"]["from"], "2024-01-22 09:30:00");
     folder.refuses("data one.csv --stamped middle", &["--stamped", "write `open` or `end`"]);
+}
+
+#[test]
+fn a_midnight_keeps_its_date_whatever_its_name() {
+    for ends in [
+        ["2024-01-09 00:00:00", "2024-01-10 00:00:00"],
+        ["2024-01-09T00:00:00Z", "2024-01-10T00:00:00Z"],
+        ["2024-01-09 00:00+09:00", "2024-01-10 00:00+09:00"],
+        ["1704758400", "1704844800"],
+    ] {
+        assert_eq!(times(&closes_at(&ends).replace("time", "end_date"), &[]), ["2024-01-09", "2024-01-10"]);
+    }
+}
+
+#[test]
+fn an_end_beside_a_date_is_moved() {
+    for (name, day) in [("End Time", ""), ("CloseTime", "2024-01-02 ")] {
+        let text = format!("Date,{name},Close\n2024-01-02,{day}09:35,1\n2024-01-02,{day}09:40,2\n");
+        assert_eq!(times(&text, &[]), ["2024-01-02 09:30:00", "2024-01-02 09:35:00"]);
+        assert!(load(&text, &[]).notices[0].contains(&format!("`{name}` holds the ends")));
+    }
+}
+
+#[test]
+fn regular_prices_with_ends_are_closes_and_not_trades() {
+    let folder = Folder::new();
+    folder.write("d.csv", "time,price\n2024-01-09 10:05,1\n2024-01-09 10:10,2\n2024-01-09 10:15,3\n");
+    let bars = folder.ok("data d.csv --stamped end --resample 10m --out -");
+    assert!(bars.ends_with("\n2024-01-09 10:00:00,1,2,1,2,\n2024-01-09 10:10:00,3,3,3,3,\n"), "{bars}");
+}
+
+#[test]
+fn a_first_bar_that_the_session_leaves_out_is_mentioned() {
+    let folder = Folder::new();
+    folder.write("d.csv", closes_at(&["2024-01-09 10:00", "2024-01-09 11:00", "2024-01-09 12:00"]));
+    for (start, is_mentioned) in [("09:30", true), ("09:00", false), ("10:00", false)] {
+        folder.write("s.strat", format!("session {start}..16:00\nlong when true"));
+        let (_, said) = folder.exits(0, "run s.strat --data d.csv --stamped end");
+        assert_eq!(said.contains("before it, at 2024-01-09 09:00:00"), is_mentioned, "{said}");
+    }
 }

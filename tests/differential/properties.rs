@@ -42,6 +42,7 @@ fn merge(bars: &Bars, groups: &[&[usize]], time: impl Fn(i64) -> i64) -> Bars {
         close: fold(&bars.close, |_, last| last),
         volume: bars.volume.as_ref().map(|volume| fold(volume, |a, b| a + b)),
         extras: bars.extras.iter().map(|(name, column)| (name.clone(), fold(column, |_, last| last))).collect(),
+        has_dates: bars.has_dates,
     }
 }
 

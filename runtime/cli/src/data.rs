@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use stratc_data::bars::survey::{FLAT_RUN, Jump, Survey};
 use stratc_data::bars::{
-    self, Bars, ReadOptions, Understood, Wanted, are_dates, format_duration, format_time, parse_date, parse_time,
+    self, Bars, ReadOptions, Understood, Wanted, format_duration, format_time, parse_date, parse_time,
 };
 use stratc_data::error::{Error, Result};
 use stratc_data::market;
@@ -50,7 +50,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut loaded = bars::read(&args.files, &args.read, &Wanted { volume: true, ..Wanted::default() })?;
     market::prepare(&mut loaded, &args.read, None, None)?;
     loaded.notices.iter().for_each(|notice| terminal::tell(notice));
-    let span = span(&args, are_dates(&loaded.bars.time))?;
+    let span = span(&args, loaded.bars.has_dates)?;
     keep(&mut loaded.bars, span)?;
     if let Some(destination) = destination {
         write(&loaded.bars, &destination)?;

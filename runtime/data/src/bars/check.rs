@@ -63,6 +63,8 @@ fn all_sound(bars: &Bars) -> bool {
             [bars.open(), bars.high(), bars.low(), &bars.close].map(|all| &all[rows.clone()]);
         let is_sound = |(((&open, &high), &low), &close): (((&f64, &f64), &f64), &f64)| {
             (close != 0.0)
+                & (open != 0.0)
+                & (high != 0.0)
                 & (low != 0.0)
                 & (f64::MIN <= low)
                 & (low <= open)

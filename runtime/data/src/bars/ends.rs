@@ -6,11 +6,6 @@ use jiff::{Span, Timestamp};
 use super::stamp::{self, DAY, MINUTE, SECOND};
 use super::survey::commonest_gap;
 
-/// The date of a bar of a day or longer that ends when the clock reads `wall`.
-pub fn last_date(wall: i64) -> i64 {
-    (wall - 1).div_euclid(DAY) * DAY
-}
-
 /// How far short of a whole minute or second all these times are, as `09:34:59.999` is. Such an end is inclusive.
 pub fn shortfall(times: &[i64]) -> Option<i64> {
     let is_short = |by: i64, unit: i64| times.iter().all(|time| (time + by) % unit == 0);

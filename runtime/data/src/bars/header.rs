@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::headerless;
 use super::names::{self, MAX_NAME, Meaning, QUALIFIED, Role, VAGUE};
 use super::options::{ColumnList, Settings};
 use super::place::{Place, quote, quote_all};
 use super::sample::Sample;
-use super::timing::Format;
+use super::{headerless, tickers};
 use crate::error::Result;
 
 pub struct Header {
@@ -34,7 +33,7 @@ impl Header {
         let mut meanings: Vec<_> = labels.iter().map(|label| names::meaning(label)).collect();
         settle_capitals(&labels, &mut meanings);
         settle_families(&labels, &mut meanings);
-        let tickers = tickers(&labels, &meanings, sample, settings);
+        let tickers = tickers::columns(&labels, &meanings, sample, settings);
         tickers.iter().for_each(|&i| meanings[i] = None);
 
         let mut header = Header { labels, original: meanings.clone(), meanings, tickers };
@@ -53,6 +52,11 @@ impl Header {
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = (usize, &Meaning)> {
         let all = self.meanings.iter().enumerate();
         all.filter_map(move |(i, meaning)| Some((i, meaning.as_ref().filter(|meaning| meaning.role == role)?)))
+    }
+
+    /// How surely a column's name says that it holds the time.
+    pub fn time_rank(&self, column: usize) -> Option<u8> {
+        self.meanings[column].as_ref().filter(|meaning| meaning.role == Role::Time).map(|meaning| meaning.rank)
     }
 
     fn set(&mut self, column: usize, label: &str) {
@@ -164,32 +168,4 @@ fn settle_families(labels: &[String], meanings: &mut [Option<Meaning>]) {
             }
         }
     }
-}
-
-/// Several columns of numbers with names like `AAPL`, `C` and `VOD.L`, and no bar's range or plain close among them,
-/// are the closes of several symbols.
-fn tickers(labels: &[String], meanings: &[Option<Meaning>], sample: &Sample, settings: &Settings) -> Vec<usize> {
-    let role = |i: usize| meanings[i].as_ref().map(|meaning| meaning.role);
-    let has = |wanted| (0..labels.len()).any(|i| role(i) == Some(wanted));
-    let is_letter = |i: usize| labels[i].len() == 1;
-    let is_close = |i: usize| role(i) == Some(Role::Close) && !is_letter(i) && !labels[i].ends_with(".C");
-    if (0..labels.len()).any(is_close) || has(Role::High) && has(Role::Low) || has(Role::Bid) && has(Role::Ask) {
-        return Vec::new();
-    }
-    let is_ticker = |&i: &usize| {
-        let label = &labels[i];
-        let stem = label.trim_start_matches('^').split(['.', '-', '=']).next().unwrap_or_default();
-        let is_capitals = !label.contains(char::is_lowercase);
-        (1..=6).contains(&stem.len())
-            && stem.bytes().all(|byte| byte.is_ascii_alphanumeric())
-            && (is_letter(i) || role(i).is_none() || is_capitals && role(i) != Some(Role::Volume))
-            && find(&settings.wanted.inputs, label).is_none()
-            && sample.is_numeric(i)
-            && Format::of(&sample.cells(i)).is_none_or(|format| format == Format::Spreadsheet && role(i).is_none())
-    };
-    let tickers: Vec<_> = (0..labels.len()).filter(is_ticker).collect();
-    // `t,c,v` and `date,c,v` are bars, but `Date,C,V` may be Citigroup and Visa.
-    let is_terse = (0..labels.len()).any(|i| is_letter(i) && role(i) == Some(Role::Time) && !tickers.contains(&i));
-    let is_role = |&i: &usize| role(i).is_some() && labels[i].contains(char::is_lowercase);
-    if tickers.len() < 2 || is_terse || tickers.iter().all(is_role) { Vec::new() } else { tickers }
 }

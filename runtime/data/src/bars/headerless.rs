@@ -138,7 +138,7 @@ fn price_order(rows: &[Vec<f64>]) -> Option<[usize; 4]> {
         .map(|(open, close)| [open, high, low, close])
 }
 
-/// Whether the fifth value lies in each bar's range. An average is 0 where nothing traded, and may be rounded.
+/// Whether the fifth value lies in the range of most bars. An average is 0 where nothing traded, and may be rounded.
 fn is_average(rows: &[Vec<f64>], [_, high, low, _]: [usize; 4]) -> bool {
     const ROUNDING: f64 = 0.005;
     let traded: Vec<_> = rows.iter().filter(|row| row[4] != 0.0 && !(row[4] + row[high] + row[low]).is_nan()).collect();
@@ -146,7 +146,7 @@ fn is_average(rows: &[Vec<f64>], [_, high, low, _]: [usize; 4]) -> bool {
     // With no other column left for the volume, a coincidence takes more to rule out.
     let values: Vec<_> = traded.iter().map(|row| row[4]).collect();
     let is_enough = traded.first().is_some_and(|row| row.len() > 5 || values.len() >= 3 && !is_constant(&values));
-    is_enough && traded.iter().all(is_inside)
+    is_enough && traded.iter().copied().filter(is_inside).count() * 2 > traded.len()
 }
 
 /// Whether the fifth value mostly moves by the same share as the close does.

@@ -22,8 +22,6 @@ pub struct Layout {
     pub reader: TimeReader,
     /// The zone or the offset in which the times are written, if they show one.
     pub zone: Option<TimeZone>,
-    /// The times are dates with no time of day.
-    pub has_bare_dates: bool,
     /// The name of the times says that they are the bars' ends.
     pub is_named_end: bool,
     pub prices: Prices,
@@ -47,11 +45,11 @@ impl Layout {
             place.error(cause, naming_hint(&names, settings))
         })?;
         let format = sample.format(time, settings).or(settings.format.clone()).unwrap_or(Format::Text(None));
-        let is_last_resort =
-            header.meanings[time].take().is_some_and(|it| it.role == Role::Time && it.rank == LAST_RESORT);
-        let is_named_end = is_last_resort && names::is_end(&header.labels[time]);
-        if is_last_resort && !is_named_end && settings.stamped.is_none() {
-            notices.push(format!("{} is taken as the time at which each bar opens", quote(&names[time])));
+        let last_resort = clock.into_iter().chain([time]).find(|&i| header.time_rank(i) == Some(LAST_RESORT));
+        header.meanings[time] = None;
+        let is_named_end = last_resort.is_some_and(|i| names::is_end(&header.labels[i]));
+        if let Some(i) = last_resort.filter(|_| !is_named_end && settings.stamped.is_none()) {
+            notices.push(format!("{} is taken as the time at which each bar opens", quote(&names[i])));
         }
         if format == Format::Spreadsheet && settings.format.is_none() {
             notices.push(format!("{} is read as a spreadsheet's day numbers", quote(&names[time])));
@@ -78,7 +76,6 @@ impl Layout {
         Ok(Layout {
             time,
             clock,
-            has_bare_dates: clock.is_none() && cells.iter().all(|cell| reader.format.is_bare_date(cell)),
             reader,
             zone,
             is_named_end,
@@ -151,6 +148,7 @@ impl Layout {
             low: prices.low.map(&mut take),
             volume,
             extras: self.inputs.iter().cloned().chain(second_price).map(|(name, i)| (name, take(i))).collect(),
+            has_dates: false,
         }
     }
 }

@@ -26,6 +26,7 @@ mod spelling;
 mod stamp;
 pub mod survey;
 pub mod text;
+mod tickers;
 mod ticks;
 mod time;
 mod time_column;
@@ -37,7 +38,6 @@ mod zeros;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use dates::are_dates;
 pub use memory::Column;
 pub use number::widen;
 pub use options::{ReadOptions, Stamped, Wanted};
@@ -63,6 +63,8 @@ pub struct Bars {
     pub volume: Option<Vec<f64>>,
     /// The other numeric columns that were asked for, by name. A missing value is NaN, and none is infinite.
     pub extras: Vec<(String, Vec<f64>)>,
+    /// The times are dates. They alone do not show it, since 09:00 in Tokyo is also midnight in UTC.
+    pub has_dates: bool,
 }
 
 /// NaN if a value is missing, or if the sum is too large.
@@ -103,6 +105,7 @@ impl Bars {
             low: Some(each(self.low(), |values| values.iter().copied().fold(f64::MAX, f64::min))),
             volume: self.volume.as_ref().map(|volume| each(volume, total)),
             extras: self.extras.iter().map(|(name, values)| (name.clone(), each(values, last))).collect(),
+            has_dates: false,
         }
     }
 

@@ -93,7 +93,9 @@ const NAMES: &[(Role, u8, &str)] = &[
     (Role::Volume, 2, "tickvol tickvolume"),
     (Role::Volume, LAST_RESORT, "volumeto"),
     (Role::UpVolume, 0, "up upvol upvolume"),
+    (Role::UpVolume, 1, "upticks"),
     (Role::DownVolume, 0, "down downvol downvolume dnvol"),
+    (Role::DownVolume, 1, "downticks dnticks"),
     (Role::Size, 0, "size sz lastsize tradesize lastqty"),
     (Role::Bid, 0, "bid bestbid bp"),
     (Role::Ask, 0, "ask bestask offer ap"),
@@ -131,6 +133,8 @@ const FOREIGN: &[&str] = &[
     "buy",
     "sell",
     "weighted",
+    "wtd",
+    "factor",
     "implied",
     "realized",
     "ratio",
@@ -144,7 +148,8 @@ const SECOND_BEST: &[&str] = &["adj", "adjusted", "quote", "ccy", "usd", "usdt",
 const ADJUSTED: &[&str] = &["adj", "adjusted"];
 const START: &[&str] = &["open", "opened", "start", "started", "begin"];
 const END: &[&str] = &["close", "closed", "end", "ended", "ending"];
-const NOT_THE_START: &[&str] = &["last", "high", "low", "update", "updated", "expiry", "expiration"];
+const NOT_THE_START: &[&str] =
+    &["last", "latest", "high", "hi", "max", "low", "lo", "update", "updated", "expiry", "expiration"];
 /// Words that stand for the bar in the name of its start or its end.
 const SPAN: &[&str] = &["period", "bar", "candle", "kline", "window", "interval", "at", "utc"];
 

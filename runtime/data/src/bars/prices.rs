@@ -5,6 +5,7 @@ use super::names::{self, Meaning, QUALIFIED, Role, VAGUE};
 use super::options::Settings;
 use super::place::{Place, quote, quote_all};
 use super::sample::Sample;
+use super::text;
 use crate::error::{Error, Result};
 
 const HOW_TO_NAME: &str = "say which is which, in order as in `--columns time,open,high,low,close,volume` or by name as in `--columns close=Last`";
@@ -100,8 +101,8 @@ impl Chooser<'_> {
             is_named_close: !(1..=VAGUE).contains(&own.rank),
             ..Prices::default()
         };
-        if prices.volume.is_none() {
-            (prices.volume, prices.down_volume) = self.up_and_down().unzip();
+        if let Some((up, down)) = self.up_and_down().filter(|_| prices.volume.is_none_or(|i| sample.is_idle(i))) {
+            (prices.volume, prices.down_volume) = (Some(up), Some(down));
         }
         if prices.volume.is_none() && self.settings.resample.is_some() {
             prices.volume = header.with_role(Role::Size).map(|(i, _)| i).next();
@@ -111,7 +112,17 @@ impl Chooser<'_> {
             let holds_prices = |i: usize| {
                 sample.cells(i).is_empty() || sample.numbers(i).iter().any(|&value| value != 0.0 && value != 1.0)
             };
-            let fits = |&(i, it): &(usize, &Meaning)| !is_of_another(it) && (holds_prices(i) || !holds_prices(close));
+            // Unless its name says that it is a price, it may be a factor or a dividend.
+            let changes = |i: usize| sample.numbers(i).windows(2).filter(|pair| pair[0] != pair[1]).count();
+            let is_price = |i: usize, it: &Meaning| {
+                // `ABC.Adjusted` is how R names an adjusted close.
+                header.labels[i].ends_with(".Adjusted")
+                    || ["clos", "price"].iter().any(|word| names::key(&header.labels[i]).contains(word))
+                    || [String::new(), own.family()].contains(&it.family()) && changes(i) * 2 >= changes(close)
+            };
+            let fits = |&(i, it): &(usize, &Meaning)| {
+                !is_of_another(it) && is_price(i, it) && (holds_prices(i) || !holds_prices(close))
+            };
             let adjusted = header.with_role(Role::AdjustedClose).filter(fits);
             let adjusted = adjusted.min_by_key(|&(i, it)| (it.family() != own.family(), repeats(i) != repeats(close)));
             prices.adjusted = Some(adjusted.ok_or_else(|| self.nothing_to_adjust_by())?.0);
@@ -121,7 +132,8 @@ impl Chooser<'_> {
 
     /// Indicators go by `Up` and `Down` too, but they are fractions or flags.
     fn up_and_down(&self) -> Option<(usize, usize)> {
-        let [up, down] = [Role::UpVolume, Role::DownVolume].map(|role| self.header.with_role(role).next());
+        let [up, down] =
+            [Role::UpVolume, Role::DownVolume].map(|role| self.header.with_role(role).min_by_key(|(_, it)| it.rank));
         let (up, down) = (up?.0, down?.0);
         let values = [up, down].map(|i| self.sample.numbers(i)).concat();
         let are_counts =
@@ -158,18 +170,31 @@ impl Chooser<'_> {
             !label.is_ascii()
                 && self.header.meanings[i].is_none()
                 && self.sample.is_numeric(i)
-                && self.is_like_a_price(i, prices)
+                && (self.hides_a_role(label) || (1..3).contains(&found) && self.is_like_a_price(i, prices))
         };
-        let is_in_doubt = self.settings.encoding.is_some() && !self.settings.names_columns() && (1..3).contains(&found);
+        let is_in_doubt = self.settings.encoding.is_some() && !self.settings.names_columns();
         match (0..self.sample.width).filter(|_| is_in_doubt).find(is_lost) {
             Some(i) => {
-                let cause = format!("one of the bar's prices is missing, and {} may be it", quote(&self.names[i]));
+                let cause = format!("{} may be the garbled name of a price or of the volume", quote(&self.names[i]));
                 Err(self
                     .place
-                    .error(cause, format!("if that name is garbled, give another `--encoding`; or {HOW_TO_NAME}")))
+                    .error(cause, format!("if so, give another `--encoding`, or none for UTF-8; or {HOW_TO_NAME}")))
             }
             None => Ok(()),
         }
+    }
+
+    /// Whether a name is known in UTF-8, or with a plain letter in place of each stretch that is not ASCII.
+    fn hides_a_role(&self, label: &str) -> bool {
+        let bytes = text::named(self.settings.encoding).map(|encoding| encoding.encode(label).0.into_owned());
+        let in_utf8 = bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        let mut plain: Vec<_> = label.chars().map(|c| if c.is_ascii() { c } else { '\0' }).collect();
+        plain.dedup_by(|one, other| [*one, *other] == ['\0'; 2]);
+        let respelled =
+            ["a", "e", "i", "o", "u"].map(|vowel| names::key(&String::from_iter(&plain).replace('\0', vowel)));
+        let mut meanings =
+            respelled.iter().filter(|name| name.len() > 3).chain(&in_utf8).filter_map(|name| names::meaning(name));
+        meanings.any(|it| matches!(it.role, Role::Open | Role::High | Role::Low | Role::Close | Role::Volume))
     }
 
     fn is_like_a_price(&self, column: usize, prices: &Prices) -> bool {
@@ -179,7 +204,8 @@ impl Chooser<'_> {
 
     fn no_close(&self) -> Error {
         let cause = format!("no column holds the close; the columns are {}", quote_all(self.names));
-        match self.header.tickers.first() {
+        let misfit = |&&i: &&usize| names::meaning(&self.names[i]).is_some_and(|it| it.role != Role::Close);
+        match self.header.tickers.iter().min_by_key(misfit) {
             Some(&first) => {
                 let hint = format!(
                     "if they are the closes of several symbols, pick one, as in `--columns close={}`",

@@ -100,7 +100,7 @@ fn finish(mut tables: Vec<Table>, mut notices: Vec<String>, settings: &Settings)
     if tables.is_empty() {
         return Err(Error::Input("no file of bars was given\nhint: name one with `--data`".into()));
     }
-    let has_ticks = settings.resample.is_some() && tables.iter().all(ticks::holds_ticks);
+    let has_ticks = settings.resample.is_some() && tables.iter().all(|table| ticks::holds_ticks(table, settings));
     tables.iter_mut().try_for_each(|table| settle_prices(table, has_ticks))?;
     let timeline = Timeline::new(&mut tables, has_ticks, settings)?;
     let mut files = Vec::new();

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::header::Header;
-use super::names::{self, QUALIFIED, Role};
+use super::names::{self, LAST_RESORT, QUALIFIED};
 use super::options::Settings;
 use super::sample::Sample;
 use super::stamp::{DAY, MINUTE};
@@ -23,7 +23,8 @@ struct Candidate {
 /// The column of times, and any column that adds the time of day to it.
 pub fn choose(sample: &Sample, header: &Header, settings: &Settings) -> Option<(usize, Option<usize>)> {
     let Header { labels, meanings, .. } = header;
-    let rank = |i: usize| meanings[i].as_ref().filter(|meaning| meaning.role == Role::Time).map(|meaning| meaning.rank);
+    let rank = |i: usize| header.time_rank(i);
+    let is_end = |i: usize| rank(i) == Some(LAST_RESORT) && names::is_end(&labels[i]);
     let named: Vec<_> = (0..sample.width).filter(|&i| rank(i).is_some()).collect();
     // A table's index often has no name, or a stray one.
     let is_index = |i: usize| i == 0 || labels[i].is_empty() || labels[i].contains("index");
@@ -46,7 +47,7 @@ pub fn choose(sample: &Sample, header: &Header, settings: &Settings) -> Option<(
         .iter()
         .copied()
         .filter(|&i| is_clock(i))
-        .min_by_key(|&i| (rank(i), Format::of(&sample.cells(i)).is_some()));
+        .min_by_key(|&i| (rank(i), !is_end(i), Format::of(&sample.cells(i)).is_some()));
     let clock = clock.filter(|&i| named.len() > 1 || Format::of(&sample.cells(i)).is_none());
 
     let candidate = |column: usize| {
@@ -65,7 +66,12 @@ pub fn choose(sample: &Sample, header: &Header, settings: &Settings) -> Option<(
         named.iter().copied().filter(|&i| Some(i) != clock).chain(stray()).map(candidate).collect();
     let choices = candidates.iter().map(|it| {
         let is_epoch = matches!(it.format, Some(Format::Epoch { .. }));
-        let own_clock = clock.filter(|_| it.is_date && !is_epoch);
+        // The time of a day's high or of its last trade adds nothing to dates that tell the rows apart.
+        let dates_repeat = it.distinct * 10 <= sample.cells(it.column).len() * 9;
+        let adds = |&i: &usize| dates_repeat || rank(i) != Some(LAST_RESORT) || is_end(i);
+        let own_clock = clock.filter(|_| it.is_date && !is_epoch).filter(adds);
+        let has_finer_ends = |other: &Candidate| is_end(other.column) && other.distinct > it.distinct;
+        let is_too_coarse = it.is_date && dates_repeat && own_clock.is_none() && candidates.iter().any(has_finer_ends);
         // Another column tells the rows apart far better, or as well and on the minute.
         let is_better = |other: &Candidate| {
             let is_rounder = other.is_round && !it.is_round && other.distinct >= it.distinct;
@@ -73,8 +79,8 @@ pub fn choose(sample: &Sample, header: &Header, settings: &Settings) -> Option<(
         };
         let is_poor = own_clock.is_none() && candidates.iter().any(is_better);
         let order = (
-            (it.rank > QUALIFIED, it.format.is_none(), is_poor, it.rank),
-            (!is_epoch, !names::is_utc(&labels[it.column]), it.is_date && clock.is_none()),
+            (is_too_coarse, it.rank > QUALIFIED, it.format.is_none(), is_poor, it.rank),
+            (!is_epoch, !names::is_utc(&labels[it.column]), it.is_date && own_clock.is_none()),
         );
         (order, it.column, own_clock)
     });

@@ -82,18 +82,6 @@ impl Format {
             Format::Epoch { .. } | Format::Spreadsheet => None,
         }
     }
-
-    /// Whether a cell has no time of day, not even that of midnight.
-    pub fn is_bare_date(&self, cell: &str) -> bool {
-        match self {
-            Format::Text(_) => stamp::scan(cell).is_none_or(|written| written.clock.is_none()),
-            Format::Pattern(pattern) => {
-                strtime::parse(pattern, cell).is_ok_and(|it| it.hour().is_none() && it.timestamp().is_none())
-            }
-            Format::Spreadsheet => plain_number(cell).is_none_or(|days| days.fract() == 0.0),
-            Format::Epoch { .. } => false,
-        }
-    }
 }
 
 /// Whether a spreadsheet has cut an epoch down to `1.70407E+12`.

@@ -19,15 +19,14 @@ use stratc_compiler::arithmetic::NA;
 use stratc_compiler::ir::{Clock, Column, Program, Session};
 use zone::{DAY, SECOND, Zone};
 
+use crate::bars::Bars;
 use crate::bars::survey::commonest_gap;
-use crate::bars::{Bars, are_dates};
 use crate::error::{Error, Result};
 
 /// Shared by all threads. Anything that only some strategies read is worked out on first use, once.
 pub struct Market {
     pub bars: Arc<Bars>,
     calendar: Calendar,
-    has_dates: bool,
     /// Where each of the program's inputs is in [`Bars::extras`].
     inputs: Vec<usize>,
     /// Where a session has left bars out, the times of all, since a short session can leave nothing but the gaps
@@ -60,13 +59,8 @@ impl Market {
         }
         let inputs = program.inputs.iter().map(|name| find_input(&bars, name)).collect::<Result<_>>()?;
         // A date is the same in every zone, and its bar takes in the whole session.
-        let has_dates = bar_length.is_none_or(|length| length >= DAY) && are_dates(&bars.time);
-        if has_dates && bar_length.is_none() {
-            // Unless the dates were made by resampling, a session of some hours shows that intraday bars were meant.
-            in_session(&bars, &Calendar::new(Zone(TimeZone::UTC), program.session), program.session)?;
-        }
         let (zone, session) =
-            if has_dates { (TimeZone::UTC, None) } else { (program.timezone.clone(), program.session) };
+            if bars.has_dates { (TimeZone::UTC, None) } else { (program.timezone.clone(), program.session) };
         let calendar = Calendar::new(Zone(zone), session);
         let mut all_times = None;
         if let Some(kept) = in_session(&bars, &calendar, session)? {
@@ -76,7 +70,6 @@ impl Market {
         Ok(Market {
             bars,
             calendar,
-            has_dates,
             inputs,
             all_times,
             given_bar_length: bar_length,
@@ -98,7 +91,7 @@ impl Market {
 
     /// Whether the bars are a day or longer, and their times are dates.
     pub fn has_dates(&self) -> bool {
-        self.has_dates
+        self.bars.has_dates
     }
 
     /// The zone of the clock values and of midnight: the strategy's, or UTC for dates.
@@ -120,7 +113,7 @@ impl Market {
     fn bar_length_before(&self, end: usize) -> i64 {
         let (times, last) = (self.all_times.as_ref().unwrap_or(&self.bars.time), self.bars.time[end - 1]);
         let count = if end == self.bars.len() { times.len() } else { times.partition_point(|&time| time <= last) };
-        let lone = if self.has_dates { DAY } else { SECOND };
+        let lone = if self.has_dates() { DAY } else { SECOND };
         self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]).unwrap_or(lone))
     }
 
@@ -258,5 +251,6 @@ fn keep(bars: &Bars, runs: &[Range<usize>]) -> Bars {
         low: optional(&bars.low),
         volume: optional(&bars.volume),
         extras: bars.extras.iter().map(|(name, column)| (name.clone(), pick(column, runs))).collect(),
+        has_dates: bars.has_dates,
     }
 }

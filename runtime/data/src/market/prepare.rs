@@ -7,7 +7,7 @@ use super::calendar::Calendar;
 use super::zone::{DAY, Zone};
 use super::{candles, in_session};
 use crate::bars::survey::commonest_gap;
-use crate::bars::{Bars, Loaded, ReadOptions, are_dates, format_duration, format_time, named_zone};
+use crate::bars::{Bars, Loaded, ReadOptions, format_duration, format_time, named_zone};
 use crate::error::{Error, Result};
 
 /// Resamples the bars if that is asked for, and sees whether their times suit the strategy, if there is one.
@@ -20,7 +20,19 @@ pub fn prepare(
 ) -> Result<()> {
     let (zone, session) = program.map_or((TimeZone::UTC, None), |it| (it.timezone.clone(), it.session));
     let (name, times) = (&loaded.files[0].name, &loaded.bars.time);
-    let has_dates = are_dates(times);
+    let has_dates = loaded.bars.has_dates;
+    if has_dates {
+        // A session of some hours shows that intraday bars were meant.
+        in_session(&loaded.bars, &Calendar::new(Zone(TimeZone::UTC), session), session)?;
+    } else if loaded.timeline.has_ends {
+        let first = cut_by_session(times, bar_length, &Calendar::new(Zone(zone.clone()), session));
+        loaded.notices.extend(first.map(format_time).map(|time| {
+            format!(
+                "{name}: a bar that ends in the session is taken to open before it, at {time} UTC, and is left out; \
+                 if it is a short first bar, start the `session` at that time of day"
+            )
+        }));
+    }
     if loaded.timeline.assumes_utc && !has_dates {
         let mut is_apart = false;
         Zone(zone.clone()).for_each_stretch(times, |_, _, offset| is_apart |= offset != 0);
@@ -48,6 +60,15 @@ pub fn prepare(
     loaded.bars = bars;
     loaded.timeline.has_local_dates |= length >= DAY && !has_dates;
     Ok(())
+}
+
+/// The time of the first bar that opens before the session and ends in it.
+fn cut_by_session(times: &[i64], given: Option<i64>, calendar: &Calendar) -> Option<i64> {
+    let (runs, length) = (calendar.in_session(times)?, given.or_else(|| commonest_gap(times))?);
+    runs.iter().filter(|run| run.start > 0).find_map(|run| {
+        let (before, first) = (times[run.start - 1], times[run.start]);
+        (first.min(before + length) > calendar.start(calendar.day_at(first).0)).then_some(before)
+    })
 }
 
 /// How long the old bars last. Each new bar must hold whole ones.
@@ -90,5 +111,5 @@ fn resample(bars: &Bars, calendar: &Calendar, row_length: i64, length: i64) -> (
         (times[run.end].min(last + row_length) > next).then_some(last)
     });
     let time = |start: i64| if length < DAY { start } else { calendar.day_at(start).0 * DAY };
-    (bars.merged(runs, starts.into_iter().map(time).collect()), overrun)
+    (Bars { has_dates: length >= DAY, ..bars.merged(runs, starts.into_iter().map(time).collect()) }, overrun)
 }

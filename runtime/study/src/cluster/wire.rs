@@ -106,7 +106,7 @@ macro_rules! record {
 numbers!(u8, u64, i64, f64);
 record!(Setup: name, text, settings, backend, needs, bar_length);
 record!(Needs: returns, wins, drawdown, daily, usage, trade_list);
-record!(Bars: time, close, open, high, low, volume, extras);
+record!(Bars: time, close, open, high, low, volume, extras, has_dates);
 record!(std::ops::Range<usize>: start, end);
 record!(Period: bars, close_out, snapshots);
 record!(Outcome: tally, snapshots; trades);

@@ -1,5 +1,6 @@
 //! Delimited text: CSV and its kin.
 
+mod damage;
 mod plain;
 mod records;
 mod sniff;
@@ -29,7 +30,7 @@ pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> 
         None => text.read_carefully(layout, mark)?,
     };
     if last_used && !text.has_last_line_end {
-        check_last_price(&table)?;
+        damage::check_last_price(&table)?;
     }
     Ok(table)
 }
@@ -66,21 +67,6 @@ fn understand<'a>(source: &'a Source, head: &[u8], settings: &Settings) -> Resul
     let text = Text { source, shape, needed, has_last_line_end };
     let mark = spelling::settle(&text, &mut layout, settings, lone_point)?;
     Ok((text, layout, mark))
-}
-
-/// A file that stops in the middle of its last number has as many fields as a whole one.
-fn check_last_price(table: &Table) -> Result<()> {
-    match table.bars.close[..] {
-        [.., before, last] if last > 0.0 && last * 5.0 < before => {
-            let cause =
-                format!("the last row seems cut short: it has no line end, and its close is {last} after {before}");
-            Err(table
-                .origin
-                .place(table.bars.len() - 1)
-                .error(cause, "delete the row or, if it is right, end the line"))
-        }
-        _ => Ok(()),
-    }
 }
 
 /// Whether a line that is no bar is a note with no numbers, or a row of totals with a label in place of a time.
@@ -134,8 +120,8 @@ impl Text<'_> {
         let mut collector = Collector::new(layout, mark, Origin::lines(name, shape.first_line));
         let mut records = Records::new(self.source, shape.delimiter);
         let (mut next_line, mut passed_over) = (shape.first_line, 0);
-        // The lines of the bars that leave out their last fields, and the error if the latest bar is the only one.
-        let (mut short_lines, mut cut_short) = (Vec::new(), None);
+        // The bars that leave out their last fields, and the error if the latest does and the one before does not.
+        let (mut short_rows, mut cut_short) = (Vec::new(), None);
         // Lines of words are a footer if no bar follows them, and an error if one does.
         let mut footer: Option<(Error, String)> = None;
         while records.advance()? {
@@ -161,8 +147,9 @@ impl Text<'_> {
                 Ok(()) if collector.len() > rows_before => {
                     footer.take().map_or(Ok(()), |(error, _)| Err(error))?;
                     let is_short = records.record.len() < shape.sample.width;
-                    cut_short = (is_short && short_lines.is_empty()).then(|| self.misfit(&records, place));
-                    short_lines.extend(is_short.then_some(records.line));
+                    let is_alone = is_short && short_rows.last().is_none_or(|row| row + 1 < rows_before);
+                    cut_short = is_alone.then(|| self.misfit(&records, place));
+                    short_rows.extend(is_short.then_some(rows_before));
                 }
                 Ok(()) => {}
                 Err(error) if rows_before == 0 || !is_footer(&records, time) => {
@@ -181,8 +168,9 @@ impl Text<'_> {
             return Err(error);
         }
         let mut table = collector.finish();
-        if let Some(line) = short_lines.first() {
-            let rows = counted(short_lines.len() as u64, "row");
+        if let Some(&first) = short_rows.first() {
+            damage::check_short_rows(&table, &short_rows)?;
+            let (rows, line) = (counted(short_rows.len() as u64, "row"), table.origin.place(first).number());
             table
                 .layout
                 .notices
