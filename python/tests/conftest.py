@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,12 @@ def read(path, **options):
 
 def assert_same(got, expected, **options):
     pd.testing.assert_frame_equal(got, expected, check_exact=True, **options)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored, and a test that interrupts a job would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
