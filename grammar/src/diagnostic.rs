@@ -5,8 +5,8 @@ use crate::Span;
 /// Checking stops after this many errors.
 pub const MAX_ERRORS: usize = 20;
 
-/// The first word of a comment that silences the warnings on its line. Other comments are too common to do that.
-pub const INTENDED: &str = "intended";
+/// The start of a comment that silences the warnings on its line. No one writes it by accident.
+pub const INTENDED: &str = "stratc: intended";
 
 /// Longer text is truncated in a message, and gets no spelling suggestion.
 const MAX_WORD_CHARACTERS: usize = 60;
@@ -38,15 +38,16 @@ impl Diagnostic {
         Diagnostic { hint: Some(hint.into()), ..self }
     }
 
-    /// Whether it is a warning, and a comment on one of its lines starts with [`INTENDED`].
+    /// Whether it is a warning, and a comment on one of its lines starts with [`INTENDED`]. One about the whole
+    /// strategy has no line.
     pub fn is_silenced(&self, source: &str) -> bool {
         let [start, end] = [self.span.start, self.span.end].map(|at| source.floor_char_boundary(at));
         let start = source[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
         let end = source[end..].find(['\n', '\r']).map_or(source.len(), |at| end + at);
-        let comments = source[start..end].split(['\n', '\r']).flat_map(|line| line.split('#').skip(1));
-        let mut first_words =
-            comments.filter_map(|comment| comment.trim_start().split(|it: char| !it.is_alphabetic()).next());
-        self.severity == Severity::Warning && first_words.any(|word| word.eq_ignore_ascii_case(INTENDED))
+        let mut comments = source[start..end].split(['\n', '\r']).flat_map(|line| line.split('#').skip(1));
+        self.severity == Severity::Warning
+            && self.span != Span::default()
+            && comments.any(|comment| comment.trim_start().starts_with(INTENDED))
     }
 }
 

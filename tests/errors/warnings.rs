@@ -53,12 +53,91 @@ fn values_from_outside_are_judged_as_they_are_written() {
 }
 
 #[test]
-fn only_the_word_intended_on_its_own_line_silences_a_warning() {
+fn only_the_marker_on_its_own_line_silences_a_warning() {
     let warnings = |size: &str| accept(&format!("long when new_session\r\n{size}\r\nfee 0.1%")).warnings.len();
-    let silenced = ["size 20 # intended", "size 20 #Intended: futures", "size (10 +\n 10) # 20x # intended"];
+    let silenced = [
+        "size 20 # stratc: intended",
+        "size 20 #stratc: intended, futures",
+        "size (10 +\n 10) # 20x # stratc: intended",
+    ];
     assert_eq!(silenced.map(warnings), [0; 3]);
-    assert_eq!(["size 20 # percent", "size 20 # unintended", "# intended\nsize 20"].map(warnings), [1; 3]);
-    assert_eq!(super::refusal("long when close # intended"), "expected a condition, found a number");
+    assert_eq!(["size 20 # intended", "size 20 # Intended: 20%", "# stratc: intended\nsize 20"].map(warnings), [1; 3]);
+    for source in ["# Intended for daily bars\nfee 0.1%", "size 20 # stratc: intended"] {
+        assert_eq!(accept(source).warnings[0].message, "this strategy never trades");
+    }
+    assert_eq!(super::refusal("long when close # stratc: intended"), "expected a condition, found a number");
+}
+
+fn warns(source: &str, words: &str) -> bool {
+    accept(source).warnings.iter().any(|warning| warning.message.contains(words))
+}
+
+#[test]
+fn a_percentage_is_followed_through_names_and_arithmetic() {
+    let head = "size 100%\nfee 0.01\nparam a = 0.5%\nparam n = 9\nlet t = 1\nlet top = 1%\nlet r = roc(close, 20)";
+    let warns = |condition: &str| warns(&format!("{head}\nlong when {condition}"), "already in percent");
+    for wrong in [
+        "r > top",
+        "r > 2 * a",
+        "r < -a / 2",
+        "(roc(close, 5) + r) / 2 > 5%",
+        "0.3 * roc(close, 5) + 0.7 * r > 5%",
+        "hma(r, n) - r > 5%",
+        "sma(r, 100) > 5%",
+        "sum(r, 5) > 5%",
+    ] {
+        assert!(warns(wrong), "{wrong}");
+    }
+    for right in [
+        "r > t",
+        "r > 100 * a",
+        "r > 0.5% * 100",
+        "r > a / 1%",
+        "sum(r, 5) / 100 > 5%",
+        "sum(r, 100) / 100 > 5%",
+        "0.01 * sum(r, 250) > 5%",
+        "sum(r / 100, 100) > 5%",
+        "(rsi(close, n) - 50) / 50 > 5%",
+    ] {
+        assert!(!warns(right), "{right}");
+    }
+}
+
+#[test]
+fn a_multiple_of_a_param_keeps_its_sign() {
+    let warns = |slippage: &str| warns(&format!("param s = 1%\nlong when true\nslippage {slippage}"), "negative");
+    assert_eq!(["-s / 2", "s * -2", "s / 2", "-s / -2"].map(warns), [true, true, false, false]);
+}
+
+#[test]
+fn a_level_for_both_sides_is_wrong_only_if_it_keeps_to_one() {
+    let head = "param n = 20\nparam average = ema in [ema, dema]\nlong when new_session\nshort when hour == 12";
+    let trail = "let trail = max(nz(trail[1], low), low)";
+    let warns = |level: &str| warns(&format!("{head}\n{trail}\nstop_loss at {level}"), "longs and shorts alike");
+    for average in ["sma", "wma", "hma", "dema", "tema", "kama", "linreg", "vwma", "average"] {
+        assert!(!warns(&format!("{average}(close, n)")), "{average}");
+    }
+    for either in [
+        "alma(close, n, 0.85, 6)",
+        "nz(sma(close, 20), close)",
+        "0.5 * (highest(high, 20) + lowest(low, 20))",
+        "closed(1d, typical_price())",
+        "supertrend(n, 3)",
+    ] {
+        assert!(!warns(either), "{either}");
+    }
+    for one_sided in [
+        "sma(lowest(low, 10), 3)",
+        "ema(close - 2 * atr(14), 3)",
+        "average(high, n)",
+        "bb_lower(close, n, 2)",
+        "(low + low[1]) / 2",
+        "entry_price - 5",
+        "if bars_held >= 5 then entry_price else entry_price * 0.98",
+        "trail",
+    ] {
+        assert!(warns(one_sided), "{one_sided}");
+    }
 }
 
 #[test]

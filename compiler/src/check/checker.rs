@@ -172,7 +172,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn value(&mut self, op: Op, ty: Type, span: Span) -> Value {
-        Value { id: self.graph.add(op, span), ty, span }
+        Value { id: self.graph.add(op, span), ty, span, has_percent: None }
     }
 
     pub fn expect(&mut self, value: Value, wanted: Type) -> NodeId {

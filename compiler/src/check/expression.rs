@@ -1,6 +1,6 @@
 //! The recursive walk over expressions. It inlines each call of a `fn`, so it goes into bodies as well as operands.
 
-use stratc_grammar::ast::{self, Expr, ExprKind, Let, Operator};
+use stratc_grammar::ast::{self, Expr, ExprKind, Let, Notation, Operator};
 use stratc_grammar::{Diagnostic, Span};
 
 use super::builtins::Action;
@@ -37,7 +37,10 @@ impl<'a> Checker<'a> {
             ExprKind::Chain { first, links } => self.chain(first, links, span),
             ExprKind::If { arms, otherwise } => self.conditional(arms, otherwise, span),
             ExprKind::Block { lets, result } => self.block(lets, result),
-            ExprKind::Number(number) => self.literal(number.value, Type::Number, span),
+            ExprKind::Number(number) => Value {
+                has_percent: Some(number.notation == Notation::Percent),
+                ..self.literal(number.value, Type::Number, span)
+            },
             &ExprKind::Timeframe(seconds) if self.is_formula => self.literal(seconds.into(), Type::Number, span),
             &ExprKind::Timeframe(seconds) => self.literal(seconds.into(), Type::Timeframe, span),
             &ExprKind::Condition(holds) => self.literal(truth(holds), Type::Condition, span),
@@ -59,8 +62,8 @@ impl<'a> Checker<'a> {
 
     fn prefix(&mut self, op: Unary, x: &'a Expr, ty: Type, span: Span) -> Value {
         let x = self.expression(x);
-        let x = self.expect(x, ty);
-        self.value(Op::Unary(op, x), ty, span)
+        let id = self.expect(x, ty);
+        Value { has_percent: x.has_percent, ..self.value(Op::Unary(op, id), ty, span) }
     }
 
     fn lag(&mut self, syntax: &'a Expr, bars: &'a Expr, span: Span) -> Value {

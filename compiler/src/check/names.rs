@@ -128,7 +128,7 @@ impl<'a> Checker<'a> {
         if usage == Usage::Lagged
             && let Some((id, ty)) = self.promise(name, reads_own_present)
         {
-            return Ok(Binding::Value(Value { id, ty, span }));
+            return Ok(Binding::Value(Value { id, ty, span, has_percent: None }));
         }
         if reads_own_present {
             let hint = format!("a `let` can read only its own past: {}", quoted(&format!("{name}[1]")));

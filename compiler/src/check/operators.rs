@@ -65,7 +65,18 @@ impl Checker<'_> {
             self.refuse_percent_of_percent(a, b);
             self.refuse_percent_of_percent(b, a);
         }
-        self.value(Op::Binary(op, a.id, b.id), ty, span)
+        Value { has_percent: self.has_percent(op, a, b), ..self.value(Op::Binary(op, a.id, b.id), ty, span) }
+    }
+
+    /// A multiple of a percentage is one too, but `100 * x` and `x / 1%` convert it on purpose.
+    fn has_percent(&self, op: Binary, a: Value, b: Value) -> Option<bool> {
+        let converts = [a, b].iter().any(|it| self.graph.constant(it.id).is_some_and(|factor| factor.abs() >= 100.0));
+        match (op, a.has_percent?, b.has_percent?) {
+            (_, false, false) => Some(false),
+            (Binary::Add | Binary::Subtract, true, true) | (Binary::Divide, true, false) => Some(true),
+            (Binary::Multiply, ..) if !converts => Some(true),
+            _ => None,
+        }
     }
 
     /// Refuses a formula such as `win_rate_pct > 50%`, which would compare with 0.5 and keep nearly every row.
@@ -92,7 +103,7 @@ impl Checker<'_> {
 
     /// Selects the value of the first arm whose condition is not false. `what` names the values, for an error.
     pub fn select(&mut self, arms: &[(Value, Value)], otherwise: Value, what: &str, span: Span) -> Value {
-        let mut result = Value { ty: Type::Any, span, ..otherwise };
+        let mut result = Value { ty: Type::Any, span, has_percent: None, ..otherwise };
         for branch in arms.iter().map(|&(_, then)| then).chain([otherwise]) {
             result.ty = self.expect_same_type(result, branch, what);
         }

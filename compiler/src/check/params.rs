@@ -154,7 +154,7 @@ impl Checker<'_> {
                 Type::Timeframe => ParamKind::Timeframe,
                 Type::Number | Type::Any | Type::Inferred(_) => ParamKind::Number,
             };
-            (kind, Binding::Value(Value { id, ty, span }))
+            (kind, Binding::Value(Value { id, ty, span, has_percent: Some(axis.written.has_percent) }))
         } else {
             let mut names = Vec::new();
             let mut callees = Vec::new();

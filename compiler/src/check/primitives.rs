@@ -27,7 +27,7 @@ impl Checker<'_> {
                     let next = number(self, index);
                     extreme = self.graph.add(Op::Binary(op, extreme, next), span);
                 }
-                return Value { id: extreme, ty, span };
+                return Value { id: extreme, ty, span, has_percent: None };
             }
             // A built-in's own fallback says what its argument must be.
             Action::Fallback if self.in_prelude() && values[1].span == span => {

@@ -36,7 +36,7 @@ struct Builder<'a> {
     params: Params<'a>,
     /// The program gets its nodes and params last, in `finish`.
     program: Program,
-    lints: Lints<'a>,
+    lints: Lints,
     /// The type of each `let`. Some are inferred only from later lines.
     let_types: Vec<Type>,
     /// The statements that may appear once, by their first word.
@@ -151,8 +151,7 @@ impl<'a> Builder<'a> {
         match &statement.kind {
             StatementKind::Title(title) => self.program.title = Some(title.clone()),
             &StatementKind::Size { ref value, in_units } => {
-                let size = self.number(value);
-                self.lints.amounts.push((if in_units { Amount::Quantity } else { Amount::Size }, size, value));
+                let size = self.amount(value, if in_units { Amount::Quantity } else { Amount::Size }).id;
                 self.program.rules.size = Size { value: size, in_units };
             }
             &StatementKind::Fee { ref rate, round_trip } => {
@@ -175,31 +174,33 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn number(&mut self, expr: &'a Expr) -> NodeId {
+    fn amount(&mut self, expr: &'a Expr, amount: Amount) -> Value {
         let value = self.checker.expression(expr);
-        self.checker.expect(value, Type::Number)
+        let value = Value { id: self.checker.expect(value, Type::Number), span: expr.span, ..value };
+        self.lints.amounts.push((amount, value));
+        value
     }
 
     /// Checks a param-stage number and gives it a node of its own, so that an error in its value points at its
     /// statement.
-    fn fixed(&mut self, expr: &'a Expr, what: &str) -> NodeId {
-        let value = self.checker.expression(expr);
+    fn fixed(&mut self, value: Value, what: &str) -> NodeId {
         let id = self.checker.expect_fixed(value, Type::Number, what);
-        self.checker.graph.add_unshared(self.checker.graph.node(id).op, expr.span)
+        self.checker.graph.add_unshared(self.checker.graph.node(id).op, value.span)
     }
 
     fn cost(&mut self, expr: &'a Expr, amount: Amount, what: &str) -> NodeId {
-        let id = self.fixed(expr, what);
+        let value = self.amount(expr, amount);
+        let id = self.fixed(value, what);
         if self.checker.graph.constant(id).is_some_and(|rate| rate.is_nan() || rate.abs() >= 1.0) {
             let error = Diagnostic::error(expr.span, format!("{what} must be under 100%"));
             self.checker.fail(error.with_hint("it is a fraction of the price: write `0.1%` or `0.001`"));
         }
-        self.lints.amounts.push((amount, id, expr));
         id
     }
 
     fn cash(&mut self, expr: &'a Expr) -> NodeId {
-        let id = self.fixed(expr, "`cash`");
+        let value = self.checker.expression(expr);
+        let id = self.fixed(value, "`cash`");
         if self.checker.graph.constant(id).is_some_and(|cash| cash.is_nan() || cash <= 0.0) {
             self.checker.fail(Diagnostic::error(expr.span, "`cash` must be above 0"));
         }
@@ -224,13 +225,12 @@ impl<'a> Builder<'a> {
     }
 
     fn stop(&mut self, kind: StopKind, side: Option<Side>, measure: Measure, expr: &'a Expr) {
-        let mut value = self.number(expr);
         let amount = match measure {
             Measure::Fraction => Amount::Fraction,
             Measure::Points => Amount::Points,
             Measure::Level => Amount::Level,
         };
-        self.lints.amounts.push((amount, value, expr));
+        let mut value = self.amount(expr, amount).id;
         self.lints
             .levels_of_both_sides
             .extend((measure == Measure::Level && side.is_none()).then_some((value, expr.span)));

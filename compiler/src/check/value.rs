@@ -14,11 +14,14 @@ pub(super) struct Value {
     pub ty: Type,
     /// The span at which the user wrote it.
     pub span: Span,
+    /// Whether it is a number written with `%`, for the lints. `None` where that is unclear. Equal numbers share a
+    /// node, so the graph cannot tell.
+    pub has_percent: Option<bool>,
 }
 
 impl Value {
     pub fn unknown(span: Span) -> Value {
-        Value { id: UNKNOWN, ty: Type::Any, span }
+        Value { id: UNKNOWN, ty: Type::Any, span, has_percent: None }
     }
 }
 

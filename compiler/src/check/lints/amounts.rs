@@ -1,13 +1,17 @@
 //! Lints for numbers that are given in one unit and read in another.
 
-use stratc_grammar::ast::Expr;
-use stratc_grammar::{Diagnostic, Span};
+use stratc_grammar::Diagnostic;
 
+use super::multiples::multiple;
 use super::units::{percent_sources, price_powers};
 use crate::check::checker::Checker;
 use crate::check::graph::Graph;
 use crate::check::params::{Params, Written};
-use crate::ir::{Account, Binary, NodeId, Op, Stage, Unary};
+use crate::check::value::Value;
+use crate::ir::{Account, Binary, NodeId, Op, Stage};
+
+/// How many factors around a param are looked through.
+const MAX_FACTORS: usize = 8;
 
 /// The unit in which a statement reads its number.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +26,7 @@ pub(in crate::check) enum Amount {
     Slippage,
 }
 
-/// The range of a constant or of a param.
+/// The range of a constant, or of a multiple of a param.
 #[derive(Clone, Copy)]
 struct Bounds {
     min: f64,
@@ -37,13 +41,13 @@ fn advice(message: &str, hint: &str) -> Option<Advice> {
     Some((message.to_string(), hint.to_string()))
 }
 
-pub(super) fn check_amounts(checker: &mut Checker, params: &Params, amounts: &[(Amount, NodeId, &Expr)]) {
+pub(super) fn check_amounts(checker: &mut Checker, params: &Params, amounts: &[(Amount, Value)]) {
     let powers = price_powers(&checker.graph);
     let of_params = param_bounds(params);
-    for &(amount, id, expr) in amounts {
-        let odd_value = || odd_value(amount, bounds(checker, &of_params, id, expr.span)?);
+    for &(amount, value @ Value { id, span, .. }) in amounts {
+        let odd_value = || odd_value(amount, bounds(&checker.graph, &of_params, value)?);
         if let Some((message, hint)) = odd_unit(&checker.graph, amount, id, powers[id.index()]).or_else(odd_value) {
-            checker.warn(Diagnostic::warning(expr.span, message).with_hint(hint));
+            checker.warn(Diagnostic::warning(span, message).with_hint(hint));
         }
     }
 }
@@ -53,17 +57,17 @@ pub(super) fn check_percentages(checker: &mut Checker, params: &Params) {
     if checker.percent_results.is_empty() {
         return;
     }
-    let sources = percent_sources(checker);
+    let sources = percent_sources(checker, params);
     let of_params = param_bounds(params);
     for (series, limit) in std::mem::take(&mut checker.comparisons).into_iter().flat_map(|[a, b]| [(a, b), (b, a)]) {
         if let Some(name) = sources[series.id.index()]
-            && let Some(Bounds { min, max, written }) = bounds(checker, &of_params, limit.id, limit.span)
+            && let Some(Bounds { min, max, written }) = bounds(&checker.graph, &of_params, limit)
             && let value = if -min > max { min } else { max }
             && written.has_percent
             && value != 0.0
             && value.abs() <= 1.0
         {
-            let percent = in_percent(value);
+            let (percent, value) = (in_percent(value), in_percent(value / 100.0));
             let warning =
                 Diagnostic::warning(limit.span, format!("`{name}` is already in percent, and {percent}% is {value}"));
             checker.warn(warning.with_hint(format!("write `{percent}`, with no `%`")));
@@ -83,20 +87,22 @@ fn param_bounds(params: &Params) -> Vec<Bounds> {
     bounds.collect()
 }
 
-/// Returns the bounds of the node `id`, which is written at `span`, if it is a constant or a param.
-fn bounds(checker: &Checker, of_params: &[Bounds], id: NodeId, span: Span) -> Option<Bounds> {
-    let graph = &checker.graph;
-    let param =
-        |id: NodeId| if let Op::Param(index) = graph.node(id).op { of_params.get(index).copied() } else { None };
-    if let Op::Unary(Unary::Negate, x) = graph.node(id).op {
-        return param(x).map(|it| Bounds { min: -it.max, max: -it.min, ..it });
+fn bounds(graph: &Graph, of_params: &[Bounds], value: Value) -> Option<Bounds> {
+    let has_percent = value.has_percent == Some(true);
+    if let Some(constant) = graph.constant(value.id) {
+        let greatest_plain = (value.has_percent == Some(false)).then_some(constant);
+        return Some(Bounds { min: constant, max: constant, written: Written { has_percent, greatest_plain } });
     }
-    let Some(value) = graph.constant(id) else { return param(id) };
-    // A name stands for the constant as it was first written.
-    let [text, first] = [span, graph.node(id).span].map(|span| &checker.source[span.start..span.end]);
-    let has_percent = text.contains('%') || text.parse::<f64>().is_err() && first.contains('%');
-    let written = Written { has_percent, greatest_plain: (!has_percent).then_some(value) };
-    Some(Bounds { min: value, max: value, written })
+    let (mut id, mut factor) = (value.id, 1.0);
+    for _ in 0..MAX_FACTORS {
+        let Some((x, more)) = multiple(graph.node(id).op, |id| graph.constant(id)) else { break };
+        (id, factor) = (x, factor * more);
+    }
+    let Op::Param(index) = graph.node(id).op else { return None };
+    let param = of_params.get(index)?;
+    let [a, b] = [param.min, param.max].map(|end| end * factor);
+    let greatest_plain = param.written.greatest_plain.filter(|_| factor == 1.0);
+    Some(Bounds { min: a.min(b), max: a.max(b), written: Written { has_percent, greatest_plain } })
 }
 
 /// Checks an amount's dimension. `power` is the exponent of price in the node's unit.

@@ -4,7 +4,7 @@ use stratc_grammar::{Diagnostic, Span};
 
 use crate::check::checker::Checker;
 use crate::check::graph::Graph;
-use crate::ir::{Account, Binary, Column, Comparison, NodeId, Op, Rules, Side, Stage, StopKind, Unary, WindowKind};
+use crate::ir::{Binary, Column, Comparison, NodeId, Op, Rules, Side, Stage, StopKind, Unary, WindowKind};
 
 pub(super) fn check_entries(checker: &mut Checker, entries: &[(Side, NodeId, Span)], rules: &Rules) {
     if entries.is_empty() {
@@ -28,43 +28,6 @@ pub(super) fn check_breakouts(checker: &mut Checker) {
             checker.warn(warning.with_hint("a breakout looks at the earlier bars: `highest(high, 20)[1]`"));
         }
     }
-}
-
-pub(super) fn check_levels_of_both_sides(checker: &mut Checker, levels: &[(NodeId, Span)]) {
-    let reads_position = checker.graph.readers_of(|node| node.op == Op::Account(Account::Position));
-    for &(id, span) in levels {
-        if !reads_position[id.index()] && !suits_either_side(&checker.graph, id) {
-            let message = "this level is for longs and shorts alike, so one side may exit as soon as it enters";
-            let hint = "write a line for each side, with `long` or `short` before `at`";
-            checker.warn(Diagnostic::warning(span, message).with_hint(hint));
-        }
-    }
-}
-
-/// An average and the entry price lie on either side of the price, and a line such as `sar` changes sides by itself.
-fn suits_either_side(graph: &Graph, mut id: NodeId) -> bool {
-    // A memory can be a lag of itself.
-    for _ in graph.ids() {
-        let op = graph.node(id).op;
-        let smoothed = if let Op::Smooth { x, .. } = op { Some(x) } else { super::units::averaged(graph, op) };
-        id = if let Some(x) = smoothed {
-            return !matches!(graph.node(x).op, Op::Column(Column::High | Column::Low));
-        } else if let Op::Lag { x, .. } | Op::Memory(x) | Op::Resample { x, .. } = op {
-            x
-        } else if let Op::If { condition, then, .. } = op {
-            match graph.node(condition).stage {
-                Stage::Param => then,
-                stage => return stage == Stage::Series,
-            }
-        } else if let Op::Binary(Binary::Divide, total, weight) = op {
-            // A midpoint, or a weighted mean such as `vwap`.
-            return matches!(graph.node(total).op, Op::Binary(Binary::Add, ..))
-                || graph.node(weight).stage == Stage::Series;
-        } else {
-            return matches!(op, Op::Column(Column::Open | Column::Close) | Op::Account(Account::EntryPrice));
-        };
-    }
-    false
 }
 
 /// Whether the node is a comparison such as `close > highest(high, 20)`.

@@ -1,8 +1,10 @@
 //! Dimensional analysis: infers the unit of a number, where that is clear.
 
+use super::multiples::{Defaults, is_near};
 use crate::check::checker::Checker;
 use crate::check::graph::Graph;
-use crate::ir::{Account, Binary, Column, NodeId, Op, Stage, Unary, WindowKind};
+use crate::check::params::Params;
+use crate::ir::{Account, Binary, Column, NodeId, Op, Stage, Unary};
 
 /// Infers the exponent of price in each node's unit: 1 for `atr(n)`, and 0 for `atr(n) / close`.
 pub(super) fn price_powers(graph: &Graph) -> Vec<Option<i8>> {
@@ -34,30 +36,48 @@ pub(super) fn price_powers(graph: &Graph) -> Vec<Option<i8>> {
     powers
 }
 
-/// Finds, for each node that is in percent, the built-in that makes it so.
-pub(super) fn percent_sources(checker: &Checker) -> Vec<Option<&'static str>> {
-    let graph = &checker.graph;
-    let mut sources = Vec::new();
-    for id in graph.ids() {
-        let source = |id: NodeId| sources.get(id.index()).copied().flatten();
-        let op = graph.node(id).op;
-        let inherited = match op {
-            Op::Literal(_) | Op::Param(_) | Op::Column(_) | Op::Account(_) => None,
-            Op::Unary(op, x) => source(x).filter(|_| matches!(op, Unary::Negate | Unary::Abs)),
-            Op::Binary(Binary::Add | Binary::Subtract | Binary::Min | Binary::Max | Binary::Fallback, a, b)
-            | Op::If { then: a, otherwise: b, .. } => source(a).or(source(b)),
-            Op::Binary(..) => averaged(graph, op).and_then(source),
-            Op::Lag { x, .. } | Op::Window { x, .. } | Op::Smooth { x, .. } | Op::Resample { x, .. } => source(x),
-            Op::Memory(x) => source(x),
-        };
-        sources.push(checker.percent_results.get(&id).copied().or(inherited));
-    }
-    sources
+/// A sum of multiples of results that are in percent.
+#[derive(Clone, Copy)]
+struct Percent {
+    /// The built-in that gives the first of them.
+    name: &'static str,
+    /// The total of their factors.
+    weight: f64,
+    /// Whether a factor under 1 may have changed the unit. One that makes a mean has not.
+    is_shrunk: bool,
 }
 
-/// Returns the series that `op` averages, if it has the form in which `sma` and `wma` are written.
-pub(super) fn averaged(graph: &Graph, op: Op) -> Option<NodeId> {
-    let Op::Binary(Binary::Divide, sum, count) = op else { return None };
-    let Op::Window { kind: WindowKind::Sum(_), x, .. } = graph.node(sum).op else { return None };
-    (graph.node(count).stage == Stage::Param).then_some(x)
+impl Percent {
+    fn scaled(self, factor: f64) -> Percent {
+        let weight = self.weight * factor;
+        Percent { weight, is_shrunk: (self.is_shrunk || factor.abs() < 1.0) && !is_near(weight.abs(), 1.0), ..self }
+    }
+
+    fn plus(self, other: Percent) -> Percent {
+        Percent { weight: self.weight + other.weight, is_shrunk: self.is_shrunk || other.is_shrunk, ..self }.scaled(1.0)
+    }
+}
+
+/// Finds, for each node that is in percent, the built-in that makes it so.
+pub(super) fn percent_sources(checker: &Checker, params: &Params) -> Vec<Option<&'static str>> {
+    let (graph, defaults) = (&checker.graph, Defaults::new(&checker.graph, params));
+    let mut percents: Vec<Option<Percent>> = Vec::new();
+    for (id, node) in graph.ids().zip(&graph.nodes) {
+        let of = |id: NodeId| percents.get(id.index()).copied().flatten();
+        let sum = |a, b, sign| [of(a), of(b).map(|b| b.scaled(sign))].into_iter().flatten().reduce(Percent::plus);
+        let inherited = match (node.op, defaults.gain(node.op)) {
+            // A hundredth converts to a fraction, unless it is inside the call of an average such as `sma(x, 100)`.
+            (_, Some((x, gain))) if is_near(gain.abs(), 0.01) && graph.node(x).span != node.span => None,
+            (_, Some((x, gain))) => of(x).map(|x| x.scaled(gain)),
+            (Op::Binary(Binary::Add, a, b), _) => sum(a, b, 1.0),
+            (Op::Binary(Binary::Subtract, a, b), _) => sum(a, b, -1.0),
+            (Op::Binary(Binary::Min | Binary::Max | Binary::Fallback, a, b), _)
+            | (Op::If { then: a, otherwise: b, .. }, _) => of(a).or(of(b)),
+            (Op::Unary(Unary::Abs, x) | Op::Window { x, .. }, _) => of(x),
+            _ => None,
+        };
+        let own = checker.percent_results.get(&id).map(|&name| Percent { name, weight: 1.0, is_shrunk: false });
+        percents.push(own.or(inherited));
+    }
+    percents.into_iter().map(|percent| percent.filter(|it| !it.is_shrunk).map(|it| it.name)).collect()
 }
