@@ -66,6 +66,29 @@ fn buy_and_hold_is_the_strategy_that_buys_at_once() {
 }
 
 #[test]
+fn buy_and_hold_is_that_strategy_at_and_below_zero_too() {
+    let folder = Folder::new();
+    folder.write("hold.strat", "long when true\nfill close\n");
+    for (closes, ruined) in [
+        ([100, 50, -37, 10, 40], true),
+        ([100, 50, 20, 10, -5], true),
+        ([-100, -120, -50, 10, 40], false),
+        ([-100, -150, -210, -90, -80], true),
+    ] {
+        let lines = closes.iter().zip(1..).map(|(close, day)| format!("2024-01-0{day},{close}\n"));
+        folder.write("bars.csv", format!("time,close\n{}", lines.collect::<String>()));
+        let result = folder.json("run hold.strat --data bars.csv");
+        assert_eq!(result["buy_and_hold"]["ruined"], ruined, "{closes:?}");
+        for name in ["return_pct", "max_drawdown_pct", "sharpe", "sortino", "exposure_pct"] {
+            match result["metrics"][name].as_f64() {
+                Some(expected) => assert_near(&result["buy_and_hold"][name], expected),
+                None => assert!(result["buy_and_hold"][name].is_null(), "{name} of {closes:?}"),
+            }
+        }
+    }
+}
+
+#[test]
 fn run_writes_trades_and_series() {
     let folder = worked_example();
     folder.ok("run hand.strat --data days.csv --trades t.csv --series mean,buy,equity --series-out s.csv");

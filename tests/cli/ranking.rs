@@ -131,8 +131,25 @@ fn with_no_score_there_is_no_winner() {
 }
 
 #[test]
+fn an_infinitely_bad_score_still_beats_an_undefined_one() {
+    let folder = with_a_flawless_row();
+    folder.write("same.csv", folder.text("bars.csv"));
+    for bars in ["--data bars.csv", "--symbols bars.csv same.csv"] {
+        let line = format!("sweep cross.strat {bars} --set k=3,0 --rank=-profit_factor --top 1");
+        let result = folder.json(&line);
+        assert_eq!((&result["has_winner"], top(&result, "/params/k")), (&true.into(), vec![0.0]));
+        assert_has(&folder.ok(&line), &["Best 1 of 2", "-inf"]);
+    }
+}
+
+#[test]
 fn the_summary_times_each_phase() {
     let summary = Folder::new().ok(&format!("{SWEEP} --backend jit"));
     assert_has(summary.lines().nth(1).unwrap(), &["on jit (", "compiling ", "checking "]);
     assert!(!Folder::new().ok(&format!("{SWEEP} --check 0")).contains("checking"));
+    for command in ["sweep", "audit", "walk --train 20d --test 10d"] {
+        let summary = Folder::new().ok(&format!("{command} cross.strat --data bars.csv --check all --report r.html"));
+        assert_has(&summary, &["checking ", "reporting "]);
+        assert_eq!(summary.contains("auditing "), command == "audit");
+    }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::cli::folder::{Folder, assert_has};
+use crate::cli::folder::{Folder, assert_has, column};
 
 const VERSIONS: [u32; 2] = [1, 2];
 const SWEEP: &str = "sweep slow.strat --metrics trades,sharpe,profit_factor --top 2";
@@ -27,7 +27,8 @@ fn checkpoints_resume_to_the_bytes_of_an_unbroken_sweep() {
         for (bars, out) in SWEEPS {
             let whole = folder.json(&format!("{SWEEP} {bars} --out whole-{out}"));
             let (result, notices) = folder.exits(0, &format!("{SWEEP} {bars} --out {out} --resume --json"));
-            assert_has(&notices, &["resuming after"]);
+            assert_has(&notices, &["resuming after", "checked: "]);
+            assert_eq!(notices.contains("miss a ruin"), version == 1, "{notices}");
             assert!(folder.bytes(out) == folder.bytes(&format!("whole-{out}")), "{out} of version {version}");
             assert_eq!(serde_json::from_str::<serde_json::Value>(&result).unwrap()["top"], whole["top"]);
         }
@@ -58,5 +59,47 @@ fn shards_merge_with_each_other_and_with_todays() {
         let (merged, notices) = folder.exits(0, "merge shard-1.csv shard-2.parquet shard-3.csv --out -");
         assert_eq!(merged, folder.ok(&format!("{sweep} --out -")));
         assert_eq!(notices.contains("rank as undefined"), version == 1, "{notices}");
+        assert_eq!(notices.contains("miss a ruin"), version == 1, "{notices}");
     }
+}
+
+#[test]
+fn a_wrong_figure_that_an_earlier_release_stored_costs_no_rows() {
+    let (folder, name) = (stored(1), "rows.csv.stratc-checkpoint");
+    let mut checkpoint: serde_json::Value = serde_json::from_slice(&folder.bytes(name)).unwrap();
+    for cell in [0, 3] {
+        checkpoint["standing"]["leaders"]["rows"][0]["cells"][cell] = 5f64.to_bits().into();
+    }
+    folder.write(name, checkpoint.to_string());
+    let (_, notices) = folder.exits(0, &format!("{SWEEP} --data bars.csv --out rows.csv --resume --backend jit"));
+    assert_has(&notices, &["not confirmed: an earlier stratc stored", "without `--resume`"]);
+    assert_eq!(folder.text("rows.csv"), folder.ok(&format!("{SWEEP} --data bars.csv --out -")));
+}
+
+#[test]
+fn symbols_that_version_1_named_alike_are_told_apart() {
+    let (folder, sweep) = (stored(1), "sweep cross.strat --symbols a,b.csv 'a\"b.csv' --metrics trades");
+    folder.write("a\"b.csv", folder.bytes("bars.csv"));
+    for shard in [1, 2] {
+        folder.ok(&format!("{sweep} --shard {shard}/2 --out new-{shard}.csv"));
+        let text = folder.text(&format!("new-{shard}.csv")).replace("\"version\":2", "\"version\":1");
+        let text = text.replace(r#"["a,b","a\"b"]"#, r#"["a_b","a_b"]"#);
+        folder.write(&format!("old-{shard}.csv"), text.replace(r#""a,b""#, "a_b").replace(r#""a""b""#, "a_b"));
+    }
+    assert_eq!(folder.ok("merge old-1.csv new-2.csv --out -"), folder.ok(&format!("{sweep} --out -")));
+    assert_eq!(column(&folder.ok("merge old-1.csv old-2.csv --out -"), "symbol")[..2], ["a_b", "a_b_"]);
+}
+
+#[test]
+fn a_param_that_version_1_let_have_a_metrics_name_gets_another() {
+    let folder = Folder::new();
+    folder.write("x.strat", "param own = 3 in 3..4\nlong when close > sma(close, own)\n");
+    let sweep = "sweep x.strat --data bars.csv --metrics sharpe,calmar";
+    folder.ok(&format!("{sweep} --shard 1/1 --out shard.csv"));
+    let old = folder.text("shard.csv").replace("\"version\":2", "\"version\":1").replace("own", "calmar");
+    folder.write("shard.csv", old);
+    let (merged, notices) = folder.exits(0, "merge shard.csv --out -");
+    assert_eq!(merged, folder.ok(&format!("{sweep} --out -")).replace("own", "calmar_"));
+    assert_has(&notices, &["column is `calmar_`"]);
+    folder.ok("merge shard.csv --out merged.parquet");
 }

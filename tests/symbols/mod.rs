@@ -167,3 +167,14 @@ fn names_stay_text_and_stay_apart() {
     sweep("--metrics ruined --shard 2/2 --out 2.parquet");
     assert_eq!(folder.ok("merge 1.csv 2.parquet --out -"), rows);
 }
+
+#[test]
+fn a_name_is_not_confused_with_the_escaped_form_of_another() {
+    let folder = Folder::new();
+    ["=x.csv", "'=x.csv"].iter().for_each(|name| folder.write(name, folder.bytes("bars.csv")));
+    folder.write("study.yaml", "strategy: cross.strat\nsymbols: [\"=x.csv\", \"'=x.csv\"]\n");
+    let rows = folder.ok("sweep study.yaml --out -");
+    assert_eq!(column(&rows, "symbol")[..2], ["'=x", "''=x"]);
+    folder.ok("sweep study.yaml --shard 1/1 --out shard.csv");
+    assert_eq!(folder.ok("merge shard.csv --out -"), rows);
+}

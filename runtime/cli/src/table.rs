@@ -59,7 +59,13 @@ pub(crate) fn largest(values: impl Iterator<Item = f64>) -> f64 {
 
 /// `60 ms on jit (reading 20 ms, compiling 5 ms, checking 140 ms)`, for a command that took `seconds` in all.
 pub(crate) fn timing(seconds: f64, phases: Phases, backend: &str) -> String {
-    let others = [("reading", phases.reading), ("compiling", phases.compiling), ("checking", phases.checking)];
+    let others = [
+        ("reading", phases.reading),
+        ("compiling", phases.compiling),
+        ("checking", phases.checking),
+        ("auditing", phases.auditing),
+        ("reporting", phases.reporting),
+    ];
     let others = others.iter().filter(|(_, seconds)| *seconds > 0.0);
     let others: Vec<_> = others.map(|&(name, seconds)| format!("{name} {}", duration(seconds))).collect();
     format!("{} on {backend} ({})", duration(phases.running(seconds)), others.join(", "))

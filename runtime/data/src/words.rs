@@ -21,3 +21,13 @@ pub fn counted(count: u64, noun: &str) -> String {
 pub fn duration(seconds: f64) -> String {
     if seconds < 1.0 { format!("{:.0} ms", seconds * 1e3) } else { format!("{seconds:.1} s") }
 }
+
+/// Adds `_` to each name that repeats an earlier one, until it does not.
+pub fn make_distinct<'a>(names: impl IntoIterator<Item = &'a mut String>) {
+    let mut seen = std::collections::HashSet::new();
+    for name in names {
+        while !seen.insert(name.clone()) {
+            name.push('_');
+        }
+    }
+}

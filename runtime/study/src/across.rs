@@ -25,13 +25,13 @@ impl Across {
     /// An undefined value counts as the worst, as it does in a ranking.
     pub(crate) fn of(self, values: impl Iterator<Item = f64>, lower_is_better: bool) -> f64 {
         let sign = if lower_is_better { -1.0 } else { 1.0 };
-        let mut merits: Vec<_> = values.map(|it| if it.is_nan() { f64::NEG_INFINITY } else { sign * it }).collect();
-        merits.sort_unstable_by(f64::total_cmp);
+        let mut merits: Vec<_> = values.map(|it| sign * it).collect();
+        merits.sort_unstable_by(|a, b| b.is_nan().cmp(&a.is_nan()).then(a.total_cmp(b)));
         let merit = match self {
             Across::Median => merits[(merits.len() - 1) / 2].midpoint(merits[merits.len() / 2]),
             Across::Worst => merits[0],
         };
-        if merit > f64::NEG_INFINITY { sign * merit } else { NA }
+        if merit.is_nan() { NA } else { sign * merit }
     }
 
     /// Appends a figure for each metric. `by_symbol` has them all for one symbol after another.
@@ -63,6 +63,7 @@ mod tests {
         assert_eq!([false, true].map(|lowest| of(Across::Median, &[3.0, 1.0, 8.0, 4.0], lowest)), [3.5, 3.5]);
         assert_eq!([false, true].map(|lowest| of(Across::Median, &[3.0, NA, 8.0], lowest)), [3.0, 8.0]);
         assert!(of(Across::Worst, &[3.0, NA, 8.0], false).is_nan() && of(Across::Median, &[NA, 8.0], true).is_nan());
+        assert_eq!(of(Across::Median, &[f64::NEG_INFINITY, NA, 8.0], false), f64::NEG_INFINITY);
     }
 
     #[test]

@@ -21,13 +21,20 @@ pub fn tile_with_trades(job: &Job) -> usize {
     (BARS_WITH_TRADE_LISTS / job.period.bars.len()).max(1)
 }
 
-/// As a share of the expected figure, or of 1 if that is more. Infinite if only one of the two is a number.
+/// As a share of the expected figure, or of 1 if that is more. An infinite or undefined figure is infinitely far from
+/// any other.
 pub fn difference(got: f64, expected: f64) -> f64 {
-    match (got.is_finite(), expected.is_finite()) {
-        (false, false) => 0.0,
-        (true, true) => (got - expected).abs() / expected.abs().max(1.0),
-        _ => f64::INFINITY,
+    if got.is_finite() && expected.is_finite() {
+        (got - expected).abs() / expected.abs().max(1.0)
+    } else if got == expected || got.is_nan() && expected.is_nan() {
+        0.0
+    } else {
+        f64::INFINITY
     }
+}
+
+pub fn same_figure(got: f64, expected: f64) -> bool {
+    difference(got, expected) <= TOLERANCE
 }
 
 /// Whether they have the same bars, side and reason.
@@ -38,7 +45,6 @@ fn same_events(a: &Trade, b: &Trade) -> bool {
 
 fn same_trade(got: &Trade, expected: &Trade) -> bool {
     let same_price = |got: f64, expected: f64| got == expected || (got - expected).abs() <= TOLERANCE * expected.abs();
-    let same_figure = |got, expected| difference(got, expected) <= TOLERANCE;
     same_events(got, expected)
         && same_price(got.entry_price, expected.entry_price)
         && same_figure(got.quantity, expected.quantity)
@@ -135,7 +141,7 @@ impl Judge<'_> {
     fn first_wrong_figure(&self, figures: &[f64], expected: &Outcome) -> Option<(Metric, f64, f64)> {
         let pairs = self.metrics.iter().zip(figures);
         let mut pairs = pairs.map(|(&metric, &got)| (metric, got, metric.of(&expected.tally, self.calendar)));
-        pairs.find(|&(_, got, expected)| difference(got, expected) > TOLERANCE)
+        pairs.find(|&(_, got, expected)| !same_figure(got, expected))
     }
 
     fn show_trades(&self, combination: &[f64], index: usize, pair: [Option<&Trade>; 2], stop: &AtomicBool) -> String {
@@ -197,4 +203,15 @@ impl Judge<'_> {
 fn first_unlike(got: &[Trade], expected: &[Trade]) -> Option<usize> {
     let alike = got.iter().zip(expected).take_while(|(got, expected)| same_trade(got, expected)).count();
     (alike < got.len().max(expected.len())).then_some(alike)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn infinite_and_undefined_figures_agree_only_with_themselves() {
+        let figures = [1.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+        for (at, got) in figures.into_iter().enumerate() {
+            assert_eq!(figures.map(|expected| super::same_figure(got, expected)), [0, 1, 2, 3].map(|it| it == at));
+        }
+    }
 }

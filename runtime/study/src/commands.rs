@@ -22,9 +22,10 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
 
 pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
     let report_out = ReportFile::check(study, &[&study.sweep.out])?;
-    let sweep = crate::sweep::sweep(study, observer)?;
+    let mut sweep = crate::sweep::sweep(study, observer)?;
     if !sweep.partial {
-        report_out.write(|| report::of_sweep(&sweep, study, observer))?;
+        sweep.phases.reporting = report_out.write(|| report::of_sweep(&sweep, study, observer))?;
+        sweep.seconds += sweep.phases.reporting;
     }
     Ok(sweep)
 }
@@ -32,16 +33,18 @@ pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
 pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     Command::Walk.tell_of_unread_scope(study, observer)?;
     let report_out = ReportFile::check(study, &crate::walk::outputs(study))?;
-    let walk = crate::walk::walk(study, observer)?;
-    report_out.write(|| report::of_walk(&walk, study, observer))?;
+    let mut walk = crate::walk::walk(study, observer)?;
+    walk.phases.reporting = report_out.write(|| report::of_walk(&walk, study, observer))?;
+    walk.seconds += walk.phases.reporting;
     Ok(walk)
 }
 
 pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
     Command::Audit.tell_of_unread_scope(study, observer)?;
     let report_out = ReportFile::check(study, &[&study.sweep.out])?;
-    let audit = crate::audit::audit(study, observer)?;
-    report_out.write(|| report::of_audit(&audit, study, observer))?;
+    let mut audit = crate::audit::audit(study, observer)?;
+    audit.sweep.phases.reporting = report_out.write(|| report::of_audit(&audit, study, observer))?;
+    audit.seconds += audit.sweep.phases.reporting;
     Ok(audit)
 }
 

@@ -209,33 +209,38 @@ impl Calendar {
     }
 }
 
-/// One trade with no costs, from the first close to the last. `None` unless both are above 0.
+/// One unit that all the cash buys at the first close. Gives the bar on which it is sold, which is the last unless it
+/// ruins the account sooner, and the equity on each bar. `None` if the first close is 0, which buys nothing.
+pub fn holding(closes: &[f64]) -> Option<(usize, impl Fn(usize) -> f64)> {
+    let balance = closes[0].abs() - closes[0];
+    let sold = closes.iter().position(|close| balance + close <= RUIN).unwrap_or(closes.len() - 1);
+    (closes[0].abs() > RUIN).then_some((sold, move |bar: usize| balance + closes[bar.min(sold)]))
+}
+
+/// The tally of a [`holding`]: one trade with no costs.
 pub fn buy_and_hold(market: &Market, bars: Range<usize>, needs: Needs) -> Option<Tally> {
-    let all_closes = &market.bars().close;
-    let closes = &all_closes[bars.clone()];
-    let (first, last) = (closes[0], closes[closes.len() - 1]);
-    if first <= RUIN || last <= RUIN {
-        return None;
-    }
+    let (sold, equity) = holding(&market.bars().close[bars.clone()])?;
+    let (first, last) = (equity(0), equity(sold));
     let gain = subtract(last, first);
     let mut tally = Tally {
         cash: first,
         equity: last,
+        ruined: last <= RUIN,
         trades: 1,
         return_sum: gain / first,
         wins: u64::from(gain > 0.0),
         gains: gain.max(0.0),
         losses: (-gain).max(0.0),
-        bars_in_market: closes.len() as u64 - 1,
+        bars_in_market: sold as u64,
         ..Tally::default()
     };
     if needs.drawdown {
         let (mut peak, mut lowest_share) = (first, 1.0);
-        for &close in closes {
-            if close > peak {
-                peak = close;
-            } else if close < lowest_share * peak {
-                lowest_share = close / peak;
+        for now in (0..=sold).map(&equity) {
+            if now > peak {
+                peak = now;
+            } else if now < lowest_share * peak {
+                lowest_share = now / peak;
             }
         }
         tally.drawdown = 1.0 - lowest_share;
@@ -243,8 +248,8 @@ pub fn buy_and_hold(market: &Market, bars: Range<usize>, needs: Needs) -> Option
     if needs.daily {
         let mut mark = first;
         for &day_end in &market.day_ends()[market.days_in(bars.clone())] {
-            let close = all_closes[(day_end as usize).min(bars.end - 1)];
-            tally.daily.add(close / std::mem::replace(&mut mark, close) - 1.0);
+            let now = equity(day_end as usize - bars.start);
+            tally.daily.add(now / std::mem::replace(&mut mark, now) - 1.0);
         }
     }
     Some(tally)

@@ -13,17 +13,21 @@ pub struct Phases {
     pub compiling: f64,
     /// On the interpreter.
     pub checking: f64,
+    /// An audit's tests, after its sweep.
+    pub auditing: f64,
+    /// The report, which replays the winner on the interpreter.
+    pub reporting: f64,
 }
 
 impl Phases {
     /// For a command that is ready to trade after `seconds`, of which `compiling` were spent beside the reading.
     pub(crate) fn when_ready(seconds: f64, compiling: f64) -> Phases {
-        Phases { reading: (seconds - compiling).max(0.0), compiling, checking: 0.0 }
+        Phases { reading: (seconds - compiling).max(0.0), compiling, ..Phases::default() }
     }
 
     /// Of `seconds` in all.
     pub fn running(self, seconds: f64) -> f64 {
-        (seconds - self.reading - self.compiling - self.checking).max(0.0)
+        (seconds - self.reading - self.compiling - self.checking - self.auditing - self.reporting).max(0.0)
     }
 }
 
@@ -34,7 +38,7 @@ pub(crate) fn cost_of_check(seconds: f64) -> String {
 
 /// Adds up the time of work that threads do among other work.
 #[derive(Default)]
-pub(crate) struct Stopwatch(AtomicU64);
+pub struct Stopwatch(AtomicU64);
 
 impl Stopwatch {
     pub fn time<T>(&self, work: impl FnOnce() -> T) -> T {
@@ -43,8 +47,49 @@ impl Stopwatch {
         result
     }
 
-    /// Its share of the wall clock, where so many threads were busy.
-    pub fn seconds(&self, threads: usize) -> f64 {
-        self.0.load(Ordering::Relaxed) as f64 / 1e9 / threads.max(1) as f64
+    pub fn seconds(&self) -> f64 {
+        self.0.load(Ordering::Relaxed) as f64 / 1e9
+    }
+}
+
+/// The wall time of checks that threads make between runs of the backend.
+#[derive(Default)]
+pub(crate) struct CheckClock {
+    pub backend: Stopwatch,
+    pub check: Stopwatch,
+    wall: Stopwatch,
+}
+
+impl CheckClock {
+    /// Threads may stand idle, so the wall time of `work` is split in the ratio of the two stopwatches.
+    pub fn stage<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (started, result) = (Instant::now(), work());
+        self.apportion(started.elapsed().as_nanos() as f64);
+        result
+    }
+
+    fn apportion(&self, nanoseconds: f64) {
+        let [backend, check] = [&self.backend, &self.check].map(|it| it.0.swap(0, Ordering::Relaxed) as f64);
+        self.wall.0.fetch_add((nanoseconds * check / (backend + check).max(1.0)) as u64, Ordering::Relaxed);
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.wall.seconds()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_stage_is_split_by_its_own_shares() {
+        let clock = CheckClock::default();
+        for (backend, check, wall) in [(1, 3, 8e9), (5, 0, 9e9), (0, 0, 9e9), (0, 7, 1e9)] {
+            clock.backend.0.fetch_add(backend, Ordering::Relaxed);
+            clock.check.0.fetch_add(check, Ordering::Relaxed);
+            clock.apportion(wall);
+        }
+        assert_eq!(clock.seconds(), 7.0);
     }
 }

@@ -87,7 +87,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     })?;
     backend.take_notices().iter().for_each(|notice| observer.notice(notice));
     if checked {
-        let (backend, cost) = (backend.name(), cost_of_check(checking.seconds(1)));
+        let (backend, cost) = (backend.name(), cost_of_check(checking.seconds()));
         observer.notice(&format!("checked: the interpreter makes the same trades as {backend}{cost}"));
     }
     let values = wanted.iter().filter_map(|wanted| if wanted.is_some() { lets.next() } else { equity.take() });

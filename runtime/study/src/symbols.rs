@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 use stratc_data::error::{Error, Result};
 use stratc_data::output::{Column, record};
+use stratc_data::words::make_distinct;
 
 use crate::across::Across;
 use crate::job::{Extent, Job};
@@ -63,12 +64,7 @@ pub(crate) fn names(files: &[PathBuf], place: &str) -> Result<Vec<String>> {
     let are_distinct = stems.iter().collect::<FxHashSet<_>>().len() == stems.len();
     let mut names = if are_distinct { stems } else { files.iter().map(|file| plain(file.as_os_str())).collect() };
     // Paths that differ only in what cannot be shown are still alike.
-    let mut seen = FxHashSet::default();
-    for name in &mut names {
-        while !seen.insert(name.clone()) {
-            name.push('_');
-        }
-    }
+    make_distinct(&mut names);
     Ok(names)
 }
 

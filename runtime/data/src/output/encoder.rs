@@ -69,9 +69,11 @@ pub(super) fn in_csv(column: &Column) -> Column {
     Column::new(text_cell(&column.name), kind)
 }
 
-/// A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first.
+/// A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first. A name
+/// that has such apostrophes of its own gets one more, so that no two names share a cell.
 fn text_cell(text: &str) -> String {
-    let apostrophe = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let apostrophe =
+        if text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     if text.contains([',', ';', '"']) {
         format!("\"{apostrophe}{}\"", text.replace('"', "\"\""))
     } else {

@@ -88,7 +88,12 @@ pub(super) fn read(
     let mut row = Vec::new();
     for batch in ParquetRecordBatchReaderBuilder::try_new(file)?.build()? {
         let batch = batch?;
-        let cells: Option<Vec<_>> = columns.iter().map(|it| cells(it, batch.column_by_name(&it.name)?)).collect();
+        // A param of version 1 can have a metric's name, with or without a `_`, so columns are found by their place.
+        let read = |(at, column): (usize, &Column)| {
+            batch.schema_ref().fields().get(at).filter(|field| field.name().starts_with(&column.name))?;
+            cells(column, batch.column(at))
+        };
+        let cells: Option<Vec<_>> = columns.iter().enumerate().map(read).collect();
         let cells = cells.ok_or_else(|| ParquetError::General("its columns have been changed".into()))?;
         for index in 0..batch.num_rows() {
             row.clear();

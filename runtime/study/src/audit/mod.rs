@@ -24,6 +24,7 @@ use crate::job::{Evaluated, Job};
 use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
 use crate::options::{Study, SweepOptions};
+use crate::phases::Phases;
 use crate::sweep::{Sweep, Tap, tapped_sweep};
 
 pub struct Audit {
@@ -110,6 +111,7 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
         None => findings::conclude_without_winner(&sweep.ranking, any_gains),
     };
     let seconds = started.elapsed().as_secs_f64();
+    let sweep = Sweep { phases: Phases { auditing: seconds - sweep.seconds, ..sweep.phases }, ..sweep };
     Ok(Audit { sweep, winner, overfitting, findings, verdict, conclusion, seconds })
 }
 

@@ -14,6 +14,7 @@ use crate::grid::Rows;
 use crate::job::{Batch, Job};
 use crate::metrics::Metric;
 use crate::observer::Observer;
+use crate::phases::Stopwatch;
 
 const LARGEST_BATCH: u64 = 1 << 18;
 const LEAST_CHECKED: u64 = 4;
@@ -47,7 +48,7 @@ impl Trials<'_> {
         let combinations = &|rows: Range<u64>| sample[rows.start as usize..rows.end as usize].to_vec();
         let periods = std::slice::from_ref(&job.period);
         let (before, started) = (backend.effort(), Instant::now());
-        let batch = Batch { backend, rows: 0..sample.len() as u64, combinations, periods };
+        let batch = Batch { busy: &Stopwatch::default(), backend, rows: 0..sample.len() as u64, combinations, periods };
         job.evaluate(batch, self.observer, |_| Ok(()), Ok)?;
         let (seconds, mut effort) = (started.elapsed().as_secs_f64(), backend.effort());
         effort.transfer_seconds -= before.transfer_seconds;

@@ -9,6 +9,7 @@ use stratc_engine::{Backend, Outcome, Period, Tile};
 
 use super::Job;
 use crate::observer::Observer;
+use crate::phases::Stopwatch;
 use crate::workers::Pieces;
 
 /// Whatever a backend allows, since a tile's outcomes and rows are held in memory.
@@ -23,6 +24,8 @@ const LEAST_DEALT: usize = 4;
 /// Numbered combinations, each to be run over each period.
 pub struct Batch<'a> {
     pub backend: &'a dyn Backend,
+    /// Gets the time that the threads spend in the backend.
+    pub busy: &'a Stopwatch,
     pub rows: Range<u64>,
     /// Lists some of the rows. Each has passed a [`crate::grid::Screen`].
     pub combinations: &'a (dyn Fn(Range<u64>) -> Vec<Vec<f64>> + Sync),
@@ -49,12 +52,12 @@ impl Job {
         digest: impl Fn(Evaluated) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let Batch { backend, rows, combinations, periods } = batch;
+        let Batch { backend, busy, rows, combinations, periods } = batch;
         let (count, bars, threads) = (rows.end - rows.start, self.market.bars().len(), self.workers.threads());
         backend.foresee(count.saturating_mul(bars as u64) / threads as u64);
         let largest = backend.largest_tile(bars).min(MAX_TILE).min(MAX_ACCOUNTS / periods.len());
         let run = |combinations: &[Vec<f64>], stop: &AtomicBool| {
-            backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop })
+            busy.time(|| backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop }))
         };
 
         let all = (threads > 1 && count <= (threads * largest) as u64).then(|| combinations(rows.clone()));

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use stratc_compiler::arithmetic::NA;
 
-/// A merit at 9 significant digits, so that noise does not pick the winner. An undefined one is the lowest.
+/// A merit at 9 significant digits, so that noise does not pick the winner. Only an undefined one gets -inf, so that
+/// it ranks below an infinitely bad one.
 pub fn ranking_key(merit: f64) -> f64 {
     // Adding 0 turns -0 into 0.
-    if merit.is_nan() { f64::NEG_INFINITY } else { format!("{merit:.8e}").parse().unwrap_or(NA) + 0.0 }
+    if merit.is_nan() { f64::NEG_INFINITY } else { format!("{:.8e}", merit.max(f64::MIN)).parse().unwrap_or(NA) + 0.0 }
 }
 
 /// The best rows of those offered: by [`ranking_key`], and then in grid order.
@@ -44,7 +45,7 @@ impl Leaders {
 
     /// `index` is above that of every row so far.
     pub fn offer(&mut self, index: u64, merit: f64, row: &[f64]) {
-        let beaten = self.has_bar && (merit.is_nan() || merit <= self.rows[self.keep - 1].key());
+        let beaten = self.has_bar && (merit.is_nan() || merit.max(f64::MIN) <= self.rows[self.keep - 1].key());
         if self.keep > 0 && !beaten {
             self.add(Leader { index, cells: [&[ranking_key(merit)], row].concat() });
         }
@@ -93,8 +94,8 @@ mod tests {
 
     #[test]
     fn nine_digits_count_then_grid_order_and_undefined_is_last() {
-        let merits = [NA, 1.0, -5.0, 1.0 + 1e-12, 1.000_000_01, 0.0, -0.0, NA, 1.0 - 1e-12, 0.0];
-        let ranked = [4, 1, 3, 8, 5, 6, 9, 2, 0, 7];
+        let merits = [NA, 1.0, -5.0, 1.0 + 1e-12, 1.000_000_01, 0.0, -0.0, NA, 1.0 - 1e-12, 0.0, f64::NEG_INFINITY];
+        let ranked = [4, 1, 3, 8, 5, 6, 9, 2, 10, 0, 7];
         for keep in 0..=merits.len() {
             let mut leaders = Leaders::new(keep);
             (0..).zip(merits).for_each(|(index, merit)| leaders.offer(index, merit, &[]));

@@ -13,6 +13,7 @@ mod trades;
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use stratc_data::error::Result;
@@ -43,12 +44,14 @@ impl ReportFile {
         study.report.report.as_deref().map(|path| Destination::new(path, &taken())).transpose().map(ReportFile)
     }
 
-    pub fn write(self, page: impl FnOnce() -> Result<String>) -> Result<()> {
-        let Some(destination) = self.0 else { return Ok(()) };
-        let page = page()?;
+    /// Gives the seconds that it took.
+    pub fn write(self, page: impl FnOnce() -> Result<String>) -> Result<f64> {
+        let Some(destination) = self.0 else { return Ok(0.0) };
+        let (started, page) = (Instant::now(), page()?);
         let mut file = WholeFile::create(&destination)?;
         file.put(page.as_bytes())?;
-        file.commit()
+        file.commit()?;
+        Ok(started.elapsed().as_secs_f64())
     }
 }
 

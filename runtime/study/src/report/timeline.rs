@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use serde_json::{Value, json};
-use stratc_compiler::arithmetic::{NA, RUIN};
+use stratc_compiler::arithmetic::NA;
 
 use super::indicators::panes;
 use super::page::rounded;
 use crate::job::Job;
+use crate::metrics::holding;
 
 const MAX_BYTES: usize = 3_500_000;
 /// Up to so many bars may fit one by one.
@@ -30,8 +31,8 @@ impl Timeline<'_> {
     pub fn to_json(&self) -> Value {
         let (bars, lets) = (self.job.market.bars(), &self.job.strategy.program.lets);
         let (length, closes) = (self.range.len(), &bars.close[self.range.clone()]);
-        let held = (closes[0] > RUIN && closes[length - 1] > RUIN)
-            .then(|| closes.iter().map(|close| self.cash * close / closes[0]).collect::<Vec<_>>());
+        let held = holding(closes)
+            .map(|(_, equity)| (0..length).map(|bar| self.cash * equity(bar) / equity(0)).collect::<Vec<_>>());
         let (falls, held_falls) = (drawdown(self.equity, self.cash), held.as_ref().map(|it| drawdown(it, self.cash)));
         let panes = panes(self.lets.iter().map(|(index, values)| (&values[..], lets[*index].is_condition)), closes);
 

@@ -3,26 +3,26 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
+use stratc_compiler::arithmetic::finite_or_na;
 use stratc_data::error::Result;
 use stratc_engine::{Backend, Needs};
 
 use super::layout::Layout;
 use super::recorder::Standing;
-use crate::agreement::{Judge, tile_with_trades};
+use crate::agreement::{Judge, same_figure, tile_with_trades};
 use crate::engine::Engine;
 use crate::job::{Evaluated, Job};
 use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
 use crate::options::Check;
-use crate::phases::Stopwatch;
+use crate::phases::CheckClock;
 use crate::symbols::Shelf;
 
 pub(super) struct Checker<'a> {
     check: Check,
     /// `None` if no row is checked.
     rerun: Option<Rerun<'a>>,
-    in_tiles: Stopwatch,
-    at_the_end: Stopwatch,
+    pub clock: CheckClock,
 }
 
 struct Rerun<'a> {
@@ -33,18 +33,12 @@ struct Rerun<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(job: &Job, engine: Engine, layout: &'a Layout, check: Check) -> Result<Self> {
-        let unchecked =
-            Checker { check, rerun: None, in_tiles: Stopwatch::default(), at_the_end: Stopwatch::default() };
+        let unchecked = Checker { check, rerun: None, clock: CheckClock::default() };
         if check == Check::Best(0) {
             return Ok(unchecked);
         }
         let (program, needs) = (&job.strategy.program, Needs { trade_list: true, ..Metric::needs(layout.metrics()) });
         Ok(Checker { rerun: Some(Rerun { layout, backend: engine.build(program, needs)? }), ..unchecked })
-    }
-
-    /// The wall time of the checks so far, in a sweep that kept so many threads busy.
-    pub fn seconds(&self, threads: usize) -> f64 {
-        self.in_tiles.seconds(threads) + self.at_the_end.seconds(1)
     }
 
     /// Under `--check all`.
@@ -53,31 +47,44 @@ impl<'a> Checker<'a> {
         let (judge, size) = (rerun.judge(job, calendar), tile_with_trades(job));
         for (combinations, outcomes) in tile.combinations.chunks(size).zip(tile.outcomes.chunks(size)) {
             let figures: Vec<_> = outcomes.iter().map(|outcome| judge.figures(outcome)).collect();
-            self.in_tiles.time(|| rerun.confirm(&judge, combinations, &figures, tile.stop))?;
+            self.clock.check.time(|| rerun.confirm(&judge, combinations, &figures, tile.stop))?;
         }
         Ok(())
     }
 
-    /// Once the sweep is over, on every symbol. Gives how many rows have been checked in all.
+    /// Once the sweep is over, on every symbol. Gives how many rows have been checked in all, or 0 if an earlier
+    /// release stored other figures for one of them. That is no fault of the backend, and must not cost the rows.
     pub fn best_rows(&self, shelf: &Shelf, standing: &mut Standing, observer: &dyn Observer) -> Result<u64> {
         let (Check::Best(count), Some(rerun)) = (self.check, &self.rerun) else {
             return Ok(if self.check == Check::All { standing.done } else { 0 });
         };
         let (layout, best) = (rerun.layout, standing.leaders.best());
-        let best = &best[..count.min(best.len())];
+        let (best, mut are_sound) = (&best[..count.min(best.len())], true);
         for symbol in 0..shelf.count() {
             shelf.with(symbol, |job| {
                 let calendar = job.calendar(job.period.bars.clone(), layout.metrics());
                 let confirm = |rows: Range<u64>, stop: &AtomicBool| {
-                    let row = best[rows.start as usize].row();
-                    let (combination, figures) = (row[..layout.params].to_vec(), layout.figures(row, symbol).to_vec());
-                    rerun.confirm(&rerun.judge(job, &calendar), &[combination], &[figures], stop)
+                    let leader = &best[rows.start as usize];
+                    let (combination, stored) = (&leader.row()[..layout.params], layout.figures(leader.row(), symbol));
+                    let (judge, combinations) = (rerun.judge(job, &calendar), [combination.to_vec()]);
+                    if !standing.old_leaders.contains(&leader.index) {
+                        return rerun.confirm(&judge, &combinations, &[stored.to_vec()], stop).map(|()| true);
+                    }
+                    let outcome = job.run_tile(&*rerun.backend, &combinations, stop)?.remove(0);
+                    let figures = judge.figures(&outcome);
+                    judge.rerun(combination, (&outcome.trades, &figures), &[], stop)?;
+                    Ok(stored.iter().zip(figures).all(|(&old, new)| same_figure(old, finite_or_na(new))))
+                };
+                let take = |is_sound| {
+                    are_sound &= is_sound;
+                    Ok(())
                 };
                 let pieces = job.workers.split(0..best.len() as u64, 1);
-                self.at_the_end.time(|| job.workers.in_order(&pieces, (observer, "checking"), confirm, Ok))
+                let confirm_all = || job.workers.in_order(&pieces, (observer, "checking"), confirm, take);
+                self.clock.stage(|| self.clock.check.time(confirm_all))
             })?;
         }
-        Ok(best.len() as u64)
+        Ok(if are_sound { best.len() as u64 } else { 0 })
     }
 }
 

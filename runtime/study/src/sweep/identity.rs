@@ -65,14 +65,22 @@ pub(super) fn name_in_version_1(symbol: &str) -> String {
     symbol.replace([',', '"'], "_")
 }
 
-/// Says so, if rows that did not keep an infinite metric may be ranked too low.
-pub(super) fn tell_of_lost_infinity(version: u64, layout: &Layout, observer: &dyn Observer) {
-    if version < 2 && layout.objective.reads_infinity() {
-        observer.notice(
-            "some rows were stored by an earlier stratc, and among them gains with no loss rank as undefined, not as \
-             infinite\nhint: to rank them too, run the sweep afresh",
-        );
+/// Says what may be wrong with rows of this version. Nothing that is stored tells which of them are.
+pub(super) fn tell_of_old_rows(version: u64, layout: &Layout, observer: &dyn Observer) {
+    if version >= 2 {
+        return;
     }
+    let mut text = String::from(
+        "some rows were stored by an earlier stratc, and are kept as they are: with stops they may understate the \
+         drawdown or miss a ruin, and negative prices or late bars may have made other trades",
+    );
+    if layout.objective.reads_infinity() {
+        text += "\nnote: among them, gains with no loss rank as undefined, not as infinite";
+    }
+    for (old, new) in layout.written().iter().zip(layout.header()).filter(|(old, new)| old.name != new.name) {
+        text += &format!("\nnote: a metric is named `{}` too, so that param's column is `{}`", old.name, new.name);
+    }
+    observer.notice(&(text + "\nhint: to redo them, run their sweep again without `--resume`"));
 }
 
 /// The note on a shard's table.

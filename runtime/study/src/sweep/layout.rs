@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use stratc_data::error::{Error, Result};
 use stratc_data::output::{Column, Document, Kind, record};
+use stratc_data::words::make_distinct;
 
 use super::recorder::Standing;
 use crate::across::Across;
@@ -98,13 +99,27 @@ impl Layout {
         &self.written
     }
 
-    /// The same, with other names for the symbols.
+    /// The same, as a file names them. Version 1 let a param have the name of a metric beside it.
+    pub fn header(&self) -> Vec<Column> {
+        let mut columns = self.written.clone();
+        make_distinct(columns.iter_mut().rev().map(|column| &mut column.name));
+        columns
+    }
+
+    /// The written columns, with other names for the symbols.
     pub fn written_for(&self, symbols: &[String]) -> Vec<Column> {
         let mut columns = self.written.clone();
         if !self.symbols.is_empty() {
             columns[self.params].kind = Kind::one_of(symbols);
         }
         columns
+    }
+
+    /// Version 1 could give two symbols one name, so the number of a line says whose it is.
+    pub fn set_symbol(&self, line: u64, cells: &mut [f64]) {
+        if !self.symbols.is_empty() {
+            cells[self.params] = (line % self.lines()) as f64;
+        }
     }
 
     /// How many lines each row has in the output.
@@ -157,7 +172,8 @@ impl Layout {
     }
 
     pub fn standing(&self) -> Standing {
-        Standing { done: 0, ranked: 0, trades: 0, leaders: Leaders::new(self.keep), keys: Vec::new() }
+        let (keys, old_leaders) = Default::default();
+        Standing { done: 0, ranked: 0, trades: 0, leaders: Leaders::new(self.keep), keys, old_leaders }
     }
 
     pub fn ranking(&self, standing: &mut Standing) -> Ranking {

@@ -6,9 +6,9 @@ use serde_json::json;
 use stratc_compiler::arithmetic::finite_or_na;
 use stratc_data::error::{Error, Result};
 use stratc_data::output::{Destination, Document, Table, TableReader};
-use stratc_data::words::counted;
+use stratc_data::words::{counted, make_distinct};
 
-use super::identity::{Manifest, VERSION, from_versioned_json, tell_of_lost_infinity};
+use super::identity::{Manifest, VERSION, from_versioned_json, name_in_version_1, tell_of_old_rows};
 use super::layout::{Layout, Ranking};
 use crate::observer::Observer;
 use crate::options::{Places, ScopeOptions, SweepOptions};
@@ -36,29 +36,36 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
     let out = out.map(|path| Destination::new(path, paths)).transpose()?;
     let shards = complete_set(paths)?;
     let (first_path, first) = &shards[0];
-    let newest = shards.iter().map(|(_, manifest)| manifest).max_by_key(|manifest| manifest.version).unwrap_or(first);
+    // Version 1 changed some symbols' names, so a shard that has them whole is preferred.
+    let mut names = shards.iter().map(|(_, manifest)| &manifest.symbols);
+    let whole_names = names.find(|names| names.iter().any(|name| *name != name_in_version_1(name)));
+    let mut symbols = whole_names.unwrap_or(&first.symbols).clone();
+    make_distinct(&mut symbols);
     let metrics = first.metrics.join(",").parse().map_err(|cause: String| refuse(first_path, &cause))?;
     let (rank, filter) = (first.rank.clone(), first.filter.clone());
     let scope = ScopeOptions { across: Some(first.across), ..ScopeOptions::default() };
     let options = SweepOptions { metrics: Some(metrics), rank, filter, top, scope, ..SweepOptions::default() };
-    let layout = Layout::new(first.params.clone(), newest.symbols.clone(), &options, &Places::default())?;
+    let layout = Layout::new(first.params.clone(), symbols, &options, &Places::default())?;
     let can_rank = layout.written_metrics().len() == layout.metrics().len();
     if !can_rank {
         observer.notice("no rows are ranked, since `--rank` or `--where` read a metric that `--metrics` left out");
-    } else {
-        let oldest = shards.iter().map(|(_, manifest)| manifest.version).min();
-        tell_of_lost_infinity(oldest.unwrap_or(VERSION), &layout, observer);
     }
+    let oldest = shards.iter().map(|(_, manifest)| manifest.version).min();
+    tell_of_old_rows(oldest.unwrap_or(VERSION), &layout, observer);
 
-    let mut table = out.map(|out| Table::create(&out, layout.written().to_vec())).transpose()?;
+    let mut table = out.map(|out| Table::create(&out, layout.header())).transpose()?;
     let (mut standing, mut index) = (layout.standing(), 0);
     // A combination has a line for each symbol.
-    let (lines, mut figures, mut whole) = (layout.lines(), Vec::new(), Vec::new());
+    let (lines, mut figures, mut whole, mut row) = (layout.lines(), Vec::new(), Vec::new(), Vec::new());
     for (path, manifest) in &shards {
-        let mut each = |row: &[f64]| {
-            // In version 1, the mark of an infinite cell stood for a lone empty one.
-            let figure = |&cell: &f64| if manifest.version < 2 { finite_or_na(cell) } else { cell };
-            figures.extend(row[row.len() - layout.written_metrics().len()..].iter().map(figure));
+        let mut each = |cells: &[f64]| {
+            cells.clone_into(&mut row);
+            if manifest.version < 2 {
+                layout.set_symbol(index, &mut row);
+                // The mark of an infinite cell stood for a lone empty one.
+                row.iter_mut().for_each(|cell| *cell = finite_or_na(*cell));
+            }
+            figures.extend_from_slice(&row[row.len() - layout.written_metrics().len()..]);
             index += 1;
             if index % lines == 0 {
                 if can_rank {
@@ -70,7 +77,7 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
             if index % 4096 == 1 && observer.interrupted() {
                 return Err(Error::Interrupted);
             }
-            table.as_mut().map_or(Ok(()), |table| table.push(row))
+            table.as_mut().map_or(Ok(()), |table| table.push(&row))
         };
         open(path)?.read(&layout.written_for(&manifest.symbols), &mut each).map_err(|cause| refuse(path, &cause))??;
         let rows = manifest.shard.rows(manifest.rows);

@@ -23,7 +23,7 @@ use stratc_engine::{Effort, Needs};
 use self::check::Checker;
 use self::layout::Layout;
 use self::recorder::Recorder;
-use self::runner::Runner;
+use self::runner::{Digest, Runner};
 use self::supply::Supply;
 use crate::heatmap::Heatmap;
 use crate::job::{Evaluated, Job, wanted_times};
@@ -142,7 +142,9 @@ pub(crate) fn tapped_sweep<T: Tap>(
     let mut layout = layout_of(&strategy, study)?;
     let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
     refuse_contradictions(study, out.as_ref())?;
-    if out.is_some() {
+    // Version 1 let a name be repeated, and a sweep that it began must still end.
+    let is_begun = |out| options.resume && checkpoint::path_beside(out).is_some_and(|path| path.exists());
+    if out.as_ref().is_some_and(|out| !is_begun(out)) {
         refuse_repeated_names(layout.written())?;
     }
 
@@ -195,14 +197,15 @@ pub(crate) fn tapped_sweep<T: Tap>(
     };
     let mut kept = Vec::new();
     let mut run = || loop {
-        runner.run(&supply, observer, |(tapped, digest)| {
+        let take = |(tapped, digest): (_, Digest)| {
             take_tapped(tapped);
             kept.extend(digest.cells);
             heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
             recorder.add(digest.standing, &digest.encoded)?;
             // With no reader for its rows, only a report is left to work for.
             if recorder.is_unread() && study.report.report.is_none() { Err(Error::Interrupted) } else { Ok(()) }
-        })?;
+        };
+        checker.clock.stage(|| runner.run(&supply, observer, take))?;
         if !supply.advance(&recorder.standing.keys, observer)? {
             return checker.best_rows(&shelf, &mut recorder.standing, observer);
         }
@@ -211,7 +214,7 @@ pub(crate) fn tapped_sweep<T: Tap>(
     let (checked, resumable) = recorder.close(checked, observer)?;
     let mut standing = recorder.standing;
     let (ranking, effort) = (layout.ranking(&mut standing), backend.effort());
-    let checking = checker.seconds(workers.threads().min(standing.done as usize));
+    let checking = checker.clock.seconds();
     if let (Some(checked), false) = (checked, options.check == Some(Check::Best(0))) {
         let notice = check_notice(checked, standing.done, &ranking, engine.is_reference(), backend.name());
         observer.notice(&(notice + &cost_of_check(checking)));
@@ -290,6 +293,11 @@ fn check_notice(checked: u64, rows: u64, ranking: &Ranking, is_reference: bool, 
     let best = if ranking.is_undefined() { "first" } else { "best" };
     let which = match checked {
         _ if is_reference => return "checked: every row ran on the interpreter itself".into(),
+        0 if ranking.ranked > 0 => {
+            return "not confirmed: an earlier stratc stored wrong figures among the best rows; to redo them, run the \
+                    sweep again without `--resume`"
+                .into();
+        }
         0 => return "not checked: there is no best row to rerun on the interpreter".into(),
         1 => format!("the {best} row"),
         _ if checked == rows => format!("all {}", counted(rows, "row")),

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use stratc_data::output::{Destination, Encoder, Prefix, Table};
 use stratc_data::words::counted;
 
 use super::checkpoint::{self, Checkpoint};
-use super::identity::{Identity, Manifest, VERSION, name_in_version_1, tell_of_lost_infinity};
+use super::identity::{Identity, Manifest, VERSION, name_in_version_1, tell_of_old_rows};
 use super::layout::Layout;
 use crate::objective::{Leaders, as_bits};
 use crate::observer::Observer;
@@ -36,6 +37,9 @@ pub(super) struct Standing {
     /// Every row's ranking key, if a search learns from them. A resumed search retraces its steps by these.
     #[serde(with = "as_bits")]
     pub keys: Vec<f64>,
+    /// The indexes of the leaders that version 1 stored, whose figures may not be today's.
+    #[serde(default)]
+    pub old_leaders: BTreeSet<u64>,
 }
 
 impl Standing {
@@ -106,7 +110,7 @@ impl<'a> Recorder<'a> {
             let (version, identity) = (recorder.oldest_version, || recorder.identity().clone());
             let manifest = |shard| Manifest::new(version, shard, grid_rows, identity(), layout, options);
             let note = options.shard.map(|shard| serde_json::json!(manifest(shard)).to_string());
-            Table::open(&out, layout.written().to_vec(), note)
+            Table::open(&out, layout.header(), note)
         };
         if let Some(earlier) = earlier {
             recorder.oldest_version = earlier.oldest_version;
@@ -132,21 +136,17 @@ impl<'a> Recorder<'a> {
             Some(hash) => table.resume(&Prefix { length, hash })?,
             None => {
                 let names: Vec<_> = layout.symbols.iter().map(|name| name_in_version_1(name)).collect();
-                // Two symbols could have one name, so the order of the lines says whose each is.
-                let set_symbol = |line: u64, cells: &mut [f64]| {
-                    if !names.is_empty() {
-                        cells[layout.params] = (line % layout.lines()) as f64;
-                    }
-                };
+                let set_symbol = |line, cells: &mut [f64]| layout.set_symbol(line, cells);
                 table.migrate((length, standing.done * layout.lines()), &layout.written_for(&names), set_symbol)?
             }
         };
         if is_intact {
             observer.notice(&format!("resuming after {}", counted(standing.done, "row")));
-            tell_of_lost_infinity(self.oldest_version, layout, observer);
+            tell_of_old_rows(self.oldest_version, layout, observer);
             (self.standing, self.earlier_seconds) = (standing.into_owned(), seconds);
             (self.table, self.saved) = (Some(table), true);
             if needs_migration {
+                self.standing.old_leaders = self.standing.leaders.best().iter().map(|leader| leader.index).collect();
                 self.save()?;
             }
         }

@@ -112,6 +112,7 @@ impl<T: Tap> Runner<'_, T> {
             let (checker, calendar) = (self.checker, &job.calendar(job.period.bars.clone(), self.layout.metrics()));
             let batch = Batch {
                 backend: self.backend,
+                busy: &checker.clock.backend,
                 rows: block.clone(),
                 combinations: &|rows| supply.combinations(rows),
                 periods: &[Period { snapshots: self.snapshots.clone(), ..job.period.clone() }],

@@ -63,7 +63,7 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let walker = Walker { job: &job, objective: &objective, windows: &windows, rerun, check };
     let (folds, tests): (Vec<_>, Vec<_>) =
         walker.test(&walker.train(&grid, &*backend, observer)?, observer)?.into_iter().unzip();
-    let checking = walker.rerun.checking.seconds(workers.threads().min(folds.len()));
+    let checking = walker.rerun.clock.seconds();
     let checked = walker.rerun.checked.into_inner();
     if checked > 0 {
         let (backend, runs) = (backend.name(), counted(checked, "run"));

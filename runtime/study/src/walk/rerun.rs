@@ -9,7 +9,7 @@ use crate::agreement::Judge;
 use crate::engine::Engine;
 use crate::job::Job;
 use crate::metrics::Metric;
-use crate::phases::Stopwatch;
+use crate::phases::{CheckClock, Stopwatch};
 
 pub(super) struct Rerun<'a> {
     job: &'a Job,
@@ -18,7 +18,7 @@ pub(super) struct Rerun<'a> {
     interpreter: Option<Box<dyn Backend>>,
     /// How many runs it has confirmed.
     pub checked: AtomicU64,
-    pub checking: Stopwatch,
+    pub clock: CheckClock,
 }
 
 impl<'a> Rerun<'a> {
@@ -30,23 +30,24 @@ impl<'a> Rerun<'a> {
             backend: build(engine)?,
             interpreter,
             checked: AtomicU64::new(0),
-            checking: Stopwatch::default(),
+            clock: CheckClock::default(),
         })
     }
 
-    /// `claimed` is what an earlier pass made of some metrics, and is checked too.
+    /// `claimed` is what an earlier pass made of some metrics, and is checked too. `purpose` gets the backend's time.
     pub fn run(
         &self,
         combination: &[f64],
         period: &Period,
         claimed: Option<(&[Metric], &[f64])>,
+        purpose: &Stopwatch,
         stop: &AtomicBool,
     ) -> Result<Outcome> {
         let (combinations, periods) = (&[combination.to_vec()], std::slice::from_ref(period));
         let tile = Tile { market: &self.job.market, combinations, periods, interrupted: stop };
-        let outcome = self.backend.run(&tile)?.remove(0);
+        let outcome = purpose.time(|| self.backend.run(&tile))?.remove(0);
         let Some(interpreter) = &self.interpreter else { return Ok(outcome) };
-        let expected = self.checking.time(|| interpreter.run(&tile))?.remove(0);
+        let expected = self.clock.check.time(|| interpreter.run(&tile))?.remove(0);
 
         let calendar = &self.job.calendar(period.bars.clone(), &Metric::ALL);
         let own = Metric::ALL.map(|metric| metric.of(&outcome.tally, calendar));

@@ -15,6 +15,7 @@ use crate::metrics::Metric;
 use crate::objective::{Leaders, Objective};
 use crate::observer::Observer;
 use crate::options::Check;
+use crate::phases::{CheckClock, Stopwatch};
 
 /// A fold's count of ranked rows, and its best rows.
 type Trained = (u64, Vec<Vec<f64>>);
@@ -59,7 +60,7 @@ impl Walker<'_> {
                     row.clone_from(combination);
                     row.extend(objective.metrics.iter().map(|metric| metric.of(&outcome.tally, &calendars[fold])));
                     if self.check == Check::All {
-                        self.retrain(&row, &periods[fold], tile.stop)?;
+                        self.retrain(&row, &periods[fold], &self.rerun.clock.check, tile.stop)?;
                     }
                     let merit = objective.merit(&row);
                     standing.ranked += u64::from(merit.is_some());
@@ -79,36 +80,34 @@ impl Walker<'_> {
             Ok(())
         };
         let combinations = &|rows| grid.combinations(rows);
-        job.evaluate(
-            Batch { backend, rows: 0..grid.count(), combinations, periods: &periods },
-            observer,
-            digest,
-            take,
-        )?;
+        let clock = &self.rerun.clock;
+        let batch = Batch { backend, busy: &clock.backend, rows: 0..grid.count(), combinations, periods: &periods };
+        clock.stage(|| job.evaluate(batch, observer, digest, take))?;
         let best = |it: &mut Standing| it.leaders.best().iter().map(|leader| leader.row().to_vec()).collect();
         Ok(standings.iter_mut().map(|standing| (standing.ranked, best(standing))).collect())
     }
 
     /// Runs a row of the training pass again, for all its metrics and to check those that it was ranked by.
-    fn retrain(&self, row: &[f64], period: &Period, stop: &AtomicBool) -> Result<Outcome> {
+    fn retrain(&self, row: &[f64], period: &Period, purpose: &Stopwatch, stop: &AtomicBool) -> Result<Outcome> {
         let Objective { metrics, read, .. } = self.objective;
         let (combination, figures) = row.split_at(row.len() - metrics.len());
         let claimed = metrics.iter().zip(figures).filter(|(metric, _)| read.contains(metric));
         let (metrics, figures): (Vec<Metric>, Vec<f64>) = claimed.unzip();
-        self.rerun.run(combination, period, Some((&metrics, &figures)), stop)
+        self.rerun.run(combination, period, Some((&metrics, &figures)), purpose, stop)
     }
 
     /// Each fold, with its test window's outcome unless it stays flat.
     pub fn test(&self, trained: &[Trained], observer: &dyn Observer) -> Result<Vec<(Fold, Option<Outcome>)>> {
+        let clock @ CheckClock { backend, check, .. } = &self.rerun.clock;
         let work = |piece: Range<u64>, stop: &AtomicBool| {
             let (Windows { train, test }, (ranked, best)) =
                 (&self.windows[piece.start as usize], &trained[piece.start as usize]);
             let mut fold = Fold { train: train.clone(), test: test.clone(), ranked: *ranked, choice: None };
             let Some((winner, others)) = best.split_first() else { return Ok((fold, None)) };
             let combination = &winner[..winner.len() - self.objective.metrics.len()];
-            let on_train = self.retrain(winner, &closed_out(train), stop)?;
-            others.iter().try_for_each(|row| self.retrain(row, &closed_out(train), stop).map(drop))?;
-            let on_test = self.rerun.run(combination, &closed_out(test), None, stop)?;
+            let on_train = self.retrain(winner, &closed_out(train), backend, stop)?;
+            others.iter().try_for_each(|row| self.retrain(row, &closed_out(train), check, stop).map(drop))?;
+            let on_test = self.rerun.run(combination, &closed_out(test), None, backend, stop)?;
             fold.choice = Some(Choice {
                 combination: combination.to_vec(),
                 train: self.performance(combination, &on_train.tally, train),
@@ -121,7 +120,9 @@ impl Walker<'_> {
             folds.push(fold);
             Ok(())
         };
-        workers.in_order(&workers.split(0..trained.len() as u64, 1), (observer, "testing"), work, take)?;
+        clock.stage(|| {
+            workers.in_order(&workers.split(0..trained.len() as u64, 1), (observer, "testing"), work, take)
+        })?;
         Ok(folds)
     }
 
