@@ -1,9 +1,11 @@
 //! The running totals from which every metric is worked out. Sums are added in time order.
 
+use serde::{Deserialize, Serialize};
+
 use crate::arithmetic::NA;
 
 /// Which totals are wanted. A backend may leave the others at 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Needs {
     /// `return_sum`.
     pub returns: bool,
@@ -24,7 +26,7 @@ impl Needs {
         Needs { returns: true, wins: true, drawdown: true, daily: true, usage: true, trade_list: true };
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub cash: f64,
     /// The last recorded equity.
@@ -50,7 +52,7 @@ pub struct Tally {
 
 /// Sums over the days' returns. A day is marked on its last bar, and on the period's last. Its return is
 /// `r = equity / last_mark - 1`, the first against cash.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(C)]
 pub struct DailyReturns {
     /// The first `r`, or `na` before it. The variance is of data shifted by this, since plain squares lose their digits

@@ -45,13 +45,13 @@ impl Cluster for Transport {
 }
 
 #[pyclass(frozen, module = "stratc._native")]
-pub struct Station(cluster::Station);
+pub struct Worker(cluster::Worker);
 
 #[pymethods]
-impl Station {
+impl Worker {
     #[new]
-    fn new(py: Python, setup: &[u8]) -> PyResult<Station> {
-        py.detach(|| cluster::Station::open(setup)).map(Station).map_err(exception)
+    fn new(py: Python, setup: &[u8]) -> PyResult<Worker> {
+        py.detach(|| cluster::Worker::open(setup)).map(Worker).map_err(exception)
     }
 
     fn run(&self, py: Python, tile: &[u8]) -> PyResult<Vec<u8>> {

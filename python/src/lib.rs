@@ -107,5 +107,5 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(execute, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
-    module.add_class::<cluster::Station>()
+    module.add_class::<cluster::Worker>()
 }

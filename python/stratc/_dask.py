@@ -21,14 +21,14 @@ class _Setup(WorkerPlugin):
 
     def __init__(self, message: bytes) -> None:
         self._message = message
-        self.station: _native.Station | None = None
+        self.native: _native.Worker | None = None
 
     def setup(self, worker: object) -> None:
-        self.station, self._message = _native.Station(self._message), b""
+        self.native, self._message = _native.Worker(self._message), b""
 
     def teardown(self, worker: object) -> None:
-        if self.station is not None:
-            self.station.close()
+        if self.native is not None:
+            self.native.close()
 
 
 class _Sweeper(SchedulerPlugin):
@@ -52,8 +52,8 @@ class _Sweeper(SchedulerPlugin):
 
 def _run_stratc_tile(plugin: str, tile: bytes) -> bytes:
     setup = get_worker().plugins[plugin]
-    assert isinstance(setup, _Setup) and setup.station is not None
-    return setup.station.run(tile)
+    assert isinstance(setup, _Setup) and setup.native is not None
+    return setup.native.run(tile)
 
 
 class Transport:

@@ -10,6 +10,7 @@ use stratc_compiler::ir::{Program, Side};
 use stratc_data::bars::{Bars, format_time, parse_time};
 use stratc_data::market::Market;
 use stratc_engine::interp::Interpreter;
+use stratc_engine::valid::Validator;
 use stratc_engine::{Needs, Outcome, Period, Tile, Trade};
 
 use crate::differential::backends::{self, Named};
@@ -82,7 +83,10 @@ impl<'a> Case<'a> {
             return Err(format!("a section is misspelt, or nothing is expected: {:?}", self.sections.keys()));
         }
         let program = Arc::new(check(self.source, &[]).map_err(|error| format!("{error:?}"))?.program);
-        let combinations = [self.combination(&program)];
+        let combinations = match Validator::new(&program).validate(self.combination(&program)) {
+            Ok(combination) => [combination],
+            Err(invalid) => return self.verify_error(&invalid.fault.cause),
+        };
         let market = match Market::new(&program, Arc::new(self.bars()), None) {
             Ok(market) => market,
             Err(error) => return self.verify_error(&error.to_string()),

@@ -12,6 +12,7 @@ use stratc_compiler::settle::{Scalars, Variant};
 use stratc_data::bars::Bars;
 use stratc_data::market::Market;
 use stratc_engine::interp::Interpreter;
+use stratc_engine::valid::Validator;
 use stratc_engine::{Backend, Needs, Outcome, Period, Tile};
 
 use super::bars::{self, Length, SHAPES, Scale, Shape};
@@ -50,6 +51,7 @@ pub fn compile(source: &str) -> Arc<Program> {
 
 pub fn run(backend: &dyn Backend, market: &Market, combinations: &[Vec<f64>], periods: &[Period]) -> Vec<Outcome> {
     let interrupted = &AtomicBool::new(false);
+    let combinations = Validator::new(backend.program()).validate_all(combinations).expect("the values are valid");
     let tiles = combinations.chunks(backend.largest_tile(market.bars().len()));
     let outcomes = tiles.map(|combinations| backend.run(&Tile { market, combinations, periods, interrupted }));
     outcomes.flat_map(|outcomes| outcomes.unwrap_or_else(|error| panic!("{}: {error}", backend.name()))).collect()

@@ -10,9 +10,9 @@ use stratc_data::bars::Bars;
 use stratc_data::error::Result;
 use stratc_data::market::Market;
 use stratc_engine::cpu::Cpu;
+use stratc_engine::valid::{Grid, Validator};
 use stratc_engine::{Backend, Needs, Outcome, Period, Tile};
 use stratc_gpu::{Device, Gpu};
-use stratc_study::grid::Grid;
 
 use crate::differential::compare::first_difference;
 use crate::differential::scenario::compile;
@@ -74,7 +74,8 @@ impl Trial {
 
     pub fn run(&self, backend: &dyn Backend) -> Result<Vec<Outcome>> {
         let (periods, interrupted) = (&[Period::new(0..self.market.bars().len())], &AtomicBool::new(false));
-        backend.run(&Tile { market: &self.market, combinations: &self.combinations, periods, interrupted })
+        let combinations = &Validator::new(&self.program).validate_all(&self.combinations).unwrap();
+        backend.run(&Tile { market: &self.market, combinations, periods, interrupted })
     }
 
     /// The CPU backend stands in for the interpreter, which would take minutes on long windows.

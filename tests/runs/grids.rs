@@ -1,6 +1,9 @@
 //! Grids are indexed without being listed, and shared among threads in any way.
 
-use stratc_study::grid::{Grid, Rows};
+use stratc_engine::cpu::Cpu;
+use stratc_engine::valid::Grid;
+use stratc_engine::{Backend, Needs};
+use stratc_study::grid::survey;
 use stratc_study::observer::Silent;
 use stratc_study::source::Source;
 use stratc_study::strategy::{Strategy, StrategySpec, StrategyText};
@@ -31,14 +34,29 @@ fn rows_are_the_points_that_meet_require() {
             expected.extend((1..=21).filter(|&c| c != b).map(|c| [a, b, c].map(f64::from).to_vec()));
         }
     }
-    let rows = Rows::survey(&strategy, &Workers::new(3.try_into().ok()).unwrap(), &Silent).unwrap();
+    let rows = survey(&strategy, &Workers::new(3.try_into().ok()).unwrap(), &Silent).unwrap();
     assert_eq!(rows.count(), expected.len() as u64);
     let pieces = (0..rows.count()).step_by(87).map(|start| rows.combinations(start..rows.count().min(start + 87)));
-    assert!(pieces.flatten().eq(expected));
+    assert!(pieces.flatten().map(|combination| combination.to_vec()).eq(expected));
 }
 
 #[test]
-fn rows_that_are_dealt_round_the_threads_come_back_in_order() {
+fn a_grid_can_be_surveyed_on_more_threads_than_it_has_blocks() {
+    let strategy = strategy("param a = 1 in 1..129\nparam b = 1 in 1..129\nparam c = 1");
+    let rows = survey(&strategy, &Workers::exactly(40.try_into().ok()).unwrap(), &Silent).unwrap();
+    assert_eq!(rows.count(), 129 * 129);
+    assert_eq!(rows.extremes().map(|row| row.to_vec()), [[129.0, 129.0, 1.0], [1.0; 3]]);
+}
+
+#[test]
+#[should_panic(expected = "validated for another program")]
+fn a_backend_refuses_a_combination_of_another_program() {
+    let [own, other] = [(); 2].map(|()| strategy("param a = 1\nparam b = 1\nparam c = 1"));
+    Cpu::new(own.program, Needs::default()).warm_up(&other.validate(&[1.0; 3]).unwrap());
+}
+
+#[test]
+fn rows_that_are_partitioned_among_the_threads_come_back_in_order() {
     let folder = Folder::new();
     let grid = "cross.strat --data bars.csv --set fast=1..25 --set slow=24..26";
     let results = |threads: u8| {

@@ -24,6 +24,10 @@ impl Backend for Wrong {
         "wrong"
     }
 
+    fn program(&self) -> &Arc<Program> {
+        self.0.program()
+    }
+
     fn largest_tile(&self, _bars: usize) -> usize {
         4
     }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use stratc_data::bars::Bars;
+use stratc_engine::valid::Grid;
 use stratc_study::audit::{Audit, Grade, Verdict, audit};
-use stratc_study::grid::Grid;
 use stratc_study::metrics::Metric;
 use stratc_study::observer::Silent;
 use stratc_study::run::run;

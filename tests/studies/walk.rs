@@ -9,9 +9,9 @@ use stratc_compiler::ir::Program;
 use stratc_data::bars::Bars;
 use stratc_data::error::{Error, Result};
 use stratc_engine::interp::Interpreter;
+use stratc_engine::valid::Grid;
 use stratc_engine::{Backend, Needs, Outcome, Period, Reason, Tile};
 use stratc_study::engine::Engine;
-use stratc_study::grid::Grid;
 use stratc_study::metrics::Metric;
 use stratc_study::observer::Silent;
 use stratc_study::walk::{Walk, walk};
@@ -161,6 +161,10 @@ struct Flattering(Interpreter);
 impl Backend for Flattering {
     fn name(&self) -> &'static str {
         "flattering"
+    }
+
+    fn program(&self) -> &Arc<Program> {
+        self.0.program()
     }
 
     fn largest_tile(&self, _bars: usize) -> usize {

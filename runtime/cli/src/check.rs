@@ -5,8 +5,9 @@ use stratc_compiler::ir::Param;
 use stratc_data::error::Result;
 use stratc_data::output::Column;
 use stratc_data::words::{counted, grouped};
+use stratc_engine::valid::Grid;
 use stratc_grammar::Diagnostic;
-use stratc_study::grid::{Grid, Rows};
+use stratc_study::grid;
 use stratc_study::strategy::Strategy;
 use stratc_study::sweep::check_options;
 use stratc_study::workers::Workers;
@@ -33,7 +34,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let strategy = Strategy::load(&study.strategy)?;
     check_options(&strategy, &study)?;
     let points = Grid::new(strategy.program.clone()).points();
-    let survey = || Rows::survey(&strategy, &Workers::new(study.job.threads)?, &Terminal::default());
+    let survey = || grid::survey(&strategy, &Workers::new(study.job.threads)?, &Terminal::default());
     let combinations = (points <= MAX_POINTS_VISITED).then(survey).transpose()?.map(|rows| rows.count());
     if !strategy.warnings.is_empty() {
         tell(&strategy.source.render_warnings(&strategy.warnings));

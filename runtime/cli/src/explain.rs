@@ -2,8 +2,8 @@
 
 use stratc_compiler::{explain, shader};
 use stratc_data::error::Result;
+use stratc_engine::valid::{Grid, Validator};
 use stratc_gpu::Placement;
-use stratc_study::grid::{Grid, Screen};
 use stratc_study::strategy::Strategy;
 
 use crate::flags::StrategyFlags;
@@ -33,22 +33,23 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let strategy = Strategy::load(&study.strategy)?;
     let program = &strategy.program;
     let text = if let Some(form) = args.emit {
-        let combination = strategy.single_combination()?;
-        Screen::new(&strategy, &[]).validate(&combination)?;
+        let combination = strategy.validate(&strategy.single_combination()?)?;
         match form {
             Form::Ir => explain::ir(program, &combination),
             Form::Clif => explain::clif(program, &combination),
             Form::Wgsl => shader::wgsl(program, &combination),
         }
     } else {
-        // The summary reads only the start of a large grid, so only that is screened.
-        let (grid, mut screen, mut fault) = (Grid::new(program.clone()), Screen::new(&strategy, &[]), Ok(()));
+        // The summary reads only the start of a large grid, so only that is validated.
+        let grid = Grid::new(program.clone());
+        let mut validator = Validator::new(program);
+        let mut fault = Ok(());
         let valid = grid.iter().take_while(|combination| {
-            fault = screen.validate(combination);
+            fault = validator.validate(combination.as_slice()).map(drop);
             fault.is_ok()
         });
         let text = explain::summary(program, valid);
-        fault?;
+        fault.map_err(|invalid| strategy.invalid(invalid))?;
         let placement = Placement::foreseen(program, grid.iter());
         format!(
             "{text}\nUnder `--backend gpu`, in the first batch of combinations\n  {}",

@@ -7,22 +7,30 @@ pub mod cpu;
 mod effort;
 pub mod interp;
 mod outcome;
+pub mod valid;
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use effort::{Effort, FastPaths};
 pub use outcome::{Outcome, Reason, Trade, TradeExit};
+use stratc_compiler::ir::Program;
 pub use stratc_compiler::tally::{Needs, Tally};
 use stratc_data::error::Result;
 use stratc_data::market::Market;
+
+use self::valid::Combination;
 
 /// One strategy, made ready to run. A backend is built from an `Arc<Program>` and [`Needs`], before there are bars.
 pub trait Backend: Send + Sync {
     fn name(&self) -> &'static str;
 
+    /// Returns the program that its combinations must be validated for.
+    fn program(&self) -> &Arc<Program>;
+
     /// Does ahead of time what `combination` will need, so that compiling can overlap with reading the bars.
-    fn warm_up(&self, _combination: &[f64]) {}
+    fn warm_up(&self, _combination: &Combination) {}
 
     /// Tells of a batch to come, as its combinations times its bars for each thread.
     fn foresee(&self, _work: u64) {}
@@ -48,8 +56,7 @@ pub trait Backend: Send + Sync {
 /// Some combinations to run.
 pub struct Tile<'a> {
     pub market: &'a Market,
-    /// Each has a value for every param, and has passed `Variant::validate`.
-    pub combinations: &'a [Vec<f64>],
+    pub combinations: &'a [Combination],
     pub periods: &'a [Period],
     /// Once this is set, `run` soon returns [`stratc_data::error::Error::Interrupted`].
     pub interrupted: &'a AtomicBool,
@@ -57,7 +64,7 @@ pub struct Tile<'a> {
 
 /// Bars on which an account of its own trades, starting flat. Earlier bars warm the series up; the account's own
 /// lags and memory are `na` before the first bar.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Period {
     /// Not empty.
     pub bars: Range<usize>,
@@ -70,5 +77,11 @@ pub struct Period {
 impl Period {
     pub fn new(bars: Range<usize>) -> Period {
         Period { bars, close_out: false, snapshots: Vec::new() }
+    }
+
+    /// Whether the period keeps its fields' promises, on a market of `bar_count` bars.
+    pub fn fits(&self, bar_count: usize) -> bool {
+        let edges = [&self.bars.start].into_iter().chain(&self.snapshots).chain([&self.bars.end]);
+        self.bars.end <= bar_count && edges.is_sorted_by(|earlier, later| earlier < later)
     }
 }

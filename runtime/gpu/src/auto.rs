@@ -8,6 +8,7 @@ use stratc_compiler::ir::Program;
 use stratc_compiler::plan::SHARED_FROM;
 use stratc_data::error::{Error, Result};
 use stratc_engine::cpu::Cpu;
+use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Effort, Needs, Outcome, Tile};
 
 use crate::device::may_have_hardware;
@@ -66,7 +67,11 @@ impl Backend for Auto {
         self.chosen().filter(|_| self.failure.get().is_none()).map_or(self.cpu.name(), Gpu::name)
     }
 
-    fn warm_up(&self, combination: &[f64]) {
+    fn program(&self) -> &Arc<Program> {
+        self.cpu.program()
+    }
+
+    fn warm_up(&self, combination: &Combination) {
         self.cpu.warm_up(combination);
     }
 

@@ -27,6 +27,7 @@ use stratc_compiler::plan::{Graph, SeriesId};
 use stratc_compiler::shader::{Formula, Refusal};
 use stratc_data::error::{Error, Result};
 use stratc_engine::cpu::Cpu;
+use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Effort, Needs, Outcome, Tile};
 
 use self::layout::Layout;
@@ -149,7 +150,11 @@ impl Backend for Gpu {
         "gpu"
     }
 
-    fn warm_up(&self, combination: &[f64]) {
+    fn program(&self) -> &Arc<Program> {
+        self.cpu.program()
+    }
+
+    fn warm_up(&self, combination: &Combination) {
         self.cpu.warm_up(combination);
     }
 

@@ -32,6 +32,10 @@ impl Backend for PlainF32 {
         "plain f32"
     }
 
+    fn program(&self) -> &Arc<Program> {
+        self.0.program()
+    }
+
     /// Each series is held whole.
     fn largest_tile(&self, _bars: usize) -> usize {
         1

@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicBool;
 use stratc_data::bars::format_time;
 use stratc_data::error::{Error, Result};
 use stratc_engine::interp::{Interpreter, Trace};
+use stratc_engine::valid::Validator;
 use stratc_engine::{Needs, Outcome, Period, Trade};
 
-use crate::grid::Screen;
 use crate::job::Job;
 use crate::metrics::{Calendar, Metric};
 
@@ -173,7 +173,8 @@ impl Judge<'_> {
     fn show_values(&self, combination: &[f64], bar: usize, stop: &AtomicBool) -> String {
         let Job { strategy, market, period, .. } = self.job;
         let (lets, bars) = (&strategy.program.lets, market.bars());
-        let has_meaning = |index: &usize| Screen::new(strategy, &[*index]).validate(combination).is_ok();
+        let has_meaning =
+            |index: &usize| Validator::watching(&strategy.program, &[*index]).validate(combination).is_ok();
         let watched: Vec<usize> = (0..lets.len()).filter(has_meaning).collect();
         let (first, last) = (period.bars.start, bar.clamp(period.bars.start, period.bars.end - 1));
         let interpreter = Interpreter::new(strategy.program.clone(), Needs::default());

@@ -10,10 +10,10 @@ use stratc_data::error::{Error, Result};
 use stratc_data::output::{Column, Kind, Table, record, refuse_repeated_names};
 use stratc_data::words::suggestion;
 use stratc_engine::interp::{Interpreter, Trace};
+use stratc_engine::valid::Validator;
 use stratc_engine::{Needs, Trade};
 
 use crate::agreement::Judge;
-use crate::grid::Screen;
 use crate::job::Job;
 use crate::metrics::Metric;
 use crate::observer::Observer;
@@ -46,13 +46,14 @@ pub(crate) fn outputs(study: &Study) -> [&Option<PathBuf>; 2] {
 
 pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
-    let (program, combination) = (&strategy.program, strategy.single_combination()?);
+    let program = &strategy.program;
+    let values = strategy.single_combination()?;
     let wanted = wanted_series(program, &study.run)?;
     let columns = wanted.iter().map(|&it| series_column(program, it));
     refuse_repeated_names(&columns.clone().chain([time_column()]).collect::<Vec<_>>())?;
     let watched: Vec<usize> = wanted.iter().flatten().copied().collect();
-    let mut screen = Screen::new(&strategy, &watched);
-    screen.validate(&combination)?;
+    let mut validator = Validator::watching(program, &watched);
+    let combination = validator.validate(values).map_err(|invalid| strategy.invalid(invalid))?;
     let [trades_out, series_out] = destinations(study, outputs(study))?;
 
     let engine = study.job.backend.unwrap_or_default();
@@ -61,7 +62,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
         backend.warm_up(&combination);
         Ok(backend)
     })?;
-    screen.into_timeframes().suit(&strategy, &job.market)?;
+    strategy.check_timeframes(&validator.into_timeframes(), &job.market)?;
     let combinations = [combination];
     let [combination] = &combinations;
     job.warn(&combinations, observer);
@@ -95,7 +96,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
 
     let run = Run {
         backend: backend.name(),
-        combination: combination.clone(),
+        combination: combination.to_vec(),
         checked,
         metrics: job.all_metrics(&outcome.tally, job.period.bars.clone()),
         buy_and_hold: job.buy_and_hold(&Metric::ALL),

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use stratc_compiler::check::{CheckError, Override, check};
 use stratc_compiler::ir::{Column, Op, Program};
-use stratc_compiler::settle::InvalidCombination;
 use stratc_data::bars::Wanted;
 use stratc_data::error::{Error, Result};
+use stratc_data::market::Market;
 use stratc_data::output;
+use stratc_engine::valid::{Combination, Invalid, TimeframeUse, Validator};
 use stratc_grammar::{Diagnostic, Span};
 
 use crate::source::Source;
@@ -160,7 +161,23 @@ impl Strategy {
         self.source.error(Diagnostic::error(span, message).with_hint(hint))
     }
 
-    pub(crate) fn invalid(&self, combination: &[f64], fault: &InvalidCombination) -> Error {
-        self.refuse(combination, fault.span, &fault.cause, fault.hint)
+    pub fn invalid(&self, Invalid { values, fault }: Invalid) -> Error {
+        self.refuse(&values, fault.span, &fault.cause, fault.hint)
+    }
+
+    /// Validates one combination. For many, keep a [`Validator`].
+    pub fn validate(&self, values: &[f64]) -> Result<Combination> {
+        Validator::new(&self.program).validate(values).map_err(|invalid| self.invalid(invalid))
+    }
+
+    /// Fails, naming the line and the combination, if a timeframe does not suit the bars.
+    pub(crate) fn check_timeframes(&self, timeframes: &[TimeframeUse], market: &Market) -> Result<()> {
+        timeframes.iter().try_for_each(|timeframe| match market.candle_length(timeframe.seconds) {
+            Err(Error::Input(message)) => {
+                let (cause, hint) = message.split_once("\nhint: ").unwrap_or((&message, "choose another timeframe"));
+                Err(self.refuse(&timeframe.values, timeframe.span, cause, hint))
+            }
+            other => other.map(drop),
+        })
     }
 }

@@ -7,12 +7,13 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use stratc_data::error::Result;
+use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Effort, Needs, Outcome};
 use stratc_gpu::PlainF32;
 
 use crate::agreement::{Judge, difference, tile_with_trades, trades_shifted};
 use crate::engine::Engine;
-use crate::grid::Rows;
+use crate::grid::survey;
 use crate::job::Job;
 use crate::metrics::Metric;
 use crate::observer::Observer;
@@ -104,10 +105,10 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
     let workers = study.workers(observer)?;
     let (job, (grid, backends)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         let backends = engines.iter().map(|engine| engine.build(&strategy.program, Needs::ALL));
-        Ok((Rows::survey(&strategy, &workers, observer)?, backends.collect::<Result<Vec<_>>>()?))
+        Ok((survey(&strategy, &workers, observer)?, backends.collect::<Result<Vec<_>>>()?))
     })?;
-    grid.timeframes.suit(&strategy, &job.market)?;
-    job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
+    strategy.check_timeframes(&grid.timeframes, &job.market)?;
+    job.warn(&grid.extremes(), observer);
 
     let calendar = job.calendar(job.period.bars.clone(), &Metric::ALL);
     let contestant = |backend| {
@@ -147,7 +148,7 @@ struct Contestant<'a> {
 }
 
 impl Contestant<'_> {
-    fn run(&self, combinations: &[Vec<f64>], stop: &AtomicBool) -> Result<(Vec<Outcome>, Record)> {
+    fn run(&self, combinations: &[Combination], stop: &AtomicBool) -> Result<(Vec<Outcome>, Record)> {
         let (job, started) = (self.judge.job, Instant::now());
         let mut outcomes = Vec::new();
         for tile in combinations.chunks(self.backend.largest_tile(job.market.bars().len()).max(1)) {
@@ -160,7 +161,7 @@ impl Contestant<'_> {
     fn compare(
         &self,
         first_row: u64,
-        combinations: &[Vec<f64>],
+        combinations: &[Combination],
         expected: &[Outcome],
         stop: &AtomicBool,
     ) -> Result<Record> {

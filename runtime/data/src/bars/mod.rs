@@ -50,7 +50,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 /// Bars of one symbol, oldest first, with no repeated time. Every price is finite, and
 /// `low <= open, close <= high`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Bars {
     /// When each bar opens, in milliseconds since 1970 in UTC. A bar that is a date has its midnight in UTC.
     pub time: Vec<i64>,
@@ -91,6 +91,23 @@ impl Bars {
 
     pub fn low(&self) -> &[f64] {
         self.low.as_ref().unwrap_or(&self.close)
+    }
+
+    /// Whether the bars keep this type's promises. Those from a reader always do.
+    pub fn are_well_formed(&self) -> bool {
+        /// About 3,000 years either side of 1970, which takes in every time that a reader accepts.
+        const MAX_TIME: u64 = 100_000_000_000_000;
+        let others = || self.volume.iter().chain(self.extras.iter().map(|(_, values)| values));
+        let prices = [self.open(), self.high(), self.low(), &self.close];
+        let is_sound = |bar: usize| {
+            let [open, high, low, close] = prices.map(|column| column[bar]);
+            low.is_finite() && high.is_finite() && [open, close].iter().all(|price| (low..=high).contains(price))
+        };
+        prices.into_iter().chain(others().map(Vec::as_slice)).all(|column| column.len() == self.len())
+            && self.time.is_sorted_by(|earlier, later| earlier < later)
+            && self.time.iter().all(|time| time.unsigned_abs() <= MAX_TIME)
+            && (0..self.len()).all(is_sound)
+            && !others().flatten().any(|value| value.is_infinite())
     }
 
     /// Makes one bar of each run of bars, as a candle is made. `time` has an entry for each.

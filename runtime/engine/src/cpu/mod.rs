@@ -42,6 +42,7 @@ use stratc_data::error::{Error, Result};
 
 use self::native::Compiled;
 use crate::abandon::abandonable;
+use crate::valid::Combination;
 use crate::{Backend, Effort, Needs, Outcome, Tile};
 
 pub struct Cpu {
@@ -134,7 +135,7 @@ impl Cpu {
             if tile.interrupted.load(Ordering::Relaxed) {
                 return Err(Error::Interrupted);
             }
-            scalars.assign(&self.program, combination);
+            scalars.assign(&self.program, combination.values_for(&self.program));
             let key = (scalars.variant_key(&self.program), closes_out);
             if !numbers.contains_key(&key) {
                 numbers.insert(key.clone(), code.len());
@@ -159,12 +160,16 @@ impl Backend for Cpu {
         "jit"
     }
 
-    fn warm_up(&self, combination: &[f64]) {
+    fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    fn warm_up(&self, combination: &Combination) {
         // Nothing could interrupt it here.
         if self.is_large() {
             return;
         }
-        let scalars = Scalars::new(&self.program, combination);
+        let scalars = Scalars::new(&self.program, combination.values_for(&self.program));
         // A failure comes again, and is reported, when the tile runs.
         let _ = self.compile(&scalars, (scalars.variant_key(&self.program), false), &AtomicBool::new(false));
     }

@@ -15,6 +15,7 @@ use super::Cpu;
 use super::formula::Memo;
 use super::store::Store;
 use crate::interp::Interpreter;
+use crate::valid::Validator;
 use crate::{Backend, Needs, Period, Tile};
 
 thread_local! {
@@ -71,6 +72,7 @@ fn agreed_trades(source: &str, close: Vec<f64>, combinations: &[Vec<f64>]) -> us
     let periods = [Period::new(0..close.len())];
     let bars = Bars { time: (0..close.len() as i64).map(|bar| bar * 60_000).collect(), close, ..Bars::default() };
     let market = Market::new(&program, Arc::new(bars), None).unwrap();
+    let combinations = &Validator::new(&program).validate_all(combinations).unwrap();
     let tile = Tile { market: &market, combinations, periods: &periods, interrupted: &AtomicBool::new(false) };
     let expected = Interpreter::new(program.clone(), Needs::ALL).run(&tile).unwrap();
     let found = Cpu::new(program, Needs::ALL).run(&tile).unwrap();

@@ -145,6 +145,10 @@ impl Backend for Interpreter {
         "interp"
     }
 
+    fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
     /// Combinations share nothing here, so a tile only has to outweigh the cost of handing it out.
     fn largest_tile(&self, bars: usize) -> usize {
         (20_000 / bars.max(1)).clamp(1, 256)
@@ -153,7 +157,8 @@ impl Backend for Interpreter {
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
         let mut outcomes = Vec::with_capacity(tile.combinations.len() * tile.periods.len());
         for combination in tile.combinations {
-            let (variant, scalars) = self.settle(combination, &[])?;
+            let scalars = Scalars::new(&self.program, combination.values_for(&self.program));
+            let variant = Variant::new(&self.program, &scalars, &[]);
             let setting = Setting { program: &variant.program, scalars: &scalars, market: tile.market };
             for period in tile.periods {
                 outcomes.push(self.run_period(setting, period, &[], tile.interrupted, |_, _| {})?);

@@ -6,6 +6,7 @@ use stratc_compiler::ir::{ParamKind, Program};
 use stratc_compiler::rewrite::{fee_as_param, one_bar_late};
 use stratc_compiler::settle::Scalars;
 use stratc_data::error::Result;
+use stratc_engine::valid::Validator;
 use stratc_engine::{Backend, Needs, Outcome};
 
 use crate::engine::Engine;
@@ -47,7 +48,10 @@ pub(super) struct Stress<'a> {
 impl Stress<'_> {
     fn run(&self, backend: &dyn Backend, combinations: &[Vec<f64>]) -> Result<Vec<Outcome>> {
         let job = self.job;
-        job.workers.once(self.observer, |stop| job.run_tile(backend, combinations, stop))
+        // The backend's program may be an altered copy of the strategy's.
+        let combinations = Validator::new(backend.program()).validate_all(combinations);
+        let combinations = combinations.map_err(|invalid| job.strategy.invalid(invalid))?;
+        job.workers.once(self.observer, |stop| job.run_tile(backend, &combinations, stop))
     }
 
     fn metrics(&self, program: &Arc<Program>, combinations: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {

@@ -15,7 +15,7 @@ use stratc_gpu::{Adapter, Device};
 
 use self::trials::Trials;
 use crate::engine::Engine;
-use crate::grid::Rows;
+use crate::grid::survey;
 use crate::job::Job;
 use crate::metrics::Metric;
 use crate::objective::Objective;
@@ -146,12 +146,12 @@ pub fn bench(study: &Study, observer: &dyn Observer) -> Result<Bench> {
     let needs =
         Metric::needs(&Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?.metrics);
     let workers = study.workers(observer)?;
-    let grid = Rows::survey(&strategy, &workers, observer)?;
+    let grid = survey(&strategy, &workers, observer)?;
     let loading = Instant::now();
     let (mut job, ()) = Job::prepare(&strategy, &study.job, &workers, observer, || Ok(()))?;
     let load_seconds = loading.elapsed().as_secs_f64();
-    grid.timeframes.suit(&strategy, &job.market)?;
-    job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
+    strategy.check_timeframes(&grid.timeframes, &job.market)?;
+    job.warn(&grid.extremes(), observer);
 
     let looking = Instant::now();
     let compiled = match study.job.backend.unwrap_or_default() {

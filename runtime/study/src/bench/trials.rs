@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use stratc_data::error::{Error, Result};
+use stratc_engine::valid::{Combination, Rows};
 use stratc_engine::{Backend, Effort, Needs};
 
 use super::Timing;
 use crate::agreement::Judge;
 use crate::engine::Engine;
-use crate::grid::Rows;
 use crate::job::{Batch, Job};
 use crate::metrics::Metric;
 use crate::observer::Observer;
@@ -35,7 +35,7 @@ pub(super) struct Trials<'a> {
 
 impl Trials<'_> {
     /// Spread evenly over the grid, since the first rows may be the cheapest.
-    fn sample(&self, count: u64) -> Vec<Vec<f64>> {
+    fn sample(&self, count: u64) -> Vec<Combination> {
         let rows = self.grid.count();
         if count >= rows {
             return self.grid.combinations(0..rows);
@@ -44,7 +44,7 @@ impl Trials<'_> {
     }
 
     /// The seconds that it takes, and what the backend did in them.
-    fn run(&self, job: &Job, backend: &dyn Backend, sample: &[Vec<f64>]) -> Result<(f64, Effort)> {
+    fn run(&self, job: &Job, backend: &dyn Backend, sample: &[Combination]) -> Result<(f64, Effort)> {
         let combinations = &|rows: Range<u64>| sample[rows.start as usize..rows.end as usize].to_vec();
         let periods = std::slice::from_ref(&job.period);
         let (before, started) = (backend.effort(), Instant::now());

@@ -2,29 +2,35 @@
 //!
 //! Only the backend is remote. Ranking, output and the interpreter's check stay here, so no result can differ.
 
-mod wire;
+mod messages;
+#[cfg(test)]
+mod tests;
 
+use std::borrow::Cow;
 use std::fmt::Debug;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use stratc_data::error::{Error, Result};
+use stratc_compiler::ir::Program;
+use stratc_data::error::Result;
 use stratc_data::market::Market;
+use stratc_engine::valid::Validator;
 use stratc_engine::{Backend, Needs, Outcome, Tile};
 
-use self::wire::Setup;
+use self::messages::{Request, Setup, Totals, damaged, decode, encode};
 use crate::engine::Engine;
 use crate::source::Source;
 use crate::strategy::{Strategy, StrategySpec, StrategyText};
 use crate::workers::Workers;
 
-/// Carries messages to [`Station`]s. Each of a job's threads keeps one tile under way.
+/// Carries messages to [`Worker`]s. Each of a job's threads keeps one tile under way.
 pub trait Cluster: Debug + Send + Sync {
-    /// Has every worker, present and future, [`Station::open`] this. Setups are numbered from 0 as they come.
+    /// Sends a setup to every process, present and future, for [`Worker::open`]. Setups are numbered from 0 as they
+    /// come.
     fn share(&self, setup: &[u8]) -> Result<()>;
 
-    /// Has some worker's station for a setup [`Station::run`] this, and waits for the answer or for `stop`.
+    /// Sends a tile to some process, for the [`Worker::run`] of that setup, and waits for the answer or for `stop`.
     fn run(&self, setup: usize, tile: &[u8], stop: &AtomicBool) -> Result<Vec<u8>>;
 }
 
@@ -33,7 +39,7 @@ pub(crate) struct Remote {
     cluster: Arc<dyn Cluster>,
     strategy: Arc<Strategy>,
     needs: Needs,
-    /// It names the backend and sizes the tiles.
+    /// A backend of the workers' kind, which gives the name and the size of the tiles.
     local: Box<dyn Backend>,
     /// The fingerprint of each setup's bars.
     shared: Mutex<Vec<u128>>,
@@ -44,7 +50,7 @@ impl Remote {
         Remote { cluster, strategy, needs, local, shared: Mutex::default() }
     }
 
-    /// The number of the setup with these bars, which are sent on first sight.
+    /// Returns the number of the setup with these bars, which are sent on first sight.
     fn setup(&self, market: &Market) -> Result<usize> {
         let fingerprint = market.bars().fingerprint();
         let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
@@ -58,8 +64,9 @@ impl Remote {
             backend: self.name().to_string(),
             needs: self.needs,
             bar_length: market.bar_length(),
+            bars: Cow::Borrowed(market.bars()),
         };
-        self.cluster.share(&wire::write_setup(&setup, market.bars()))?;
+        self.cluster.share(&encode(&setup)?)?;
         shared.push(fingerprint);
         Ok(shared.len() - 1)
     }
@@ -70,43 +77,65 @@ impl Backend for Remote {
         self.local.name()
     }
 
+    fn program(&self) -> &Arc<Program> {
+        &self.strategy.program
+    }
+
     fn largest_tile(&self, bars: usize) -> usize {
         self.local.largest_tile(bars)
     }
 
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
-        let message = wire::write_tile(tile.combinations, tile.periods);
-        wire::read_outcomes(&self.cluster.run(self.setup(tile.market)?, &message, tile.interrupted)?)
+        let combinations = tile.combinations.iter().map(|it| it.values_for(self.program()).into()).collect();
+        let request = encode(&Request { combinations, periods: tile.periods.into() })?;
+        let answer: Vec<Totals> = decode(&self.cluster.run(self.setup(tile.market)?, &request, tile.interrupted)?)?;
+        let snapshots = tile.combinations.iter().flat_map(|_| tile.periods).map(|period| period.snapshots.len());
+        if !answer.iter().map(|totals| totals.snapshots.len()).eq(snapshots) {
+            return Err(damaged("its outcomes are not those of the tile"));
+        }
+        let outcome = |Totals { tally, snapshots }| Outcome { tally, snapshots, ..Outcome::default() };
+        Ok(answer.into_iter().map(outcome).collect())
     }
 }
 
-/// A worker's copy of one strategy and its bars. Any number of threads may run tiles on it.
-pub struct Station {
+/// The remote end: one process's copy of a strategy and its bars. Any number of threads may run tiles on it.
+pub struct Worker {
+    strategy: Strategy,
     market: Market,
     backend: Box<dyn Backend>,
     closed: AtomicBool,
 }
 
-impl Station {
-    pub fn open(setup: &[u8]) -> Result<Station> {
-        let (setup, bars) = wire::read_setup(setup)?;
-        let damaged = |cause: &str| Error::Failure(cause.into());
+impl Worker {
+    pub fn open(setup: &[u8]) -> Result<Worker> {
+        let setup: Setup = decode(setup)?;
+        if !setup.bars.are_well_formed() {
+            return Err(damaged("its bars are not well formed"));
+        }
         let params = setup.settings.iter().map(|setting| setting.parse().map_err(damaged)).collect::<Result<_>>()?;
         let text = Some(StrategyText::Given(Source::new(setup.name, setup.text)));
-        let program = Strategy::load(&StrategySpec { text, params })?.program;
-        Ok(Station {
-            market: Market::new(&program, Arc::new(bars), Some(setup.bar_length))?,
-            backend: setup.backend.parse::<Engine>().map_err(damaged)?.build(&program, setup.needs)?,
+        let strategy = Strategy::load(&StrategySpec { text, params })?;
+        Ok(Worker {
+            market: Market::new(&strategy.program, Arc::new(setup.bars.into_owned()), Some(setup.bar_length))?,
+            backend: setup.backend.parse::<Engine>().map_err(damaged)?.build(&strategy.program, setup.needs)?,
+            strategy,
             closed: AtomicBool::new(false),
         })
     }
 
-    /// On one core, since the scheduler counts each tile as one.
+    /// Runs a tile on one core, since the scheduler counts each tile as one.
     pub fn run(&self, tile: &[u8]) -> Result<Vec<u8>> {
-        let (combinations, periods) = &wire::read_tile(tile)?;
+        let Request { combinations, periods } = &decode(tile)?;
+        if periods.is_empty() || !periods.iter().all(|period| period.fits(self.market.bars().len())) {
+            return Err(damaged("its periods do not fit the bars"));
+        }
+        let mut validator = Validator::new(&self.strategy.program);
+        let validate = |values: &Cow<[f64]>| validator.validate(&values[..]).map_err(|it| self.strategy.invalid(it));
+        let combinations = &combinations.iter().map(validate).collect::<Result<Vec<_>>>()?;
         let tile = Tile { market: &self.market, combinations, periods, interrupted: &self.closed };
         let (outcomes, ()) = Workers::new(Some(NonZeroUsize::MIN))?.beside(|| self.backend.run(&tile), || ());
-        Ok(wire::write_outcomes(&outcomes?))
+        let totals = |Outcome { tally, snapshots, .. }| Totals { tally, snapshots };
+        encode(&outcomes?.into_iter().map(totals).collect::<Vec<_>>())
     }
 
     /// Interrupts the tiles that are running, and any later ones.

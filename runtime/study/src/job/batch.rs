@@ -1,10 +1,11 @@
 //! Many combinations, cut into tiles and spread over the threads.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::atomic::AtomicBool;
 
 use rayon::prelude::*;
 use stratc_data::error::Result;
+use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Outcome, Period, Tile};
 
 use super::Job;
@@ -27,15 +28,15 @@ pub struct Batch<'a> {
     /// Gets the time that the threads spend in the backend.
     pub busy: &'a Stopwatch,
     pub rows: Range<u64>,
-    /// Lists some of the rows. Each has passed a [`crate::grid::Screen`].
-    pub combinations: &'a (dyn Fn(Range<u64>) -> Vec<Vec<f64>> + Sync),
+    /// Lists some of the rows.
+    pub combinations: &'a (dyn Fn(Range<u64>) -> Vec<Combination> + Sync),
     pub periods: &'a [Period],
 }
 
 /// A tile that has been run.
 pub struct Evaluated<'a> {
     pub rows: Range<u64>,
-    pub combinations: &'a [Vec<f64>],
+    pub combinations: &'a [Combination],
     /// One for each combination and period, the periods varying fastest.
     pub outcomes: Vec<Outcome>,
     /// Set once the digest is no longer wanted.
@@ -56,7 +57,7 @@ impl Job {
         let (count, bars, threads) = (rows.end - rows.start, self.market.bars().len(), self.workers.threads());
         backend.foresee(count.saturating_mul(bars as u64) / threads as u64);
         let largest = backend.largest_tile(bars).min(MAX_TILE).min(MAX_ACCOUNTS / periods.len());
-        let run = |combinations: &[Vec<f64>], stop: &AtomicBool| {
+        let run = |combinations: &[Combination], stop: &AtomicBool| {
             busy.time(|| backend.run(&Tile { market: &self.market, combinations, periods, interrupted: stop }))
         };
 
@@ -70,7 +71,7 @@ impl Job {
                 let mut outcomes = in_row_order(&hands, tiles, periods.len());
                 let size = all.len().div_ceil(threads);
                 let part = |(start, combinations): (u64, _)| {
-                    let combinations: &[Vec<f64>] = combinations;
+                    let combinations: &[Combination] = combinations;
                     let outcomes = outcomes.by_ref().take(combinations.len() * periods.len()).collect();
                     Evaluated { rows: start..start + combinations.len() as u64, combinations, outcomes, stop }
                 };
@@ -96,7 +97,7 @@ impl Job {
 ///
 /// Costs rise or fall along a grid, so its rows go round the threads, there and back. Those that agree in the slowest
 /// params stay together, since they have most to share.
-fn deal(combinations: &[Vec<f64>], threads: usize, largest: usize) -> Option<Vec<Vec<usize>>> {
+fn deal(combinations: &[impl Deref<Target = [f64]>], threads: usize, largest: usize) -> Option<Vec<Vec<usize>>> {
     let groups = |params: usize| combinations.chunk_by(move |one, next| one[..params] == next[..params]);
     let params = (1..=combinations.first()?.len()).find(|&params| groups(params).count() > MOST_PARTED)?;
     let (mut hands, mut start, mut dealt) = (vec![Vec::new(); threads], 0, 0);

@@ -13,6 +13,7 @@ use stratc_compiler::settle::{Scalars, Variant};
 use stratc_data::bars::{self, format_time, parse_date, parse_time};
 use stratc_data::error::{Error, Result};
 use stratc_data::market::{self, Market};
+use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Outcome, Period, Tally, Tile};
 
 use crate::metrics::{Calendar, Metric, buy_and_hold};
@@ -80,7 +81,7 @@ impl Job {
     }
 
     /// Tells of what is doubtful in the strategy, and in running these combinations of it on these bars.
-    pub fn warn(&self, combinations: &[Vec<f64>], observer: &dyn Observer) {
+    pub fn warn(&self, combinations: &[Combination], observer: &dyn Observer) {
         let (program, bars) = (&self.strategy.program, self.market.bars());
         let mut warnings = self.strategy.warnings.clone();
         let (has_range, bar_seconds) = (self.market.has_range(), self.market.bar_length() as f64 / 1000.0);
@@ -131,7 +132,7 @@ impl Job {
     pub fn run_tile(
         &self,
         backend: &dyn Backend,
-        combinations: &[Vec<f64>],
+        combinations: &[Combination],
         stop: &AtomicBool,
     ) -> Result<Vec<Outcome>> {
         let periods = std::slice::from_ref(&self.period);

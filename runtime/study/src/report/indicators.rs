@@ -1,8 +1,8 @@
 //! Which of a strategy's `let`s are drawn, and on which scale.
 
 use stratc_compiler::ir::Stage;
+use stratc_engine::valid::Validator;
 
-use crate::grid::Screen;
 use crate::job::Job;
 
 /// Each is held for every bar while the report is made.
@@ -14,9 +14,9 @@ const SAMPLES: usize = 2000;
 pub(super) fn choose(job: &Job, combinations: &[&[f64]]) -> (Vec<usize>, usize) {
     let (strategy, program) = (&job.strategy, &job.strategy.program);
     let has_meaning = |index: &usize| {
-        let mut screen = Screen::new(strategy, std::slice::from_ref(index));
-        combinations.iter().all(|it| screen.validate(it).is_ok())
-            && screen.into_timeframes().suit(strategy, &job.market).is_ok()
+        let mut validator = Validator::watching(program, std::slice::from_ref(index));
+        combinations.iter().all(|&values| validator.validate(values).is_ok())
+            && strategy.check_timeframes(&validator.into_timeframes(), &job.market).is_ok()
     };
     let varies = |&index: &usize| program.node(program.lets[index].value).stage != Stage::Param;
     let mut candidates: Vec<_> = (0..program.lets.len()).filter(varies).collect();

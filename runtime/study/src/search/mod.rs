@@ -14,12 +14,12 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 use stratc_data::error::Result;
 use stratc_data::words::{counted, grouped};
+use stratc_engine::valid::Grid;
 
 use self::descent::Descent;
 use self::sobol::Sobol;
 use self::space::{End, Point, Space};
 use self::tpe::Tpe;
-use crate::grid::Grid;
 use crate::observer::Observer;
 use crate::strategy::Strategy;
 

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use stratc_compiler::arithmetic::finite_or_na;
 use stratc_data::error::Result;
+use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Needs};
 
 use super::layout::Layout;
@@ -66,7 +67,9 @@ impl<'a> Checker<'a> {
                 let confirm = |rows: Range<u64>, stop: &AtomicBool| {
                     let leader = &best[rows.start as usize];
                     let (combination, stored) = (&leader.row()[..layout.params], layout.figures(leader.row(), symbol));
-                    let (judge, combinations) = (rerun.judge(job, &calendar), [combination.to_vec()]);
+                    let judge = rerun.judge(job, &calendar);
+                    // The row may have come from a checkpoint.
+                    let combinations = [job.strategy.validate(combination)?];
                     if !standing.old_leaders.contains(&leader.index) {
                         return rerun.confirm(&judge, &combinations, &[stored.to_vec()], stop).map(|()| true);
                     }
@@ -94,7 +97,13 @@ impl Rerun<'_> {
     }
 
     /// The trades come from a second run of the backend, and the `figures` from the sweep itself.
-    fn confirm(&self, judge: &Judge, combinations: &[Vec<f64>], figures: &[Vec<f64>], stop: &AtomicBool) -> Result<()> {
+    fn confirm(
+        &self,
+        judge: &Judge,
+        combinations: &[Combination],
+        figures: &[Vec<f64>],
+        stop: &AtomicBool,
+    ) -> Result<()> {
         let outcomes = judge.job.run_tile(&*self.backend, combinations, stop)?;
         for ((combination, figures), outcome) in combinations.iter().zip(figures).zip(&outcomes) {
             judge.rerun(combination, (&outcome.trades, figures), &[], stop)?;

@@ -2,12 +2,12 @@
 
 mod check;
 mod checkpoint;
+mod combinations;
 mod identity;
 mod layout;
 mod merge;
 mod recorder;
 mod runner;
-mod supply;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -21,10 +21,10 @@ use stratc_data::words::counted;
 use stratc_engine::{Effort, Needs};
 
 use self::check::Checker;
+use self::combinations::CombinationSource;
 use self::layout::Layout;
 use self::recorder::Recorder;
 use self::runner::{Digest, Runner};
-use self::supply::Supply;
 use crate::heatmap::Heatmap;
 use crate::job::{Evaluated, Job, wanted_times};
 use crate::metrics::Metric;
@@ -150,50 +150,50 @@ pub(crate) fn tapped_sweep<T: Tap>(
 
     let (workers, named) = (study.workers(observer)?, layout.symbols.iter().cloned().zip(files.clone()).collect());
     let opened = Shelf::open((&strategy, &study.job, &workers), named, layout.metrics(), observer, || {
-        let supply = match search {
-            Some(search) => Supply::of_search(&strategy, search, observer)?,
-            None => Supply::of_grid(&strategy, options.shard, &workers, observer)?,
+        let source = match search {
+            Some(search) => CombinationSource::of_search(&strategy, search, observer)?,
+            None => CombinationSource::of_grid(&strategy, options.shard, &workers, observer)?,
         };
         let backend = study.backend(&strategy, tap.needs(Metric::needs(layout.metrics())))?;
-        if !supply.in_hand.is_empty() {
-            backend.warm_up(&supply.combinations(supply.in_hand.start..supply.in_hand.start + 1)[0]);
+        if !source.available.is_empty() {
+            backend.warm_up(&source.combinations(source.available.start..source.available.start + 1)[0]);
         }
-        Ok((supply, backend))
+        Ok((source, backend))
     });
-    let (shelf, (mut supply, backend)) = opened?;
+    let (shelf, (mut source, backend)) = opened?;
     let ready = Phases::when_ready(started.elapsed().as_secs_f64(), backend.effort().compile_seconds);
     if shelf.symbols.len() < files.len() {
         let names = shelf.symbols.iter().map(|symbol| symbol.name.clone()).collect();
         layout = Layout::new(strategy.param_columns(), names, options, &study.job.places)?;
     }
     let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
-    let rows = (supply.planned.end - supply.planned.start).saturating_mul(layout.lines());
+    let rows = (source.planned.end - source.planned.start).saturating_mul(layout.lines());
     if options.keep_rows && rows > MAX_KEPT_CELLS / layout.written().len() as u64 {
         let hint = "send them to a file with `out`, and in Python also give `rows=False`";
         return Err(Error::Input(format!("{} are too many to keep in memory\nhint: {hint}", counted(rows, "row"))));
     }
     let shortest = (0..shelf.symbols.len()).min_by_key(|&index| shelf.symbols[index].extent.bars);
     shelf.with(shortest.unwrap_or(0), |job| {
-        supply.timeframes().suit(&strategy, &job.market)?;
-        job.warn(&supply.extremes(), observer);
+        strategy.check_timeframes(source.timeframes(), &job.market)?;
+        job.warn(&source.extremes(), observer);
         Ok(())
     })?;
 
     let check = if engine.is_reference() { Check::Best(0) } else { options.check.unwrap_or(Check::Best(1)) };
     let checker = Checker::new(&shelf.first, engine, &layout, check)?;
-    let mut recorder = Recorder::open(&shelf, &layout, options, out, supply.whole_count(), observer)?;
+    let mut recorder = Recorder::open(&shelf, &layout, options, out, source.whole_count(), observer)?;
     let runner = Runner {
         shelf: &shelf,
         backend: &*backend,
         layout: &layout,
         checker: &checker,
         tap,
-        snapshots: tap.start(&shelf.first, supply.planned.end - supply.planned.start),
+        snapshots: tap.start(&shelf.first, source.planned.end - source.planned.start),
         encoder: recorder.encoder(),
         keeps_cells: options.keep_rows,
         keeps_whole_rows: heatmap.is_some(),
         keeps_keys: search.is_some_and(|search| search.method.learns()),
-        first_row: supply.planned.start + recorder.standing.done,
+        first_row: source.planned.start + recorder.standing.done,
     };
     let mut kept = Vec::new();
     let mut run = || loop {
@@ -205,8 +205,8 @@ pub(crate) fn tapped_sweep<T: Tap>(
             // With no reader for its rows, only a report is left to work for.
             if recorder.is_unread() && study.report.report.is_none() { Err(Error::Interrupted) } else { Ok(()) }
         };
-        checker.clock.stage(|| runner.run(&supply, observer, take))?;
-        if !supply.advance(&recorder.standing.keys, observer)? {
+        checker.clock.stage(|| runner.run(&source, observer, take))?;
+        if !source.advance(&recorder.standing.keys, observer)? {
             return checker.best_rows(&shelf, &mut recorder.standing, observer);
         }
     };
@@ -222,7 +222,7 @@ pub(crate) fn tapped_sweep<T: Tap>(
 
     Ok(Sweep {
         backend: backend.name(),
-        combinations: supply.planned.end - supply.planned.start,
+        combinations: source.planned.end - source.planned.start,
         done: standing.done,
         partial: checked.is_none(),
         resumable,

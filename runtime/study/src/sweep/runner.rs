@@ -8,9 +8,9 @@ use stratc_engine::{Backend, Period};
 
 use super::Tap;
 use super::check::Checker;
+use super::combinations::CombinationSource;
 use super::layout::Layout;
 use super::recorder::Standing;
-use super::supply::Supply;
 use crate::job::{Batch, Evaluated, Job};
 use crate::metrics::Calendar;
 use crate::objective::ranking_key;
@@ -59,21 +59,21 @@ impl<T: Tap> Runner<'_, T> {
     /// The rows in hand that are still to do. `take` gets their digests in order.
     pub fn run(
         &self,
-        supply: &Supply,
+        source: &CombinationSource,
         observer: &dyn Observer,
         mut take: impl FnMut((T::Digest, Digest)) -> Result<()>,
     ) -> Result<()> {
         let (last, metrics) = (self.shelf.count() - 1, self.layout.metrics());
         let size =
             MAX_WAITING_FIGURES.checked_div(last * metrics.len()).map_or(usize::MAX, |it| it.clamp(1, MAX_BLOCK));
-        for start in (supply.in_hand.start.max(self.first_row)..supply.in_hand.end).step_by(size) {
-            let block = start..supply.in_hand.end.min(start.saturating_add(size as u64));
+        for start in (source.available.start.max(self.first_row)..source.available.end).step_by(size) {
+            let block = start..source.available.end.min(start.saturating_add(size as u64));
             let mut waiting = Waiting { first_row: start, figures: Vec::new(), trades: Vec::new() };
             for symbol in 0..last {
                 let (mut figures, mut row) = (Vec::new(), 0);
                 waiting.trades.resize((block.end - start) as usize, 0);
                 self.on_symbol(
-                    (supply, symbol, &block, observer),
+                    (source, symbol, &block, observer),
                     |tile, _| tile.outcomes.into_iter().map(|outcome| outcome.tally).collect::<Vec<_>>(),
                     |tallies, calendar| {
                         for tally in tallies {
@@ -87,8 +87,8 @@ impl<T: Tap> Runner<'_, T> {
                 waiting.figures.push(figures);
             }
             self.on_symbol(
-                (supply, last, &block, observer),
-                |tile, calendar| (self.tap.digest(&tile), self.digest(&tile, calendar, supply, &waiting)),
+                (source, last, &block, observer),
+                |tile, calendar| (self.tap.digest(&tile), self.digest(&tile, calendar, source, &waiting)),
                 |digests, _| take(digests),
             )?;
         }
@@ -97,7 +97,7 @@ impl<T: Tap> Runner<'_, T> {
 
     fn on_symbol<D: Send>(
         &self,
-        (supply, symbol, block, observer): (&Supply, usize, &Range<u64>, &dyn Observer),
+        (source, symbol, block, observer): (&CombinationSource, usize, &Range<u64>, &dyn Observer),
         digest: impl Fn(Evaluated, &Calendar) -> D + Sync,
         mut take: impl FnMut(D, &Calendar) -> Result<()>,
     ) -> Result<()> {
@@ -105,16 +105,16 @@ impl<T: Tap> Runner<'_, T> {
         let part = Part {
             whole: observer,
             before: (block.start - self.first_row) * symbols + (block.end - block.start) * symbol as u64,
-            total: (supply.planned.end - self.first_row) * symbols,
+            total: (source.planned.end - self.first_row) * symbols,
         };
         self.shelf.with(symbol, |job: &Job| {
-            supply.timeframes().suit(&job.strategy, &job.market)?;
+            job.strategy.check_timeframes(source.timeframes(), &job.market)?;
             let (checker, calendar) = (self.checker, &job.calendar(job.period.bars.clone(), self.layout.metrics()));
             let batch = Batch {
                 backend: self.backend,
                 busy: &checker.clock.backend,
                 rows: block.clone(),
-                combinations: &|rows| supply.combinations(rows),
+                combinations: &|rows| source.combinations(rows),
                 periods: &[Period { snapshots: self.snapshots.clone(), ..job.period.clone() }],
             };
             let digest = |tile: Evaluated| checker.whole_tile(job, calendar, &tile).map(|()| digest(tile, calendar));
@@ -122,7 +122,7 @@ impl<T: Tap> Runner<'_, T> {
         })
     }
 
-    fn digest(&self, tile: &Evaluated, calendar: &Calendar, supply: &Supply, waiting: &Waiting) -> Digest {
+    fn digest(&self, tile: &Evaluated, calendar: &Calendar, source: &CombinationSource, waiting: &Waiting) -> Digest {
         let (layout, metrics) = (self.layout, self.layout.metrics());
         let (encoded, cells, whole_rows) = Default::default();
         let mut digest = Digest { standing: layout.standing(), encoded, cells, whole_rows };
@@ -134,7 +134,7 @@ impl<T: Tap> Runner<'_, T> {
             figures.extend(metrics.iter().map(|metric| metric.of(&outcome.tally, calendar)));
             layout.fill(&mut row, combination, &figures);
 
-            digest.standing.count(supply.place(number), &row, layout);
+            digest.standing.count(source.grid_index(number), &row, layout);
             digest.standing.trades += outcome.tally.trades + waiting.trades.get(at).unwrap_or(&0);
             if self.keeps_keys {
                 digest.standing.keys.push(layout.objective.merit(&row).map_or(f64::NEG_INFINITY, ranking_key));

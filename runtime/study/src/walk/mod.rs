@@ -21,7 +21,7 @@ pub use windows::Schedule;
 use self::rerun::Rerun;
 use self::stitch::{Stitched, stitch};
 use self::walker::Walker;
-use crate::grid::Rows;
+use crate::grid::survey;
 use crate::job::Job;
 use crate::metrics::{Metric, buy_and_hold};
 use crate::objective::Objective;
@@ -51,12 +51,12 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let (mut job, (grid, backend)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         // Training needs only what the objective reads. The choices are run again for the rest.
         let needs = Metric::needs(&objective.read);
-        Ok((Rows::survey(&strategy, &workers, observer)?, study.backend(&strategy, needs)?))
+        Ok((survey(&strategy, &workers, observer)?, study.backend(&strategy, needs)?))
     })?;
     let ready = Phases::when_ready(started.elapsed().as_secs_f64(), backend.effort().compile_seconds);
     let windows = schedule.cut(&mut job, &study.job.places, observer)?;
-    grid.timeframes.suit(&strategy, &job.market)?;
-    job.warn(&[grid.combination(grid.count() - 1), grid.combination(0)], observer);
+    strategy.check_timeframes(&grid.timeframes, &job.market)?;
+    job.warn(&grid.extremes(), observer);
 
     let check = if engine.is_reference() { Check::Best(0) } else { study.sweep.check.unwrap_or(Check::Best(1)) };
     let rerun = Rerun::new(&job, engine, check != Check::Best(0))?;

@@ -43,7 +43,8 @@ impl<'a> Rerun<'a> {
         purpose: &Stopwatch,
         stop: &AtomicBool,
     ) -> Result<Outcome> {
-        let (combinations, periods) = (&[combination.to_vec()], std::slice::from_ref(period));
+        let combinations = &[self.job.strategy.validate(combination)?];
+        let periods = std::slice::from_ref(period);
         let tile = Tile { market: &self.job.market, combinations, periods, interrupted: stop };
         let outcome = purpose.time(|| self.backend.run(&tile))?.remove(0);
         let Some(interpreter) = &self.interpreter else { return Ok(outcome) };

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use stratc_data::error::Result;
+use stratc_engine::valid::Rows;
 use stratc_engine::{Backend, Outcome, Period, Tally};
 
 use super::rerun::Rerun;
 use super::windows::Windows;
 use super::{Choice, Fold, Performance};
-use crate::grid::Rows;
 use crate::job::{Batch, Evaluated, Job};
 use crate::metrics::Metric;
 use crate::objective::{Leaders, Objective};
@@ -57,7 +57,7 @@ impl Walker<'_> {
             let runs = tile.rows.zip(tile.combinations).zip(tile.outcomes.chunks(periods.len()));
             for ((index, combination), outcomes) in runs {
                 for (fold, (outcome, standing)) in outcomes.iter().zip(&mut standings).enumerate() {
-                    row.clone_from(combination);
+                    combination[..].clone_into(&mut row);
                     row.extend(objective.metrics.iter().map(|metric| metric.of(&outcome.tally, &calendars[fold])));
                     if self.check == Check::All {
                         self.retrain(&row, &periods[fold], &self.rerun.clock.check, tile.stop)?;
