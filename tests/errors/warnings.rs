@@ -1,6 +1,6 @@
 //! Warnings, and their absence.
 
-use stratc_compiler::check::{DataFacts, Override, check, warnings_for_data};
+use stratc_compiler::check::{DataSummary, Override, check, warnings_for_data};
 use stratc_compiler::settle::{Scalars, Variant};
 
 use super::accept;
@@ -164,19 +164,19 @@ fn sound_strategies_get_no_warning() {
     }
 }
 
-const FULL: DataFacts =
-    DataFacts { bars: 1_000, has_range: true, has_volume: true, has_only_zero_volume: false, bar_seconds: 60.0 };
+const FULL: DataSummary =
+    DataSummary { bars: 1_000, has_range: true, has_volume: true, has_only_zero_volume: false, bar_seconds: 60.0 };
 
-fn about_data(source: &str, facts: DataFacts) -> Vec<String> {
+fn about_data(source: &str, data: DataSummary) -> Vec<String> {
     let program = accept(source).program;
     let scalars = Scalars::new(&program, &program.params.iter().map(|param| param.default).collect::<Vec<_>>());
-    let warnings = warnings_for_data(&Variant::new(&program, &scalars, &[]), &scalars, facts);
+    let warnings = warnings_for_data(&Variant::new(&program, &scalars, &[]), &scalars, data);
     warnings.iter().map(|it| format!("{}: {}", &source[it.span.start..it.span.end], it.message)).collect()
 }
 
 #[test]
 fn missing_columns_matter_only_where_they_are_read() {
-    let bare = DataFacts { has_range: false, has_volume: false, ..FULL };
+    let bare = DataSummary { has_range: false, has_volume: false, ..FULL };
     let source = "long when atr(3) > volume\nstop_loss 3%";
     assert_eq!(
         about_data(source, bare),

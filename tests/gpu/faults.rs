@@ -83,7 +83,7 @@ fn work_that_the_driver_drops_is_noticed() {
     trial.check(&trial.run(&careful).unwrap());
     assert_eq!(careful.placement().on_device, 0);
 
-    let device = Device::open(0, Limits { invocation_turns: usize::MAX, ..Limits::default() }).unwrap();
+    let device = Device::open(0, Limits { invocation_iterations: usize::MAX, ..Limits::default() }).unwrap();
     if device.adapter.name.starts_with("llvmpipe") {
         fails_clearly_or_finishes_on_the_cpu(&trial, &trial.gpu(&device), &eager(&trial, &device), "silently dropped");
     } else {

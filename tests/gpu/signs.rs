@@ -120,7 +120,7 @@ fn missing_values_are_na_and_not_in_doubt() {
 fn more_bars_than_one_binding_holds() {
     let Some(_) = device() else { return };
     // The sums of 20,000 bars take 1.3 MB. A submission has room for one comparison.
-    let device = Device::open(0, Limits { bytes: 1 << 20, turns: 1, ..Limits::default() }).unwrap();
+    let device = Device::open(0, Limits { bytes: 1 << 20, iterations: 1, ..Limits::default() }).unwrap();
     for (a, b) in [PAIRS[0], PAIRS[3], PAIRS[5], ("closed(2m, sma(close, n))[70]", "forming(1h, close)[1]")] {
         let trial = Trial::new(&showing_signs(LENGTHS, a, b), bars(walk(20_000, 30_000.0, 20.0)));
         assert_under(Some(trial.passes_on(&device)), 0.001);

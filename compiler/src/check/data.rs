@@ -7,7 +7,7 @@ use crate::settle::{Scalars, Variant};
 
 /// The properties of the bars that the warnings depend on.
 #[derive(Clone, Copy, Debug)]
-pub struct DataFacts {
+pub struct DataSummary {
     pub bars: usize,
     /// Whether the data has highs and lows of its own.
     pub has_range: bool,
@@ -16,7 +16,7 @@ pub struct DataFacts {
     pub bar_seconds: f64,
 }
 
-pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, data: DataFacts) -> Vec<Diagnostic> {
+pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, data: DataSummary) -> Vec<Diagnostic> {
     let program = &variant.program;
     let reader = |columns: &[Column]| {
         let mut nodes = variant.live.iter().map(|&id| program.node(id));
@@ -49,7 +49,7 @@ pub fn warnings_for_data(variant: &Variant, scalars: &Scalars, data: DataFacts) 
 }
 
 /// Finds the first node whose warm-up outlasts the data, and a lower bound on that warm-up.
-fn never_warm(variant: &Variant, scalars: &Scalars, data: DataFacts) -> Option<(NodeId, f64)> {
+fn never_warm(variant: &Variant, scalars: &Scalars, data: DataSummary) -> Option<(NodeId, f64)> {
     let mut warm_ups = vec![0.0_f64; variant.program.nodes.len()];
     for &id in &variant.live {
         let of = |id: NodeId| warm_ups[id.index()];

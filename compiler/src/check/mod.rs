@@ -45,7 +45,7 @@ mod formula;
 mod statement;
 
 pub use builtins::{Builtin, catalog};
-pub use data::{DataFacts, warnings_for_data};
+pub use data::{DataSummary, warnings_for_data};
 pub use formula::{Formula, formula};
 pub use hints::hint_for_foreign_name;
 pub use params::Override;

@@ -1,9 +1,10 @@
-//! The series that windows read on the device. The host works them out with the reference's bits.
+//! The series that windows read on the device. The host computes them, with the interpreter's bits.
 
 use crate::ir::{Binary, Column, Unary};
 use crate::plan::{Domain, Graph, Number, Series, SeriesId, Source};
 
-/// Columns, lags and pointwise operations. Equal bases are equal in any tile, so that tiles share their uploads.
+/// A series made only of columns, lags and pointwise operations. Bases compare by structure, so that tiles share their
+/// uploads.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Base {
     pub recipe: Recipe,
@@ -20,11 +21,11 @@ pub enum Recipe {
     Lag(Box<Recipe>, u32),
 }
 
-const MOST_OPERATIONS: usize = 48;
+const MAX_OPERATIONS: usize = 48;
 
 impl Base {
     pub(super) fn of(graph: &Graph, id: SeriesId) -> Option<Base> {
-        Some(Base { recipe: Recipe::of(graph, id, &mut { MOST_OPERATIONS })?, domain: graph.domain(id) })
+        Some(Base { recipe: Recipe::of(graph, id, &mut { MAX_OPERATIONS })?, domain: graph.domain(id) })
     }
 }
 

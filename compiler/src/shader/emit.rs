@@ -6,7 +6,7 @@ use naga::{Block, Expression, Function, Handle, Literal, Module, Span, Statement
 
 use super::formula::{Formula, Node};
 
-/// The invocations of a workgroup, as in the shader.
+/// The number of invocations in a workgroup. It must match the shader's.
 pub const WORKGROUP: usize = 64;
 
 static KERNELS: LazyLock<Module> =
@@ -44,12 +44,14 @@ impl Formula {
 }
 
 impl Shape {
-    /// `names` are for the nodes, in order; naga makes them legal and distinct.
+    /// Writes the shape's shader. `names` are for the nodes, in order; naga makes them legal and distinct.
     pub fn wgsl(&self, names: &[String]) -> String {
         let mut module = KERNELS.clone();
         let handle = kernel("difference");
         let mut builder = Builder::new(&module.functions[handle]);
-        let (bar, mut cursors, mut values) = (builder.add(Expression::FunctionArgument(0)), 0, Vec::new());
+        let bar = builder.add(Expression::FunctionArgument(0));
+        let mut cursors = 0;
+        let mut values = Vec::new();
         for (index, operation) in self.0.iter().enumerate() {
             let value = match operation {
                 Operation::Convolve => {
@@ -94,9 +96,11 @@ fn kernel(name: &str) -> Handle<Function> {
 struct Builder(Function);
 
 impl Builder {
-    /// An empty function with the signature of `like`.
+    /// Starts an empty function with the signature of `like`.
     fn new(like: &Function) -> Builder {
-        let (name, arguments, result) = (like.name.clone(), like.arguments.clone(), like.result.clone());
+        let name = like.name.clone();
+        let arguments = like.arguments.clone();
+        let result = like.result.clone();
         Builder(Function { name, arguments, result, body: Block::new(), ..Function::default() })
     }
 
@@ -117,7 +121,8 @@ impl Builder {
 
     /// naga writes no name for a call's result, so the name goes to a copy.
     fn named(&mut self, base: Handle<Expression>, name: &str) -> Handle<Expression> {
-        let (first, ty) = (self.0.expressions.len(), self.0.result.as_ref().expect("`difference` has a result").ty);
+        let first = self.0.expressions.len();
+        let ty = self.0.result.as_ref().expect("`difference` has a result").ty;
         let components = [0, 1].map(|index| self.add(Expression::AccessIndex { base, index })).to_vec();
         let copy = self.add(Expression::Compose { ty, components });
         self.0.body.push(Statement::Emit(self.0.expressions.range_from(first)), Span::UNDEFINED);

@@ -1,24 +1,27 @@
-//! The shaders of a strategy, for people.
+//! Prints a strategy's shaders, with its own names for their values.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::Recipe;
-use super::formula::{Formula, MOST_TURNS, Node};
+use super::base::Recipe;
+use super::formula::{Formula, MAX_ITERATIONS, Node};
 use crate::explain::tile_graph;
 use crate::ir::{Column, Program};
 use crate::plan::{SeriesId, Source};
 
-/// A shader for each shape of comparison under one combination.
+/// Returns a shader for each shape of comparison under one combination.
 pub fn wgsl(program: &Program, combination: &[f64]) -> String {
     let tile = tile_graph(program, [combination.to_vec()].into_iter());
     let mut lets = BTreeMap::new();
     for named in program.lets.iter().rev() {
         lets.extend(tile.resolved.get(&(named.value, Source::Bars)).map(|&series| (series, named.name.clone())));
     }
-    let (mut text, mut shapes) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut shapes = Vec::new();
     tile.plan(&mut |graph, sides| {
-        let Some(formula) = Formula::new(graph, sides).ok().filter(|it| it.turns() <= MOST_TURNS) else { return false };
+        let Some(formula) = Formula::new(graph, sides).ok().filter(|it| it.iterations() <= MAX_ITERATIONS) else {
+            return false;
+        };
         if !shapes.contains(&formula.shape()) {
             shapes.push(formula.shape());
             let names = names(program, &formula, sides, &lets);

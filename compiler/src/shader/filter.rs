@@ -1,4 +1,4 @@
-//! Collapses the linear stacks over one base into a few taps.
+//! Collapses the linear stacks over one base into a sparse FIR filter on its running sums.
 //!
 //! With `I` the running sum and `z` a lag, a flat window is `(1 - z^n) I` and a ramp `n I - z (1 - z^n) I^2`. A stack
 //! multiplies out to integer taps on sums of order 1 to 4. The device takes those exactly, on wide integers, to
@@ -6,49 +6,51 @@
 
 use std::collections::BTreeMap;
 
-use super::RUN;
 use crate::plan::Kernel;
+
+/// The number of bars that one invocation walks.
+pub const RUN: usize = 64;
 
 const MAX_ORDER: usize = 4;
 
 /// Up to this many values, a tap for each is cheaper than anchors, and rounds less.
-const SHORT: u32 = 40;
+const MAX_SHORT_LENGTH: u32 = 40;
 
-/// The most values under a stack that has no sparse form.
-const LONGEST_DENSE: u32 = 512;
+/// The limit on the length of a stack that has no sparse form.
+const MAX_DENSE_LENGTH: u32 = 512;
 
 /// The running sums are anchored again before they can multiply the rounding of their input by more than this.
-const MOST_GROWTH: f64 = 4.0;
+const MAX_GROWTH: f64 = 4.0;
 
-/// `factor` times windows of one base, `lag` values ago.
+/// A composition of windows over one base, scaled by `factor` and delayed by `lag`.
 #[derive(Clone, Debug)]
 pub(super) struct Stack {
     pub windows: Vec<(Kernel, u32)>,
     pub lag: u32,
     pub factor: f64,
-    /// `factor` times the sum of each window's weights.
+    /// The stack's DC gain: `factor` times the sum of each window's weights.
     pub gain: f64,
 }
 
-/// A stack as integers.
+/// A stack as exact integer taps on running sums.
 #[derive(Debug)]
 pub(super) struct Exact {
     pub factor: f64,
     /// The result for an input of 1, before `factor`.
     pub gain: u128,
-    /// Order, lag and weight, from the highest order down.
+    /// Each tap's order, lag and weight, from the highest order down.
     pub taps: Vec<(u8, u32, i32)>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Filter {
-    /// For each order from 0, lags and weights.
+    /// The lags and weights of the taps of each order, from order 0.
     pub taps: [Vec<(u32, f64)>; MAX_ORDER + 1],
     pub exact: Vec<Exact>,
-    /// How many steps follow an anchor.
+    /// The number of f32 steps that follow an anchor.
     pub steps: usize,
     pub gain: f64,
-    /// The sum of the sizes of the weights, before any cancelled.
+    /// The sum of the weights' magnitudes, before any cancelled.
     pub total: f64,
 }
 
@@ -58,7 +60,8 @@ impl Stack {
     }
 
     fn exact(&self) -> Option<Exact> {
-        let (mut taps, mut gain) = (BTreeMap::from([((0u8, self.lag), 1i32)]), 1u128);
+        let mut taps = BTreeMap::from([((0u8, self.lag), 1i32)]);
+        let mut gain = 1u128;
         for &(kernel, length) in self.windows.iter().filter(|(_, length)| *length > 1) {
             let n = u128::from(length);
             let (own, own_gain) = match kernel {
@@ -88,7 +91,7 @@ impl Stack {
         (!has_bell).then_some(Exact { factor: self.factor, gain, taps })
     }
 
-    /// A weight for each value, from the newest.
+    /// Returns the impulse response: a weight for each value, from the newest.
     fn dense(&self) -> Vec<f64> {
         self.windows.iter().fold(vec![self.factor], |weights, &(kernel, length)| {
             let mut product = vec![0.0; weights.len() + length as usize - 1];
@@ -101,9 +104,11 @@ impl Stack {
 }
 
 impl Filter {
-    /// `None` if a long stack has no sparse form.
+    /// Returns `None` if a long stack has no sparse form.
     pub fn new(stacks: &[Stack]) -> Option<Filter> {
-        let (mut filter, mut taps, mut mass) = (Filter::default(), BTreeMap::new(), [0.0; MAX_ORDER + 1]);
+        let mut filter = Filter::default();
+        let mut taps = BTreeMap::new();
+        let mut mass = [0.0; MAX_ORDER + 1];
         let mut add = |order: usize, lag: u32, weight: f64| {
             *taps.entry((order, lag)).or_insert(0.0) += weight;
             mass[order] += weight.abs();
@@ -111,14 +116,15 @@ impl Filter {
         for stack in stacks {
             let length = stack.oldest() - stack.lag + 1;
             // A lone flat window is two taps that hardly grow, however short it is.
-            let is_short = length <= if matches!(stack.windows[..], [(Kernel::Flat, _)]) { 8 } else { SHORT };
+            let is_short =
+                length <= if matches!(stack.windows[..], [(Kernel::Flat, _)]) { 8 } else { MAX_SHORT_LENGTH };
             if let Some(exact) = stack.exact().filter(|_| !is_short) {
                 exact
                     .taps
                     .iter()
                     .for_each(|&(order, lag, weight)| add(order.into(), lag, stack.factor * f64::from(weight)));
                 filter.exact.push(exact);
-            } else if length <= LONGEST_DENSE {
+            } else if length <= MAX_DENSE_LENGTH {
                 (stack.lag..).zip(stack.dense()).for_each(|(lag, weight)| add(0, lag, weight));
             } else {
                 return None;
@@ -134,8 +140,8 @@ impl Filter {
             let times = |order: usize| (0..order).map(|k| (steps + k) as f64 / (k + 1) as f64).product::<f64>();
             (1..=MAX_ORDER).map(|order| mass[order] * times(order)).sum::<f64>()
         };
-        let is_steady = |steps: &usize| !filter.exact.is_empty() && growth(*steps) <= MOST_GROWTH * filter.total;
-        filter.steps = (1..=RUN.ilog2()).rev().map(|power| (1 << power) - 1).find(is_steady).unwrap_or(0);
+        let is_stable = |steps: &usize| !filter.exact.is_empty() && growth(*steps) <= MAX_GROWTH * filter.total;
+        filter.steps = (1..=RUN.ilog2()).rev().map(|power| (1 << power) - 1).find(is_stable).unwrap_or(0);
         Some(filter)
     }
 
@@ -143,8 +149,8 @@ impl Filter {
         self.exact.iter().map(|exact| exact.taps[0].0).max().unwrap_or(0)
     }
 
-    /// See [`super::Formula::turns`]. Leaving a loop counts as a turn.
-    pub fn turns(&self) -> usize {
+    /// Bounds the loop iterations of one invocation. Leaving a loop counts as one.
+    pub fn iterations(&self) -> usize {
         let anchor: usize =
             self.exact.iter().map(|exact| 2 + usize::from(exact.taps[0].0) * (exact.taps.len() + 2)).sum();
         RUN * (2 + self.taps.iter().map(|taps| taps.len() + 1).sum::<usize>()) + RUN.div_ceil(self.steps + 1) * anchor

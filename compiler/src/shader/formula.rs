@@ -1,20 +1,20 @@
-//! One comparison, as the device works it out.
+//! One comparison, in the form that the device evaluates.
 
 use super::base::Base;
-use super::filter::Filter;
+use super::filter::{Filter, RUN};
 use crate::plan::{Pick, SeriesId};
 
-/// The most [`Formula::turns`] that any device can be trusted with. Mesa's software driver stops after 65,535.
-pub const MOST_TURNS: usize = 50_000;
+/// The limit on [`Formula::iterations`]. Mesa's software driver cuts loops short after 65,535.
+pub const MAX_ITERATIONS: usize = 50_000;
 
 /// The difference of two series. It is `na` wherever one of its [`Read`]s meets an `na`. The device sees no `na`,
 /// and leaves in doubt any bar where an operation could make one.
 #[derive(Debug)]
 pub struct Formula {
-    /// Each with the series that it is.
+    /// The bases, each with its series in the plan's graph.
     pub bases: Vec<(SeriesId, Base)>,
     pub reads: Vec<Read>,
-    /// Operands come first, and the difference last.
+    /// The nodes in topological order, with the difference last.
     pub(super) nodes: Vec<Node>,
     /// For each node, the series that it stands for, if any.
     pub(super) origins: Vec<Option<SeriesId>>,
@@ -25,9 +25,9 @@ pub struct Formula {
 pub struct Read {
     /// An index into [`Formula::bases`].
     pub base: usize,
-    /// `None` for a base of bars.
+    /// The candle that is read, or `None` for a base of bars.
     pub view: Option<View>,
-    /// Lags, in the base's own domain.
+    /// The range of lags, in the base's own domain.
     pub newest: u32,
     pub oldest: u32,
 }
@@ -40,11 +40,11 @@ pub struct View {
     pub bars_ago: u32,
 }
 
-/// What is uploaded for a base, once it is rounded to integers.
+/// A table that is uploaded for a base, once the base is quantised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Table {
     Values,
-    /// Of the last `2^level` values.
+    /// One level of a sparse table: the extreme of the last `2^level` values.
     Highest(u32),
     Lowest(u32),
     /// The running sum of this order. Those of all lower orders lie just before it.
@@ -66,7 +66,7 @@ pub(super) enum Node {
     Quotient(usize, usize),
 }
 
-/// `constant` plus multiples of nodes.
+/// A linear combination of nodes, plus `constant`.
 #[derive(Debug)]
 pub(super) struct Sum {
     pub terms: Vec<(usize, f64)>,
@@ -74,14 +74,14 @@ pub(super) struct Sum {
     pub drift: Drift,
 }
 
-/// How far the reference, which takes a linear stack step by step, can be from its value in exact arithmetic.
-/// `rounding` and `ties` are shares of the sum of the sizes of its terms.
+/// Bounds how far the interpreter, which takes a linear stack step by step, can be from the exact value. `rounding` and
+/// `ties` are relative to the sum of the terms' magnitudes.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Drift {
-    /// The sum of the sizes of the constants, before any cancelled.
+    /// The sum of the constants' magnitudes, before any cancelled.
     pub constants: f64,
     pub rounding: f64,
-    /// What the tie rule can take, unless every guard stays clear of 0.
+    /// The error that the tie rule can add, unless every guard stays clear of 0.
     pub ties: f64,
     pub guards: Vec<Guard>,
 }
@@ -100,14 +100,15 @@ impl Read {
         self.oldest - self.newest + 1
     }
 
-    /// How far back the tables are read. Taps on running sums lie a little before the oldest value.
+    /// Returns the greatest lag at which the tables are read. Taps on running sums lie a little before the oldest
+    /// value.
     pub fn reach(self) -> u32 {
         self.oldest + 8
     }
 }
 
 impl Formula {
-    /// Each with the index of its base.
+    /// Lists the tables that the formula reads, each with the index of its base.
     pub fn tables(&self) -> Vec<(usize, Table)> {
         let mut tables = Vec::new();
         for node in &self.nodes {
@@ -127,9 +128,9 @@ impl Formula {
         tables
     }
 
-    /// A bound on the turns of all loops in one invocation, which also stands for its cost.
-    pub fn turns(&self) -> usize {
-        let of_node = |node: &Node| if let Node::Convolve(_, filter) = node { filter.turns() } else { super::RUN };
+    /// Bounds the iterations of all loops in one invocation, which also estimates its cost.
+    pub fn iterations(&self) -> usize {
+        let of_node = |node: &Node| if let Node::Convolve(_, filter) = node { filter.iterations() } else { RUN };
         self.nodes.iter().map(of_node).sum()
     }
 }

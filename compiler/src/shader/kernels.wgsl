@@ -1,14 +1,14 @@
-// What every shader shares. `emit` writes the body of `difference`, and `record` writes the table.
+// The kernels that every shader shares. `emit` writes the body of `difference`, and `record` writes the table.
 //
 // An invocation walks 64 bars of one comparison. Nothing here is ever NaN or infinite: the host deals with `na`.
 
-// The reference's value, in the node's own unit, is within `error` of `value`.
+// The interpreter's value, in the node's own unit, is within `error` of `value`.
 struct Bounded {
     value: f32,
     error: f32,
 }
 
-// Where a convolution stands. `sums` has its running sums of `x - centre`, from order 1 up.
+// The state of a convolution. `sums` has its running sums of `x - centre`, from order 1 up.
 struct Cursor {
     position: u32,
     steps_left: u32,
@@ -91,7 +91,7 @@ fn wide_times(a: vec4<u32>, factor: u32) -> vec4<u32> {
     return wide_add(a * factor, vec4(0u, high * (factor >> 16u) + (first >> half) + (second >> half)));
 }
 
-// Within 5 roundings, since the limbs have one sign.
+// The conversion is within 5 roundings, since the limbs have one sign.
 fn wide_to_f32(a: vec4<u32>) -> f32 {
     let is_negative = a.w >= 0x80000000u;
     let limbs = vec4<f32>(select(a, wide_subtract(vec4(0u), a), is_negative));
@@ -191,7 +191,7 @@ fn convolve(node: u32, bar: u32, index: u32) -> Bounded {
     return cursor.result;
 }
 
-// Two stretches, each a power of two long, cover the window.
+// This is a sparse table's query: two ranges, each a power of two long, cover the window.
 fn stretches(node: u32, bar: u32) -> vec2<u32> {
     let at = table[record + node];
     let position = position_of(at, bar);
@@ -236,7 +236,7 @@ fn deviation(node: u32, bar: u32) -> Bounded {
     return Bounded(root * STEP, error * STEP + number(at + 8u));
 }
 
-// A sum's constant. Its error holds the reference's own rounding and ties.
+// A sum's constant. Its error holds the interpreter's own rounding and ties.
 fn constant_of(node: u32) -> Bounded {
     let at = table[record + node];
     return Bounded(number(at), number(at + 1u) + FLOOR);

@@ -1,4 +1,4 @@
-//! From a pair of series to a [`Formula`], or to the reason why the CPU keeps it.
+//! Lowers a pair of series to a [`Formula`], or gives the reason why the CPU keeps it.
 
 use std::ops::RangeInclusive;
 
@@ -20,7 +20,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// It follows "comparisons".
+    /// Returns a phrase that follows the word "comparisons".
     pub fn describe(self) -> &'static str {
         match self {
             Refusal::NoWindow => "with no window, which cost less there than their transfer",
@@ -34,21 +34,21 @@ impl Refusal {
 
 type Lowered<T> = Result<T, Refusal>;
 
-/// One rounding of the reference, with as much again for the host's own work on weights and constants.
+/// One rounding of the interpreter, with as much again for the host's own work on weights and constants.
 const ROUNDING: f64 = 1.2 * f64::EPSILON;
 
-/// With weights in this range, the reference cannot overflow or underflow on the bases that are accepted.
+/// With weights in this range, the interpreter cannot overflow or underflow on the bases that are accepted.
 const SAFE_WEIGHTS: RangeInclusive<f64> = 1e-20..=1e20;
 
-const MOST_VISITS: usize = 256;
-const MOST_NODES: usize = 48;
+const MAX_VISITS: usize = 256;
+const MAX_NODES: usize = 48;
 /// The length of `cursors` in the shader.
-const MOST_CONVOLUTIONS: usize = 12;
-const LONGEST_REACH: u32 = 1 << 22;
+const MAX_CONVOLUTIONS: usize = 12;
+const MAX_REACH: u32 = 1 << 22;
 
-/// Where a series is read.
+/// The lag and the candle at which a series is read.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Delay {
     view: Option<View>,
     lag: u32,
 }
@@ -99,7 +99,7 @@ impl Linear {
         if is_safe { Ok(self) } else { Err(Refusal::Unbounded) }
     }
 
-    /// `self + sign * other`, where the reference follows the tie rule if `ties`.
+    /// Returns `self + sign * other`. With `ties`, the interpreter applies the tie rule to this sum.
     fn plus(mut self, sign: f64, other: Linear, ties: bool) -> Lowered<Linear> {
         let other = other.times(sign)?;
         self.stacks.extend(other.stacks);
@@ -127,11 +127,11 @@ struct Lowering<'a> {
 }
 
 impl Formula {
-    /// `a - b`. Its error bound takes in the tie band, so that a sign clear of it is the reference's.
+    /// Lowers `a - b`. The error bound includes the tie band, so that a sign clear of it is the interpreter's.
     pub fn new(graph: &Graph, [a, b]: [SeriesId; 2]) -> Lowered<Formula> {
         let formula = Formula { bases: Vec::new(), reads: Vec::new(), nodes: Vec::new(), origins: Vec::new() };
         let mut lowering = Lowering { graph, formula, visits: 0 };
-        let (a, b) = (lowering.linear(a, Place::default())?, lowering.linear(b, Place::default())?);
+        let (a, b) = (lowering.linear(a, Delay::default())?, lowering.linear(b, Delay::default())?);
         let mut difference = a.plus(-1.0, b, false)?;
         difference.drift.rounding += TIE_BAND;
         lowering.close(difference, None)?;
@@ -140,7 +140,7 @@ impl Formula {
         let convolutions = formula.nodes.iter().filter(|node| matches!(node, Node::Convolve(..))).count();
         if formula.reads.iter().all(|read| read.length() == 1) {
             Err(Refusal::NoWindow)
-        } else if convolutions > MOST_CONVOLUTIONS || formula.nodes.len() > MOST_NODES {
+        } else if convolutions > MAX_CONVOLUTIONS || formula.nodes.len() > MAX_NODES {
             Err(Refusal::TooLarge)
         } else {
             Ok(formula)
@@ -164,7 +164,7 @@ impl Lowering<'_> {
     }
 
     fn read(&mut self, read: Read) -> Lowered<Read> {
-        if read.oldest.max(read.view.map_or(0, |view| view.bars_ago)) > LONGEST_REACH {
+        if read.oldest.max(read.view.map_or(0, |view| view.bars_ago)) > MAX_REACH {
             return Err(Refusal::TooLarge);
         }
         if !self.formula.reads.contains(&read) {
@@ -190,14 +190,15 @@ impl Lowering<'_> {
         Ok(self.push(Node::Sum(Sum { terms, constant, drift }), origin))
     }
 
-    fn operand(&mut self, id: SeriesId, place: Place) -> Lowered<usize> {
-        let linear = self.linear(id, place)?;
+    fn operand(&mut self, id: SeriesId, delay: Delay) -> Lowered<usize> {
+        let linear = self.linear(id, delay)?;
         self.close(linear, Some(id))
     }
 
-    /// The operand of a step that reads the past. Its warm-up must show as a read's `na`, which a constant's would not.
-    fn past(&mut self, id: SeriesId, place: Place) -> Lowered<Linear> {
-        let linear = self.linear(id, place)?;
+    /// Lowers the operand of a step that reads the past. Its warm-up must show as a read's `na`, which a constant's
+    /// would not.
+    fn past(&mut self, id: SeriesId, delay: Delay) -> Lowered<Linear> {
+        let linear = self.linear(id, delay)?;
         if self.reads_a_column(id) { Ok(linear) } else { Err(Refusal::Unbounded) }
     }
 
@@ -207,9 +208,9 @@ impl Lowering<'_> {
         found
     }
 
-    fn linear(&mut self, id: SeriesId, place: Place) -> Lowered<Linear> {
+    fn linear(&mut self, id: SeriesId, delay: Delay) -> Lowered<Linear> {
         self.visits += 1;
-        if self.visits > MOST_VISITS {
+        if self.visits > MAX_VISITS {
             return Err(Refusal::TooLarge);
         }
         let graph = self.graph;
@@ -220,35 +221,35 @@ impl Lowering<'_> {
                 Ok(Linear { constant: value.get(), drift, ..Linear::default() })
             }
             Series::Constant(..) => Err(Refusal::Unbounded),
-            Series::Unary(Unary::Negate, x) => self.linear(x, place)?.times(-1.0),
+            Series::Unary(Unary::Negate, x) => self.linear(x, delay)?.times(-1.0),
             Series::Binary(Binary::Multiply, a, b) if let Some(factor) = graph.constant(a) => {
-                self.linear(b, place)?.times(factor)
+                self.linear(b, delay)?.times(factor)
             }
             Series::Binary(Binary::Multiply, a, b) if let Some(factor) = graph.constant(b) => {
-                self.linear(a, place)?.times(factor)
+                self.linear(a, delay)?.times(factor)
             }
             Series::Binary(Binary::Divide, a, b) if let Some(by) = graph.constant(b) => {
-                self.linear(a, place)?.times(1.0 / by)
+                self.linear(a, delay)?.times(1.0 / by)
             }
             Series::Binary(op @ (Binary::Add | Binary::Subtract), a, b)
                 if !Base::of(graph, id).is_some_and(|base| base.recipe.is_of_columns_alone()) =>
             {
-                self.linear(a, place)?.plus(if op == Binary::Add { 1.0 } else { -1.0 }, self.linear(b, place)?, true)
+                self.linear(a, delay)?.plus(if op == Binary::Add { 1.0 } else { -1.0 }, self.linear(b, delay)?, true)
             }
-            Series::PlainSum(a, b) => self.linear(a, place)?.plus(1.0, self.linear(b, place)?, false),
-            Series::Lag { x, bars } => self.past(x, Place { lag: place.lag.saturating_add(bars), ..place }),
+            Series::PlainSum(a, b) => self.linear(a, delay)?.plus(1.0, self.linear(b, delay)?, false),
+            Series::Lag { x, bars } => self.past(x, Delay { lag: delay.lag.saturating_add(bars), ..delay }),
             Series::Spread { x, timeframe, pick } => {
-                self.past(x, Place { view: Some(View { timeframe, pick, bars_ago: place.lag }), lag: 0 })
+                self.past(x, Delay { view: Some(View { timeframe, pick, bars_ago: delay.lag }), lag: 0 })
             }
-            Series::Window { kernel, x, length } => self.window(id, (kernel, length), x, place),
+            Series::Window { kernel, x, length } => self.window(id, (kernel, length), x, delay),
             Series::Column(..) | Series::Unary(..) | Series::Binary(..) | Series::Select { .. }
                 if let Some(base) = Base::of(graph, id) =>
             {
-                let stack = Stack { windows: Vec::new(), lag: place.lag, factor: 1.0, gain: 1.0 };
-                Ok(Linear { stacks: vec![(self.base(id, base), place.view, stack)], ..Linear::default() })
+                let stack = Stack { windows: Vec::new(), lag: delay.lag, factor: 1.0, gain: 1.0 };
+                Ok(Linear { stacks: vec![(self.base(id, base), delay.view, stack)], ..Linear::default() })
             }
             Series::Unary(op, x) => {
-                let x = self.operand(x, place)?;
+                let x = self.operand(x, delay)?;
                 let node = match op {
                     Unary::Abs => Node::Absolute(x),
                     Unary::Sqrt => Node::SquareRoot(x),
@@ -260,12 +261,12 @@ impl Lowering<'_> {
                 Ok(Linear::of_node(self.push(node, Some(id))))
             }
             Series::Binary(op, a, b) => {
-                let operands = [self.linear(a, place)?, self.linear(b, place)?];
+                let operands = [self.linear(a, delay)?, self.linear(b, delay)?];
                 self.binary(id, op, operands, [a, b])
             }
             Series::Select { condition, then, otherwise } => {
-                // What is under it may be the better reason.
-                [then, otherwise, condition].into_iter().try_for_each(|x| self.linear(x, place).map(drop))?;
+                // An operand's refusal may be the better reason.
+                [then, otherwise, condition].into_iter().try_for_each(|x| self.linear(x, delay).map(drop))?;
                 Err(Refusal::Unbounded)
             }
             Series::Column(..) | Series::FormingWindow { .. } => Err(Refusal::Unbounded),
@@ -297,11 +298,11 @@ impl Lowering<'_> {
         }
     }
 
-    fn window(&mut self, id: SeriesId, (kernel, length): (Kernel, u32), x: SeriesId, place: Place) -> Lowered<Linear> {
+    fn window(&mut self, id: SeriesId, (kernel, length): (Kernel, u32), x: SeriesId, delay: Delay) -> Lowered<Linear> {
         let node: fn(Read) -> Node = match kernel {
             Kernel::Flat | Kernel::Ramp | Kernel::Gaussian { .. } => {
-                let linear = self.past(x, place)?;
-                let is_linear = linear.nodes.is_empty() && linear.stacks.iter().all(|(_, view, _)| *view == place.view);
+                let linear = self.past(x, delay)?;
+                let is_linear = linear.nodes.is_empty() && linear.stacks.iter().all(|(_, view, _)| *view == delay.view);
                 return if is_linear { linear.window(kernel, length) } else { Err(Refusal::NestedWindow) };
             }
             Kernel::Highest => Node::Highest,
@@ -310,10 +311,11 @@ impl Lowering<'_> {
             Kernel::MeanDeviation => return Err(Refusal::Unbounded),
         };
         let Some(base) = Base::of(self.graph, x) else {
-            return self.linear(x, place).and(Err(Refusal::NestedWindow));
+            return self.linear(x, delay).and(Err(Refusal::NestedWindow));
         };
-        let (base, oldest) = (self.base(x, base), place.lag.saturating_add(length - 1));
-        let read = self.read(Read { base, view: place.view, newest: place.lag, oldest })?;
+        let base = self.base(x, base);
+        let oldest = delay.lag.saturating_add(length - 1);
+        let read = self.read(Read { base, view: delay.view, newest: delay.lag, oldest })?;
         Ok(Linear::of_node(self.push(node(read), Some(id))))
     }
 }

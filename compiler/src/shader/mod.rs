@@ -1,4 +1,4 @@
-//! Comparisons as shaders that need only f32 and 32-bit integers.
+//! Compiles comparisons to shaders that need only f32 and 32-bit integers.
 //!
 //! `lower` turns a pair of series into a [`Formula`]: nodes over a few [`Base`] series that the host prepares.
 //! Formulas of one [`Shape`] share a shader, which `emit` builds on `kernels.wgsl`. All that tells them apart, and
@@ -15,6 +15,7 @@ mod record;
 pub use base::{Base, Recipe};
 pub use emit::{Shape, WORKGROUP};
 pub use explain::wgsl;
-pub use formula::{Formula, MOST_TURNS, Read, Table, View};
+pub use filter::RUN;
+pub use formula::{Formula, MAX_ITERATIONS, Read, Table, View};
 pub use lower::Refusal;
-pub use record::{Extent, Frame, MIDDLE, RUN, Records, Segment, slot};
+pub use record::{Extent, MIDDLE, Quantiser, Records, Segment, slot};

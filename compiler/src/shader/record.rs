@@ -5,46 +5,43 @@
 
 use std::ops::RangeInclusive;
 
-use super::filter::Filter;
+use super::filter::{Filter, RUN};
 use super::formula::{Formula, Guard, Node, Read, Sum, Table, View};
 use crate::arithmetic::TIE_BAND;
 
-/// The bars of one invocation.
-pub const RUN: usize = 64;
-
-/// The integer that stands for a base's [`Frame::middle`].
+/// The integer that stands for a base's [`Quantiser::middle`].
 pub const MIDDLE: u32 = 1 << 30;
 
-/// Within these sizes, no step of the reference overflows or underflows.
+/// Within these sizes, no step of the interpreter overflows or underflows.
 const SAFE_SIZES: RangeInclusive<f64> = 1e-100..=1e100;
 
-/// As in the shader.
+/// One f32 rounding. It must match the shader's.
 const F32_ROUNDING: f64 = 1.21e-7;
 const HEADER: usize = 4;
 
-/// Where a position lies in a table of `RUN * rows` entries.
+/// Returns the index of a position in a transposed table of `RUN * rows` entries.
 pub fn slot(position: usize, rows: usize) -> usize {
     position % RUN * rows + position / RUN
 }
 
-/// How a base is rounded to integers in one segment.
+/// Maps a base's values in one segment to fixed-point integers.
 #[derive(Clone, Copy, Debug)]
-pub struct Frame {
+pub struct Quantiser {
     middle: f64,
     /// No value is further than this from the middle. It is `MIDDLE` steps.
     radius: f64,
 }
 
-impl Frame {
-    /// `None` for values so large or small that no bound holds.
-    pub fn new(low: f64, high: f64) -> Option<Frame> {
+impl Quantiser {
+    /// Returns `None` for values so large or small that no bound holds.
+    pub fn new(low: f64, high: f64) -> Option<Quantiser> {
         let size = if (low, high) == (0.0, 0.0) { 1e-30 } else { low.abs().max(high.abs()) };
         // The second term is more than the rounding of the middle.
         let radius = 0.501 * (high - low) + f64::EPSILON * size;
-        SAFE_SIZES.contains(&size).then_some(Frame { middle: 0.5 * (low + high), radius })
+        SAFE_SIZES.contains(&size).then_some(Quantiser { middle: 0.5 * (low + high), radius })
     }
 
-    /// Under `2 * MIDDLE`.
+    /// Returns an integer under `2 * MIDDLE`.
     pub fn quantise(self, x: f64) -> u32 {
         (((x - self.middle) * (f64::from(MIDDLE) / self.radius) + (f64::from(MIDDLE) + 0.5)) as u32).min(2 * MIDDLE - 1)
     }
@@ -56,26 +53,26 @@ impl Frame {
 
 /// The tables of a formula's bases over one segment.
 pub trait Segment {
-    fn frame(&self, base: usize) -> Option<Frame>;
+    fn quantiser(&self, base: usize) -> Option<Quantiser>;
     fn rows(&self, base: usize) -> u32;
     fn address(&self, base: usize, table: Table) -> u32;
-    /// Of the table of the position that each bar reads.
+    /// Returns the address of the table that maps each bar to the candle that it reads.
     fn picks(&self, view: View) -> u32;
 }
 
 /// The shape of the tables over bars.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
-    /// Rows of earlier bars.
+    /// The number of rows of bars before the segment.
     pub halo: usize,
-    /// Rows of the segment's own.
+    /// The number of rows of the segment's own bars.
     pub runs: usize,
 }
 
 /// The table of one dispatch.
 pub struct Records {
     pub words: Vec<u32>,
-    /// How many formulas it holds.
+    /// The number of formulas in it.
     pub count: usize,
 }
 
@@ -83,8 +80,8 @@ pub struct Records {
 struct Scale {
     offset: f64,
     unit: f64,
-    /// What the reference's rounding of a sum is a share of. It is 0 where `offset` is, and the device's own share
-    /// of `v` covers that many times over.
+    /// The magnitude that the interpreter's rounding of a sum is relative to. It is 0 where `offset` is, and the
+    /// device's own relative error on `v` covers that many times over.
     size: f64,
 }
 
@@ -99,14 +96,17 @@ impl Records {
         Records { words, count: 0 }
     }
 
-    /// The formula's row in the result; `None` if its values here are too large or too small to be bounded.
+    /// Adds a formula, and returns its row in the result, or `None` if its values here are too large or too small to be
+    /// bounded.
     pub fn add(&mut self, formula: &Formula, segment: &dyn Segment) -> Option<usize> {
-        let frames: Vec<Frame> = (0..formula.bases.len()).map(|base| segment.frame(base)).collect::<Option<_>>()?;
-        let (start, mut scales) = (self.words.len(), Vec::with_capacity(formula.nodes.len()));
+        let quantisers: Vec<Quantiser> =
+            (0..formula.bases.len()).map(|base| segment.quantiser(base)).collect::<Option<_>>()?;
+        let start = self.words.len();
+        let mut scales = Vec::with_capacity(formula.nodes.len());
         self.words.resize(start + formula.nodes.len(), 0);
         for (index, node) in formula.nodes.iter().enumerate() {
             self.words[start + index] = self.words.len() as u32;
-            let scale = self.node(node, segment, &frames, &scales);
+            let scale = self.node(node, segment, &quantisers, &scales);
             if !(1e-130..=1e130).contains(&scale.unit) {
                 self.words.truncate(start);
                 return None;
@@ -118,35 +118,37 @@ impl Records {
         Some(self.count - 1)
     }
 
-    fn node(&mut self, node: &Node, segment: &dyn Segment, frames: &[Frame], scales: &[Scale]) -> Scale {
+    fn node(&mut self, node: &Node, segment: &dyn Segment, quantisers: &[Quantiser], scales: &[Scale]) -> Scale {
         let of_unit = |unit: f64| Scale { offset: 0.0, unit, size: 0.0 };
         match *node {
             Node::Convolve(read, ref filter) => {
                 self.convolution(read, filter, segment);
-                let frame = frames[read.base];
+                let quantiser = quantisers[read.base];
                 Scale {
-                    offset: filter.gain * frame.middle,
-                    unit: filter.total * frame.radius,
-                    size: filter.total * frame.size(),
+                    offset: filter.gain * quantiser.middle,
+                    unit: filter.total * quantiser.radius,
+                    size: filter.total * quantiser.size(),
                 }
             }
             Node::Highest(read) | Node::Lowest(read) => {
-                let (level, frame) = (read.length().ilog2(), frames[read.base]);
+                let level = read.length().ilog2();
+                let quantiser = quantisers[read.base];
                 let table = if matches!(node, Node::Highest(_)) { Table::Highest(level) } else { Table::Lowest(level) };
                 self.source(read, table, segment);
                 self.words.extend([read.newest, read.oldest + 1 - (1 << level)]);
-                Scale { offset: frame.middle, unit: frame.radius, size: frame.size() }
+                Scale { offset: quantiser.middle, unit: quantiser.radius, size: quantiser.size() }
             }
             Node::Deviation(read) => {
-                // The reference's mean, ties and sums move it by under `2 n + 8` roundings and a tie band.
-                let (frame, length) = (frames[read.base], read.length());
-                let drift = (1.01 * TIE_BAND + f64::from(length + 4) * 1.2 * f64::EPSILON) * frame.size();
+                // The interpreter's mean, ties and sums move it by under `2 n + 8` roundings and a tie band.
+                let quantiser = quantisers[read.base];
+                let length = read.length();
+                let drift = (1.01 * TIE_BAND + f64::from(length + 4) * 1.2 * f64::EPSILON) * quantiser.size();
                 let [sums, squares] = [Table::Sums(1), Table::Squares].map(|table| segment.address(read.base, table));
                 self.source(read, Table::Values, segment);
-                self.words.extend([sums, squares, read.newest, length, bits(drift / frame.radius)]);
-                of_unit(frame.radius)
+                self.words.extend([sums, squares, read.newest, length, bits(drift / quantiser.radius)]);
+                of_unit(quantiser.radius)
             }
-            Node::Sum(ref sum) => of_unit(self.sum(sum, frames, scales)),
+            Node::Sum(ref sum) => of_unit(self.sum(sum, quantisers, scales)),
             Node::Absolute(x) => scales[x],
             Node::SquareRoot(x) => of_unit(scales[x].unit.sqrt()),
             Node::Product(a, b) => of_unit(scales[a].unit * scales[b].unit),
@@ -161,7 +163,8 @@ impl Records {
 
     fn convolution(&mut self, read: Read, filter: &Filter, segment: &dyn Segment) {
         self.source(read, Table::Values, segment);
-        let (words, share) = (&mut self.words, |weight: f64| bits(weight / filter.total));
+        let words = &mut self.words;
+        let share = |weight: f64| bits(weight / filter.total);
         let sums = if filter.exact.is_empty() { 0 } else { segment.address(read.base, Table::Sums(1)) };
         words.extend([sums, read.newest, filter.steps as u32, share(filter.gain)]);
         // Where each order's taps start, where the stacks start, and where they end.
@@ -180,16 +183,16 @@ impl Records {
         words[starts + filter.taps.len() + 1] = words.len() as u32;
     }
 
-    /// Gives the sum's unit. Its terms' offsets go into its constant, where they mostly cancel.
-    fn sum(&mut self, Sum { terms, constant, drift }: &Sum, frames: &[Frame], scales: &[Scale]) -> f64 {
+    /// Writes a sum, and returns its unit. Its terms' offsets go into its constant, where they mostly cancel.
+    fn sum(&mut self, Sum { terms, constant, drift }: &Sum, quantisers: &[Quantiser], scales: &[Scale]) -> f64 {
         let over_terms =
             |f: fn(Scale, f64) -> f64| terms.iter().map(|&(node, weight)| f(scales[node], weight)).sum::<f64>();
         let constant = constant + over_terms(|scale, weight| weight * scale.offset);
         let size = drift.constants + over_terms(|scale, weight| weight.abs() * scale.size);
-        let ties = if drift.guards.iter().all(|guard| guard.is_clear(frames)) { 0.0 } else { drift.ties };
+        let ties = if drift.guards.iter().all(|guard| guard.is_clear(quantisers)) { 0.0 } else { drift.ties };
         let error = 1.01 * size * (drift.rounding + ties + (terms.len() + 2) as f64 * f64::EPSILON);
         let unit = constant.abs() + error + over_terms(|scale, weight| weight.abs() * scale.unit);
-        // A term is rounded as a weight, as a product and in each addition; one more rounding is the reference's.
+        // A term is rounded as a weight, as a product and in each addition; one more rounding is the interpreter's.
         let rounding = (terms.len() + 3) as f64 * F32_ROUNDING;
         self.words.extend([constant / unit, (error + rounding * constant.abs()) / unit, rounding].map(bits));
         self.words.extend(terms.iter().map(|&(node, weight)| bits(weight * scales[node].unit / unit)));
@@ -198,13 +201,14 @@ impl Records {
 }
 
 impl Guard {
-    fn is_clear(&self, frames: &[Frame]) -> bool {
+    fn is_clear(&self, quantisers: &[Quantiser]) -> bool {
         // More than the rounding of the longest windows, and than any tie.
         const SLACK: f64 = 1e-6;
-        let (mut middle, mut radius) = (self.constant, SLACK * self.constants);
+        let mut middle = self.constant;
+        let mut radius = SLACK * self.constants;
         for &(base, gain) in &self.gains {
-            middle += gain * frames[base].middle;
-            radius += gain.abs() * (frames[base].radius + SLACK * frames[base].size());
+            middle += gain * quantisers[base].middle;
+            radius += gain.abs() * (quantisers[base].radius + SLACK * quantisers[base].size());
         }
         middle.abs() > radius
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, binary, select, unary};
 use stratc_compiler::plan::Source;
-use stratc_compiler::shader::{Frame, MIDDLE, Recipe};
+use stratc_compiler::shader::{MIDDLE, Quantiser, Recipe};
 use stratc_data::error::Result;
 use stratc_data::market::Market;
 use stratc_engine::cpu::candles;
@@ -12,7 +12,7 @@ use stratc_engine::cpu::candles;
 /// Indices are positions in the segment's tables.
 pub(crate) struct Values {
     pub values: Vec<f64>,
-    pub frame: Option<Frame>,
+    pub quantiser: Option<Quantiser>,
     /// Where it is `na`, as it is before its first value.
     pub gaps: Vec<Range<usize>>,
     /// How many values before each are equal to it, without a break.
@@ -35,15 +35,15 @@ impl Values {
                 repeats[position] = repeats[position - 1] + 1;
             }
         }
-        Ok(Values { values, frame: Frame::new(low, high), gaps, repeats })
+        Ok(Values { values, quantiser: Quantiser::new(low, high), gaps, repeats })
     }
 
     /// `length` of them. An `na` takes a value near by, since a jump would widen the bound on the bars after it.
     pub fn integers(&self, length: usize) -> Vec<u32> {
-        let Some(frame) = self.frame else { return vec![MIDDLE; length] };
-        let mut last = self.values.iter().find(|x| !x.is_nan()).map_or(MIDDLE, |&x| frame.quantise(x));
+        let Some(quantiser) = self.quantiser else { return vec![MIDDLE; length] };
+        let mut last = self.values.iter().find(|x| !x.is_nan()).map_or(MIDDLE, |&x| quantiser.quantise(x));
         let rounded = (0..length).map(|position| {
-            last = self.values.get(position).filter(|x| !x.is_nan()).map_or(last, |&x| frame.quantise(x));
+            last = self.values.get(position).filter(|x| !x.is_nan()).map_or(last, |&x| quantiser.quantise(x));
             last
         });
         rounded.collect()

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, RwLock, mpsc};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::shader::{MOST_TURNS, RUN, Records, Shape, WORKGROUP};
+use stratc_compiler::shader::{MAX_ITERATIONS, RUN, Records, Shape, WORKGROUP};
 use stratc_data::error::{Error, Result};
 use wgpu::{BufferUsages, DeviceType};
 
@@ -28,17 +28,17 @@ pub struct Adapter {
 pub struct Limits {
     /// In one buffer.
     pub bytes: usize,
-    /// Loop turns in one submission. The default takes about 100 ms on a slow integrated GPU.
-    pub turns: usize,
-    /// Loop turns in one invocation. A comparison that needs more stays on the CPU.
-    pub invocation_turns: usize,
+    /// Loop iterations in one submission. The default takes about 100 ms on a slow integrated GPU.
+    pub iterations: usize,
+    /// Loop iterations in one invocation. A comparison that needs more stays on the CPU.
+    pub invocation_iterations: usize,
     /// In all the buffers that are ever made. Past it, the device counts as out of memory, as a full one would.
     pub memory: usize,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { bytes: 256 << 20, turns: 1 << 29, invocation_turns: MOST_TURNS, memory: usize::MAX }
+        Limits { bytes: 256 << 20, iterations: 1 << 29, invocation_iterations: MAX_ITERATIONS, memory: usize::MAX }
     }
 }
 

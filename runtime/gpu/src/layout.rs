@@ -56,7 +56,7 @@ impl Layout {
             grown.picks.extend(picks.filter(|picks| !grown.picks.contains(picks)));
         }
         let fits = grown.bases.len() <= MOST_BASES && grown.largest_buffer() <= limits.bytes;
-        (fits && formula.turns() <= limits.invocation_turns).then(|| {
+        (fits && formula.iterations() <= limits.invocation_iterations).then(|| {
             *self = grown;
             bases
         })

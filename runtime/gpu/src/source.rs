@@ -61,17 +61,17 @@ impl<'a> Source<'a> {
         for (pipeline, members) in &self.groups {
             let mut rest = members.iter();
             while rest.len() > 0 {
-                let (mut records, mut turns) = (Records::new(upload.extent, rest.len().min(most_rows)), 0);
+                let (mut records, mut iterations) = (Records::new(upload.extent, rest.len().min(most_rows)), 0);
                 // No one record takes half a buffer.
                 while records.count < most_rows
-                    && turns < limits.turns.max(1)
+                    && iterations < limits.iterations.max(1)
                     && (records.count == 0 || 8 * records.words.len() < limits.bytes)
                     && let Some(&index) = rest.next()
                 {
                     let pair = &self.pairs[index];
                     places[index] =
                         records.add(&pair.formula, &Seen(&upload, &pair.bases)).map(|row| (dispatches.len(), row));
-                    turns += runs * pair.formula.turns();
+                    iterations += runs * pair.formula.iterations();
                 }
                 if records.count > 0 {
                     dispatches.push(device.dispatch(pipeline, &records, &upload.buffers, runs)?);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
 use stratc_compiler::plan::{Domain, Pick};
-use stratc_compiler::shader::{Extent, Frame, RUN, Segment, Table, View, slot};
+use stratc_compiler::shader::{Extent, Quantiser, RUN, Segment, Table, View, slot};
 use stratc_data::bars::Bars;
 use stratc_data::error::Result;
 use stratc_data::market::Market;
@@ -156,8 +156,8 @@ impl<'a> Seen<'a> {
 }
 
 impl Segment for Seen<'_> {
-    fn frame(&self, base: usize) -> Option<Frame> {
-        self.values(base).frame
+    fn quantiser(&self, base: usize) -> Option<Quantiser> {
+        self.values(base).quantiser
     }
 
     fn rows(&self, base: usize) -> u32 {

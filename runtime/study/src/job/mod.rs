@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use batch::{Batch, Evaluated};
-use stratc_compiler::check::{DataFacts, warnings_for_data};
+use stratc_compiler::check::{DataSummary, warnings_for_data};
 use stratc_compiler::settle::{Scalars, Variant};
 use stratc_data::bars::{self, format_time, parse_date, parse_time};
 use stratc_data::error::{Error, Result};
@@ -88,10 +88,10 @@ impl Job {
         let volume = || bars.volume.iter().flatten();
         let has_volume = volume().any(|volume| !volume.is_nan());
         let has_only_zero_volume = has_volume && !volume().any(|volume| volume.abs() > 0.0);
-        let facts = DataFacts { bars: self.period.bars.end, has_range, has_volume, has_only_zero_volume, bar_seconds };
+        let data = DataSummary { bars: self.period.bars.end, has_range, has_volume, has_only_zero_volume, bar_seconds };
         for combination in combinations {
             let scalars = Scalars::new(program, combination);
-            let mut found = warnings_for_data(&Variant::new(program, &scalars, &[]), &scalars, facts);
+            let mut found = warnings_for_data(&Variant::new(program, &scalars, &[]), &scalars, data);
             found.retain(|new| warnings.iter().all(|known| known.span != new.span));
             found.retain(|new| !new.is_silenced(&self.strategy.source.text));
             warnings.extend(found);
