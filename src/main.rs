@@ -2,8 +2,8 @@
 mod address_space;
 
 use std::process::ExitCode;
-use std::thread;
-use std::time::Duration;
+
+use mimalloc::sys::{mi_option_generic_collect, mi_option_purge_delay};
 
 /// It reuses freed memory and asks for huge pages. With the system's allocator, short sweeps take a tenth to a quarter
 /// longer.
@@ -11,15 +11,15 @@ use std::time::Duration;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    // Without this thread, the only loss is some memory.
-    let _ = thread::Builder::new().spawn(return_freed_memory);
+    purge_freed_memory_sooner();
     stratc_cli::main(std::env::args_os()).into()
 }
 
-/// The allocator is slow to do so, and what a long sweep's tiles leave behind would add up.
-fn return_freed_memory() {
-    loop {
-        thread::sleep(Duration::from_millis(200));
-        mimalloc::collect(true);
-    }
+/// A tile frees its plan and its buffers, and the next tile's often land elsewhere. By default mimalloc keeps freed
+/// memory for 4 seconds, and looks for any that is due once in 10,000 slow allocations. Hundreds of tiles can pass in
+/// that time, so a long sweep's peak would grow.
+fn purge_freed_memory_sooner() {
+    // In milliseconds, which mimalloc multiplies by 4. A short sweep ends first, and so pays for no purge.
+    mimalloc::option_set(mi_option_purge_delay, 50);
+    mimalloc::option_set(mi_option_generic_collect, 1000);
 }
