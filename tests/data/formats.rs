@@ -48,6 +48,16 @@ fn a_workbook_is_held_to_the_limit_of_an_archive() {
 }
 
 #[test]
+fn a_panic_in_a_decoder_is_shown_only_as_an_error() {
+    let folder = crate::cli::folder::Folder::new();
+    let mut book = bytes("bars.xls");
+    book[1556] = 0;
+    folder.write("damaged.xls", book);
+    let (_, errors) = folder.exits(2, "data damaged.xls");
+    assert!(errors.contains("its structure is not valid") && !errors.contains("panicked"), "{errors}");
+}
+
+#[test]
 fn a_sound_archive_is_not_called_damaged() {
     let padded = [bytes("bars.csv.gz"), vec![0; 512]].concat();
     assert_eq!(show(&load_all(&[&padded], &[]).unwrap().bars), CLEAN);

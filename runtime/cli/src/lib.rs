@@ -96,6 +96,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     stratc_study::source::use_color(terminal::has_color());
+    silence_contained_panics();
     match dispatch(cli.command) {
         Ok(()) => 0,
         // Without Ctrl-C, this is a reader that has closed the pipe.
@@ -105,6 +106,16 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             exit_status(&error)
         }
     }
+}
+
+/// A decoder's panic on a damaged file is reported as an error, so the panic's own message would only mislead.
+fn silence_contained_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !stratc_data::panics::are_contained() {
+            report(panic);
+        }
+    }));
 }
 
 fn dispatch(command: Command) -> Result<()> {

@@ -6,4 +6,5 @@ pub mod bars;
 pub mod error;
 pub mod market;
 pub mod output;
+pub mod panics;
 pub mod words;

@@ -1,16 +1,14 @@
 //! Files and streams, as bytes that can be read from any position.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::Once;
 
 use bytes::Bytes;
 
 use super::place::Place;
 use crate::error::{Error, Result};
+use crate::panics;
 
 /// The most that an archive may unpack to, or a pipe deliver.
 pub const MAX_UNPACKED: u64 = 2 << 30;
@@ -165,24 +163,9 @@ pub fn unsupported(name: &str, what: impl std::fmt::Display, hint: &str) -> Erro
     Place::File(name).error(format!("it uses {what}, which stratc does not read"), hint)
 }
 
-/// Runs a library's decoder. Some panic on damaged files; that is bad input, so it gets an error and no panic message.
+/// Runs another crate's decoder, and reports a panic in it as damage to the file.
 pub fn decoding<T>(name: &str, decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    thread_local! {
-        static IS_DECODING: Cell<bool> = const { Cell::new(false) };
-    }
-    static QUIET: Once = Once::new();
-    QUIET.call_once(|| {
-        let report = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            if !IS_DECODING.get() {
-                report(panic)
-            }
-        }));
-    });
-    IS_DECODING.set(true);
-    let outcome = catch_unwind(AssertUnwindSafe(decode));
-    IS_DECODING.set(false);
-    outcome.unwrap_or_else(|_| Err(damaged(name, "its structure is not valid")))
+    panics::contain(decode).unwrap_or_else(|| Err(damaged(name, "its structure is not valid")))
 }
 
 pub fn too_large(name: &str) -> Error {

@@ -19,6 +19,7 @@ use parquet::file::properties::WriterProperties;
 
 use super::{Column, Kind};
 use crate::error::Result;
+use crate::panics;
 
 const NOTE_KEY: &str = "stratc";
 const BATCH_ROWS: usize = 2048;
@@ -75,7 +76,7 @@ fn batch(columns: &[Column], cells: &[[u8; 8]], infinite: Option<f64>) -> io::Re
 }
 
 pub(super) fn note(file: &File) -> parquet::errors::Result<Option<String>> {
-    let reader = ParquetRecordBatchReaderBuilder::try_new(file.try_clone()?)?;
+    let reader = decoding(|| ParquetRecordBatchReaderBuilder::try_new(file.try_clone()?))?;
     let mut entries = reader.metadata().file_metadata().key_value_metadata().into_iter().flatten();
     Ok(entries.find(|entry| entry.key == NOTE_KEY).and_then(|entry| entry.value.clone()))
 }
@@ -86,8 +87,8 @@ pub(super) fn read(
     each: &mut dyn FnMut(&[f64]) -> Result<()>,
 ) -> parquet::errors::Result<Result<()>> {
     let mut row = Vec::new();
-    for batch in ParquetRecordBatchReaderBuilder::try_new(file)?.build()? {
-        let batch = batch?;
+    let mut batches = decoding(|| ParquetRecordBatchReaderBuilder::try_new(file)?.build())?;
+    while let Some(batch) = decoding(|| Ok(batches.next().transpose()?))? {
         // A param of version 1 can have a metric's name, with or without a `_`, so columns are found by their place.
         let read = |(at, column): (usize, &Column)| {
             batch.schema_ref().fields().get(at).filter(|field| field.name().starts_with(&column.name))?;
@@ -104,6 +105,10 @@ pub(super) fn read(
         }
     }
     Ok(Ok(()))
+}
+
+fn decoding<T>(decode: impl FnOnce() -> parquet::errors::Result<T>) -> parquet::errors::Result<T> {
+    panics::contain(decode).unwrap_or_else(|| Err(ParquetError::General("it is damaged".into())))
 }
 
 fn number(cell: Option<f64>) -> f64 {
