@@ -4,25 +4,21 @@ use std::fmt::Write;
 
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 
-use crate::analysis::{Gate, is_steady};
-use crate::emit::LoopOptions;
-use crate::emit::lanes::abi::LANES;
-use crate::ir::{MAX_WINDOW, Measure, NodeId, Op, Program, Side, Stage, Weights, WindowKind};
-use crate::plan::{Blueprint, Method, Plan, Series, Step, TileGraph};
+use crate::codegen::cranelift;
+use crate::compiled::CompiledVariant;
+use crate::ir::{MAX_WINDOW, NodeId, Op, Program, Stage, Weights, WindowKind};
+use crate::lanes::LANES;
+use crate::plan::{Method, Plan, Series, Step, TileGraph};
 use crate::settle::{Scalars, Variant};
+use crate::step::{self, Mode, StepOptions, Trigger};
 use crate::tally::Needs;
 
 /// The grid's series are counted over this many combinations at most.
 const COUNTED: usize = 100_000;
 
-fn blueprint(program: &Program, scalars: &Scalars) -> Blueprint {
-    let target = TargetFrontendConfig {
-        default_call_conv: CallConv::SystemV,
-        pointer_width: target_lexicon::PointerWidth::U64,
-        page_size_align_log2: 12,
-    };
-    let options = LoopOptions { needs: Needs { trade_list: false, ..Needs::ALL }, closes_out: false };
-    Blueprint::new(Variant::new(program, scalars, &[]), options, target)
+fn blueprint(program: &Program, scalars: &Scalars) -> CompiledVariant {
+    let options = StepOptions { needs: Needs { trade_list: false, ..Needs::ALL }, ..StepOptions::default() };
+    CompiledVariant::new(Variant::new(program, scalars, &[]), options)
 }
 
 /// The series and signals of valid combinations, as one tile.
@@ -56,33 +52,32 @@ fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 || noun.ends_with("series") { "" } else { "s" })
 }
 
-fn describe_loop(blueprint: &Blueprint) -> String {
-    let variant = &blueprint.variant;
-    let (program, mut text) = (&variant.program, String::from("Trade loop\n"));
-    let sides = Side::BOTH.into_iter().filter(|&side| program.rules.entry(side).is_some());
-    for stance in [None].into_iter().chain(sides.map(Some)) {
-        let stops = || program.rules.stops.iter().filter(|stop| Some(stop.side) == stance);
-        let level_follows_account = stops().any(|stop| {
-            stop.measure == Measure::Level
-                && program.node(stop.value).stage == Stage::Account
-                && !is_steady(program, stop.value)
-        });
-        let remembers = !variant.account_memories().is_empty();
-        let how = if Gate::of(variant, stance) != Gate::Always && !remembers {
-            let or_stop = if stops().next().is_some() { ", or the first bar that can touch a stop" } else { "" };
-            format!("event-driven: it skips to the next signal{or_stop}")
-        } else if remembers {
-            "every bar, in native code, because a lag or a `let` remembers the account".to_string()
-        } else if level_follows_account {
-            "every bar, in native code, because an `at` level reads the account on each bar".to_string()
-        } else {
-            "every bar, in native code, because the account alone can make a rule fire".to_string()
-        };
-        let name = stance.map_or("flat", |side| if side == Side::Long { "long" } else { "short" });
-        let _ = writeln!(text, "  {name:5}  {how}");
+fn describe_mode(mode: &Mode) -> String {
+    if mode.wake.remembers() {
+        return "every bar, in native code, because a lag or a `let` remembers the account".to_string();
     }
-    if let Some(lane_loop) = &blueprint.lane_loop {
-        let fewest = lane_loop.cost.fewest_accounts();
+    if !mode.skips() {
+        return "every bar, in native code, because a rule or a level reads the account on each bar".to_string();
+    }
+    let has = |wanted: fn(Trigger) -> bool, text| if mode.wake.triggers().any(wanted) { text } else { "" };
+    let or_level = has(|it| matches!(it, Trigger::PriceReaches(..)), ", or the first bar that can touch a stop");
+    let or_bar = has(|it| matches!(it, Trigger::AtBar(_)), ", or a bar that is known in advance");
+    format!("event-driven: it skips to the next signal{or_level}{or_bar}")
+}
+
+fn describe_loop(blueprint: &CompiledVariant) -> String {
+    let mut text = String::from("Trade loop\n");
+    for side in [None, Some(crate::ir::Side::Long), Some(crate::ir::Side::Short)] {
+        let on_side = || blueprint.machine.modes.iter().filter(|mode| mode.side == side);
+        let how = match on_side().find(|mode| mode.can_rest(&blueprint.exprs)) {
+            Some(mode) => describe_mode(mode),
+            None if on_side().next().is_some() => "one bar, because a rule always fires".to_string(),
+            None => continue,
+        };
+        let _ = writeln!(text, "  {:5}  {how}", side.map_or("flat", |side| side.name()));
+    }
+    if let Some(lanes) = &blueprint.lanes {
+        let fewest = lanes.cost.fewest_accounts();
         let _ = writeln!(
             text,
             "  In a sweep, {fewest} to {LANES} combinations pass their quiet bars side by side in SIMD lanes, while that pays"
@@ -135,10 +130,7 @@ fn describe_series(plan: &Plan) -> String {
 pub fn ir(program: &Program, combination: &[f64]) -> String {
     let scalars = Scalars::new(program, combination);
     let Variant { program, live } = Variant::new(program, &scalars, &[]);
-    let name = |id: NodeId| match program.node(id).stage {
-        Stage::Param => scalars.get(id).to_string().replace("NaN", "na"),
-        Stage::Series | Stage::Account => format!("v{}", live.partition_point(|&earlier| earlier < id)),
-    };
+    let name = |id: NodeId| node_name(&program, &live, &scalars, id);
     let mut text = String::new();
     for &id in &live {
         let (node, mut operands) = (program.node(id), Vec::new());
@@ -171,6 +163,24 @@ pub fn ir(program: &Program, combination: &[f64]) -> String {
     text
 }
 
+/// A param-stage node is its value, and any other is numbered by its place among those that are `live`.
+fn node_name(program: &Program, live: &[NodeId], scalars: &Scalars, id: NodeId) -> String {
+    match program.node(id).stage {
+        Stage::Param => scalars.get(id).to_string().replace("NaN", "na"),
+        Stage::Series | Stage::Account => format!("v{}", live.partition_point(|&earlier| earlier < id)),
+    }
+}
+
+/// What one bar does to the account, with every metric and the list of fills, and when each mode wakes. Series have
+/// the names that [`ir`] gives them.
+pub fn step(program: &Program, combination: &[f64]) -> String {
+    let scalars = Scalars::new(program, combination);
+    let options = StepOptions { needs: Needs::ALL, ..StepOptions::default() };
+    let CompiledVariant { variant, machine, exprs, .. } =
+        CompiledVariant::new(Variant::new(program, &scalars, &[]), options);
+    step::print(&machine, &exprs, &|id| node_name(&variant.program, &variant.live, &scalars, id))
+}
+
 fn operation_name(op: Op) -> String {
     let name = match op {
         Op::Literal(_) | Op::Param(_) => "Number".to_string(),
@@ -189,15 +199,26 @@ fn operation_name(op: Op) -> String {
     name.to_lowercase()
 }
 
-/// The Cranelift IR of the trade loop and any lane loop, with every metric, and of each recurrence.
+/// The Cranelift IR of the trade loop and any lanes, with every metric, and of each recurrence.
 pub fn clif(program: &Program, combination: &[f64]) -> String {
-    let blueprint = blueprint(program, &Scalars::new(program, combination));
-    let mut text = format!("; trade loop(account, slots, chunk, inputs, from, to)\n{}", blueprint.trade_loop.function);
-    if let Some(lane_loop) = &blueprint.lane_loop {
-        let _ = write!(text, "\n; lane loop(group, from)\n{}", lane_loop.function);
+    let target = TargetFrontendConfig {
+        default_call_conv: CallConv::SystemV,
+        pointer_width: target_lexicon::PointerWidth::U64,
+        page_size_align_log2: 12,
+    };
+    let compiled = blueprint(program, &Scalars::new(program, combination));
+    let mut functions =
+        vec![("trade loop(account, slots, chunk, inputs, from, to)", cranelift::trade_loop(&compiled, target))];
+    if let Some(lanes) = &compiled.lanes {
+        functions.push(("quiet bars in lanes(group, from)", cranelift::quiet_bars(&compiled, lanes, target)));
+        functions.push(("events in lanes(group, bar, due)", cranelift::lane_events(&compiled, lanes, target)));
     }
-    for (_, code) in &blueprint.cycles {
-        let _ = write!(text, "\n; recurrence(slots, operands, helpers, count)\n{}", code.function);
+    for recurrence in &compiled.recurrences {
+        functions.push((
+            "recurrence(slots, operands, helpers, count)",
+            cranelift::recurrence(&compiled.exprs, recurrence, target),
+        ));
     }
-    text
+    let texts: Vec<String> = functions.iter().map(|(title, function)| format!("; {title}\n{function}")).collect();
+    texts.join("\n")
 }

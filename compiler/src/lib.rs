@@ -4,17 +4,29 @@
 mod analysis;
 pub mod arithmetic;
 pub mod check;
-pub mod emit;
+pub mod codegen;
+pub mod compiled;
 pub mod explain;
+pub mod expr;
 pub mod ir;
+pub mod lanes;
 pub mod plan;
 pub mod rewrite;
 pub mod settle;
 pub mod shader;
+pub mod step;
 pub mod tally;
 
 /// Runs one level of a recursion over a graph, on a new stack if this one is nearly full. A file's chain of `let`s
 /// can be far deeper than any one expression.
 pub fn descend<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, level)
+}
+
+/// The index of `item` in `list`, where it is added if it is new.
+fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
 }

@@ -3,7 +3,7 @@
 use stratc_grammar::Span;
 
 use crate::arithmetic::{self, NA};
-use crate::ir::{Account, Binary, Column, MAX_WINDOW, NodeId, Op, Program, Stage, WindowKind};
+use crate::ir::{Binary, Column, MAX_WINDOW, NodeId, Op, Program, Stage, WindowKind};
 
 /// The value of every param-stage node under one combination.
 #[derive(Clone, Debug, Default)]
@@ -119,10 +119,6 @@ impl Variant {
         Variant { program, live }
     }
 
-    pub fn reads(&self, value: Account) -> bool {
-        self.live.iter().any(|&id| self.program.node(id).op == Op::Account(value))
-    }
-
     /// The lags and memories over the account, in order.
     pub fn account_memories(&self) -> Vec<NodeId> {
         let remembers = |id: &NodeId| {
@@ -209,7 +205,7 @@ fn mark_price_differences(program: &mut Program) {
         let price = |id: NodeId| is_price[id.index()];
         is_price[index] = match node.op {
             Op::Column(column) => matches!(column, Column::Open | Column::High | Column::Low | Column::Close),
-            Op::Account(value) => value == Account::EntryPrice,
+            Op::Account(value) => value.is_price(),
             Op::Lag { x, .. } | Op::Resample { x, .. } => price(x),
             Op::Window { kind, x, .. } => matches!(kind, WindowKind::Highest | WindowKind::Lowest) && price(x),
             Op::If { then, otherwise, .. } => price(then) && price(otherwise),

@@ -3,7 +3,7 @@
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
-use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::codegen::abi::CHUNK;
 use stratc_data::bars::Bars;
 
 pub const DAY_SECONDS: i64 = 86_400;

@@ -2,7 +2,7 @@
 //! Only these reach the fast paths that share work along a grid or keep tables of a chunk.
 
 use rand::seq::IndexedRandom;
-use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::codegen::abi::CHUNK;
 use stratc_engine::cpu::Cpu;
 use stratc_engine::interp::Interpreter;
 use stratc_engine::{Backend, FastPaths, Needs, Outcome, Trade};
@@ -76,9 +76,19 @@ fn every_fast_path_is_taken_and_changes_no_bit() {
         open_at_the_end += trades(&expected).filter(|trade| trade.exit.is_none()).count() as u64;
     }
 
-    let FastPaths { convolved, deviations, fused, rounded, by_candle, offloaded, stop_searches, outlooks } = taken;
+    let FastPaths {
+        convolved,
+        deviations,
+        fused,
+        rounded,
+        by_candle,
+        offloaded,
+        stop_searches,
+        next_event_searches,
+        ..
+    } = taken;
     let of_series = [convolved, deviations, fused, rounded, by_candle, offloaded];
-    let of_trades = [stop_searches, outlooks, in_lanes, spanning, open_at_the_end];
+    let of_trades = [stop_searches, next_event_searches, in_lanes, spanning, open_at_the_end];
     let are_all_taken = of_series.iter().chain(&of_trades).all(|&count| count >= 20);
     assert!(are_all_taken || seeds(0..USUAL_SEEDS).count() < USUAL_SEEDS as usize, "{taken:?}, {of_trades:?}");
 }
@@ -93,7 +103,7 @@ fn combinations_that_differ_in_one_stop_share_their_searches() {
     let misses = |tile: usize| {
         let cpu = Cpu::new(scenario.program.clone(), Needs::ALL);
         scenario.combinations.chunks(tile).for_each(|combinations| drop(scenario.run(&cpu, combinations)));
-        [cpu.effort().fast_paths.stop_searches, cpu.effort().fast_paths.outlooks]
+        [cpu.effort().fast_paths.stop_searches, cpu.effort().fast_paths.next_event_searches]
     };
     let (alone, together) = (misses(1), misses(COMBINATIONS));
     assert!(

@@ -1,9 +1,9 @@
-//! What the emitters and the planner need to know about a [`crate::settle::Variant`].
+//! What the step and the planner need to know about a [`crate::settle::Variant`].
 
+mod by_side;
 mod cycles;
 mod dependence;
-mod gate;
 
+pub use by_side::BySide;
 pub use cycles::Cycle;
 pub use dependence::Axes;
-pub use gate::{Gate, is_steady};

@@ -163,7 +163,45 @@ pub enum View {
     Forming,
 }
 
+impl Account {
+    /// Whether the rule on differences of prices applies to it.
+    pub fn is_price(self) -> bool {
+        self.kind() == Kind::Price
+    }
+
+    /// Whether it is a small whole number or `na`, and so needs no tie rule.
+    pub fn is_integer(self) -> bool {
+        self.kind() == Kind::Integer
+    }
+
+    fn kind(self) -> Kind {
+        match self {
+            Account::EntryPrice => Kind::Price,
+            Account::Position | Account::ClosedTrades | Account::BarsHeld | Account::BarsSinceExit => Kind::Integer,
+            Account::Equity | Account::LastReturn => Kind::Other,
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    Price,
+    Integer,
+    Other,
+}
+
 impl Comparison {
+    /// The same comparison with its operands swapped.
+    pub fn mirrored(self) -> Comparison {
+        match self {
+            Comparison::Less => Comparison::Greater,
+            Comparison::LessOrEqual => Comparison::GreaterOrEqual,
+            Comparison::Greater => Comparison::Less,
+            Comparison::GreaterOrEqual => Comparison::LessOrEqual,
+            Comparison::Equal | Comparison::NotEqual => self,
+        }
+    }
+
     /// The comparison that is true when this one is false.
     pub fn negated(self) -> Comparison {
         match self {

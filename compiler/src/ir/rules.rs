@@ -101,9 +101,23 @@ impl Rules {
 
     /// Every node that the rules read.
     pub(crate) fn roots_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
-        let conditions = [&mut self.long, &mut self.short, &mut self.exit_long, &mut self.exit_short];
-        let numbers = [&mut self.size.value, &mut self.fee.rate, &mut self.slippage, &mut self.cash];
-        conditions.into_iter().flatten().chain(self.stops.iter_mut().map(|stop| &mut stop.value)).chain(numbers)
+        // No field is left out, so that a new one does not compile until it is handled.
+        let Rules {
+            long,
+            short,
+            exit_long,
+            exit_short,
+            stops,
+            size,
+            fee,
+            slippage,
+            cash,
+            fill: _,
+            flat_at_session_end: _,
+        } = self;
+        let (Size { value: size, in_units: _ }, Fee { rate, round_trip: _ }) = (size, fee);
+        let stops = stops.iter_mut().map(|Stop { value, kind: _, side: _, measure: _ }| value);
+        [long, short, exit_long, exit_short].into_iter().flatten().chain(stops).chain([size, rate, slippage, cash])
     }
 
     pub fn roots(&self) -> Vec<NodeId> {

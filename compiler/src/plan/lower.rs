@@ -7,16 +7,16 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Blueprint;
 use super::graph::Graph;
 use super::series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
 use super::series::{SmoothOutput, Source};
 use super::signals::{Signal, SignalId, Signals};
-use crate::analysis::{Axes, Gate};
+use crate::analysis::Axes;
 use crate::arithmetic::NA;
+use crate::compiled::{CompiledVariant, Input, Operand};
 use crate::descend;
-use crate::emit::{Input, Operand};
-use crate::ir::{Binary, Column, Comparison, NodeId, Op, Stage, Unary, View, Weights, WindowKind};
+use crate::expr::{self, Bit, Direction, Expr, ExprId};
+use crate::ir::{Binary, Column, NodeId, Op, Stage, Unary, View, Weights, WindowKind};
 use crate::settle::Scalars;
 
 /// The series and signals of the combinations added so far.
@@ -42,7 +42,7 @@ pub struct Run {
     /// Its place among the combinations.
     pub number: u32,
     pub blueprint: usize,
-    /// See [`Blueprint::lanes`].
+    /// See [`CompiledVariant::lane_count`].
     pub(super) lanes: u32,
     pub cash: f64,
     /// In [`super::Plan::feeds`]: one for each of the loop's inputs.
@@ -89,7 +89,7 @@ impl TileGraph {
     }
 
     /// Adds a combination. `number` is the caller's name for its blueprint.
-    pub fn add(&mut self, number: usize, blueprint: &Blueprint, scalars: &Scalars) {
+    pub fn add(&mut self, number: usize, blueprint: &CompiledVariant, scalars: &Scalars) {
         if self.runs.last().is_some_and(|last| last.blueprint != number) {
             self.resolved.clear();
         }
@@ -98,16 +98,16 @@ impl TileGraph {
             self.resolved.retain(|(id, _), _| !is_stale[id.index()]);
         }
         let (first_binding, first_slot) = (self.bindings.len(), self.slots.len());
-        for input in &blueprint.trade_loop.inputs {
+        for &input in &blueprint.inputs {
             let binding = Lowering { tile: self, number, blueprint, scalars }.bind(input);
             self.bindings.push(binding);
         }
-        blueprint.trade_loop.slots.append(scalars, self.longest, &mut self.slots);
+        blueprint.slots.append(scalars, self.longest, &mut self.slots);
         let (inputs, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
         self.runs.push(Run {
             number: self.runs.len() as u32,
             blueprint: number,
-            lanes: blueprint.lanes() as u32,
+            lanes: blueprint.lane_count() as u32,
             cash: scalars.get(blueprint.variant.program.rules.cash),
             inputs,
             slots,
@@ -118,7 +118,7 @@ impl TileGraph {
 struct Lowering<'a> {
     tile: &'a mut TileGraph,
     number: usize,
-    blueprint: &'a Blueprint,
+    blueprint: &'a CompiledVariant,
     scalars: &'a Scalars,
 }
 
@@ -131,12 +131,11 @@ impl Lowering<'_> {
         self.scalars.bars(id).min(self.tile.longest) as u32
     }
 
-    fn bind(&mut self, input: &Input) -> Binding {
-        match *input {
+    fn bind(&mut self, input: Input) -> Binding {
+        match input {
             Input::Numbers { node, lagged } => Binding::Numbers(self.on_bars(node, lagged)),
-            Input::Truth { node, wanted, lagged } => Binding::Mask(self.truth(node, wanted, lagged)),
-            Input::Gate(ref gate) => Binding::Gate(self.gate(gate)),
-            Input::DayEnds => Binding::Mask(self.gate(&Gate::DayEnds)),
+            Input::Mask(bit) => Binding::Mask(self.bit(bit)),
+            Input::Signal(signal) => Binding::Gate(self.signal(signal)),
         }
     }
 
@@ -145,27 +144,30 @@ impl Lowering<'_> {
         self.add(Series::Lag { x, bars: lagged.into() })
     }
 
-    fn truth(&mut self, node: NodeId, wanted: bool, lagged: bool) -> SignalId {
-        let condition = self.on_bars(node, lagged);
-        self.tile.signals.truth(&mut self.tile.graph, condition, wanted)
+    fn bit(&mut self, bit: Bit) -> SignalId {
+        match bit {
+            Bit::Truth { node, wanted, lagged } => {
+                let condition = self.on_bars(node, lagged);
+                self.tile.signals.truth(&mut self.tile.graph, condition, wanted)
+            }
+            Bit::Reaches { level, direction } => {
+                let column = if direction == Direction::Up { Column::High } else { Column::Low };
+                let (price, level) = (self.add(Series::Column(column, Source::Bars)), self.on_bars(level, true));
+                let reaches = self.add(Series::Binary(Binary::Compare(direction.at_or_past()), price, level));
+                self.tile.signals.truth(&mut self.tile.graph, reaches, true)
+            }
+            Bit::DayEnds => self.tile.signals.add(Signal::DayEnds),
+        }
     }
 
-    fn gate(&mut self, gate: &Gate) -> SignalId {
-        match *gate {
-            Gate::Never | Gate::Always => self.tile.signals.add(Signal::Constant(*gate == Gate::Always)),
-            Gate::Truth { node, wanted } => self.truth(node, wanted, false),
-            Gate::Reaches { level, above } => {
-                let (column, comparison) =
-                    if above { (Column::High, Comparison::Less) } else { (Column::Low, Comparison::Greater) };
-                let (price, level) = (self.add(Series::Column(column, Source::Bars)), self.on_bars(level, true));
-                let short_of_it = self.add(Series::Binary(Binary::Compare(comparison), price, level));
-                self.tile.signals.truth(&mut self.tile.graph, short_of_it, false)
+    fn signal(&mut self, signal: ExprId) -> SignalId {
+        match self.blueprint.exprs[signal] {
+            Expr::Bit(bit) => self.bit(bit),
+            Expr::Binary(op, a, b) => {
+                let [a, b] = [a, b].map(|part| self.signal(part));
+                self.tile.signals.join(op == expr::Binary::And, a, b)
             }
-            Gate::DayEnds => self.tile.signals.add(Signal::DayEnds),
-            Gate::Both(ref pair) | Gate::Either(ref pair) => {
-                let (a, b) = (self.gate(&pair[0]), self.gate(&pair[1]));
-                self.tile.signals.join(matches!(gate, Gate::Both(_)), a, b)
-            }
+            _ => unreachable!("a signal is made of bits"),
         }
     }
 
@@ -173,7 +175,7 @@ impl Lowering<'_> {
         if let Some(&series) = self.tile.resolved.get(&(id, source)) {
             return series;
         }
-        let cycle = self.blueprint.cycles.iter().position(|(cycle, _)| cycle.contains(id));
+        let cycle = self.blueprint.recurrences.iter().position(|recurrence| recurrence.cycle.contains(id));
         let series = match cycle {
             // The current candle reads only finished ones, so under `forming` a cycle is cut at its lags.
             Some(cycle) if !matches!(source, Source::Forming(_)) => descend(|| self.member(cycle, id, source)),
@@ -230,7 +232,9 @@ impl Lowering<'_> {
                 }
                 Series::Spread { x: self.series(x, Source::Candles(timeframe)), timeframe, pick: Pick::Finished }
             }
-            (Op::Literal(_) | Op::Param(_) | Op::Account(_), _) => unreachable!("{:?} is not a series", node.op),
+            // Only a position that is known makes a literal a series.
+            (Op::Literal(value), _) => return self.tile.graph.add_constant(value, source.domain()),
+            (Op::Param(_) | Op::Account(_), _) => unreachable!("{:?} is not a series", node.op),
         };
         self.add(series)
     }
@@ -300,9 +304,9 @@ impl Lowering<'_> {
     }
 
     fn member(&mut self, cycle: usize, id: NodeId, source: Source) -> SeriesId {
-        let (program, (members, code)) = (&self.blueprint.variant.program, &self.blueprint.cycles[cycle]);
+        let (program, code) = (&self.blueprint.variant.program, &self.blueprint.recurrences[cycle]);
         let operands = code.operands.iter().map(|&operand| self.recurrence_operand(operand, source)).collect();
-        let reaches = members.members.iter().filter_map(|&member| {
+        let reaches = code.cycle.members.iter().filter_map(|&member| {
             let (Op::Lag { bars, .. } | Op::Window { length: bars, .. }) = program.node(member).op else { return None };
             Some(self.bars(bars))
         });

@@ -4,7 +4,6 @@
 //! bitmasks (`signals`). `precision` finds what may be approximate, and `linear` collapses it into `form`s.
 //! `schedule` orders the runs, `scheduler` their `steps`, and `lifetimes` frees what is done with.
 
-mod blueprint;
 mod form;
 mod graph;
 mod intern;
@@ -21,7 +20,6 @@ mod signals;
 mod signs;
 mod steps;
 
-pub use blueprint::Blueprint;
 pub use form::{Envelope, MAX_ORDER, Part, Tap};
 pub use graph::Graph;
 pub use lower::{Run, TileGraph};

@@ -164,7 +164,7 @@ pub struct Recurrence {
     pub history: u32,
 }
 
-/// A resolved [`crate::emit::Operand`].
+/// A resolved [`crate::compiled::Operand`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RecurrenceOperand {
     Read(SeriesId),

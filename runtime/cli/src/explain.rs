@@ -24,6 +24,7 @@ pub(crate) struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Form {
     Ir,
+    Step,
     Clif,
     Wgsl,
 }
@@ -36,6 +37,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         let combination = strategy.validate(&strategy.single_combination()?)?;
         match form {
             Form::Ir => explain::ir(program, &combination),
+            Form::Step => explain::step(program, &combination),
             Form::Clif => explain::clif(program, &combination),
             Form::Wgsl => shader::wgsl(program, &combination),
         }

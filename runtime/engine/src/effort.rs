@@ -33,8 +33,10 @@ pub struct FastPaths {
     pub offloaded: u64,
     /// Searches of the range tables for a stop, where the cache had no answer.
     pub stop_searches: u64,
-    /// Looks ahead to a position's next signal, where the cache had no answer.
-    pub outlooks: u64,
+    /// Searches for a position's next signal, where the cache had no answer.
+    pub next_event_searches: u64,
+    /// The bars that accounts took in full, if the backend was asked to count them.
+    pub visits: u64,
 }
 
 impl AddAssign for Effort {
@@ -58,6 +60,7 @@ impl AddAssign for FastPaths {
         self.by_candle += other.by_candle;
         self.offloaded += other.offloaded;
         self.stop_searches += other.stop_searches;
-        self.outlooks += other.outlooks;
+        self.next_event_searches += other.next_event_searches;
+        self.visits += other.visits;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::codegen::abi::CHUNK;
 use stratc_compiler::plan::{Domain, Pick};
 use stratc_compiler::shader::{Base, Formula, RUN, Table};
 

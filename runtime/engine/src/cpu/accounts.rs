@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use stratc_compiler::emit::abi::{AccountState, Chunk};
-use stratc_compiler::ir::Fill;
+use stratc_compiler::codegen::abi::{AccountState, Chunk};
 use stratc_compiler::plan::Feed;
 
 use super::lanes::Lanes;
 use super::masks::Masks;
-use super::native::{Seat, open_trade};
+use super::native::Arguments;
 use super::store::Store;
 use super::summaries::Summaries;
 use super::{Cpu, Planned};
@@ -30,13 +29,11 @@ pub(super) struct Accounts<'a> {
 }
 
 /// The part of a period that one call of the trade loop covers.
-pub(super) struct Leg {
+struct Leg {
     period: usize,
     /// Counted from the chunk's first.
-    pub bars: Range<usize>,
+    bars: Range<usize>,
     ends_in_snapshot: bool,
-    /// Whether the period closes out on its last bar.
-    pub closes_out: bool,
 }
 
 impl<'a> Accounts<'a> {
@@ -49,11 +46,8 @@ impl<'a> Accounts<'a> {
                 slots.extend(&planned.plan.slots[run.slots.clone()]);
             }
         }
-        for (state, outcome) in states.iter_mut().zip(&mut outcomes) {
-            state.trade_list = (&raw mut outcome.trades).expose_provenance();
-        }
-        let mut summaries = Summaries::default();
-        planned.code.iter().for_each(|code| summaries.want(code));
+        let (lanes, mut summaries) = (Lanes::new(tile, planned, cpu), Summaries::default());
+        planned.code.iter().enumerate().for_each(|(variant, code)| summaries.want(code, lanes.may_take(variant)));
         Accounts {
             tile,
             planned,
@@ -64,7 +58,7 @@ impl<'a> Accounts<'a> {
             chunk: None,
             legs: Vec::new(),
             inputs: Vec::new(),
-            lanes: Lanes::new(tile, planned, cpu),
+            lanes,
         }
     }
 
@@ -76,13 +70,7 @@ impl<'a> Accounts<'a> {
             let snapshots = period.snapshots.iter().filter(|&&bar| first < bar && bar <= end).map(|&bar| (bar, true));
             for (end, ends_in_snapshot) in snapshots.chain([(end, false)]) {
                 if start < end {
-                    let closes_out = period.close_out && end == period.bars.end;
-                    self.legs.push(Leg {
-                        period: index,
-                        bars: start - first..end - first,
-                        ends_in_snapshot,
-                        closes_out,
-                    });
+                    self.legs.push(Leg { period: index, bars: start - first..end - first, ends_in_snapshot });
                     start = end;
                 }
             }
@@ -90,7 +78,7 @@ impl<'a> Accounts<'a> {
         self.chunk = (!self.legs.is_empty()).then(|| self.summaries.of_chunk(store));
     }
 
-    /// The runs have one blueprint.
+    /// The runs have one variant.
     #[allow(unsafe_code)]
     pub fn trade(&mut self, store: &Store, masks: &Masks, runs: Range<usize>) {
         let Some(chunk) = &self.chunk else { return };
@@ -107,21 +95,23 @@ impl<'a> Accounts<'a> {
         for leg in &self.legs {
             let mut slots = &mut self.slots[first.slots.start * periods..];
             let mut states = &mut self.states[runs.start * periods..];
-            let seats = runs.clone().map(|number| {
-                let run = &plan.runs[number];
-                let account = &mut next(&mut states, periods)[leg.period];
-
-                let slots =
-                    &mut next(&mut slots, run.slots.len() * periods)[leg.period * run.slots.len()..][..run.slots.len()];
-                Seat { account, slots, inputs: &self.inputs[run.inputs.start - first.inputs.start..] }
+            let mut outcomes = &mut self.outcomes[runs.start * periods..];
+            let accounts = plan.runs[runs.clone()].iter().map(|run| {
+                let length = run.slots.len();
+                Arguments {
+                    account: &mut next(&mut states, periods)[leg.period],
+                    slots: &mut next(&mut slots, length * periods)[leg.period * length..][..length],
+                    inputs: &self.inputs[run.inputs.start - first.inputs.start..],
+                    trades: &mut next(&mut outcomes, periods)[leg.period].trades,
+                }
             });
             // SAFETY: the plan resolved these slots and inputs for this loop, the summaries hold every table that
             // the tile's loops ask for, and a leg is a part of the chunk.
             unsafe {
                 if in_lanes {
-                    self.lanes.trade(code, runs.start, &mut seats.collect::<Vec<_>>(), chunk, leg);
+                    self.lanes.trade(code, runs.start, &mut accounts.collect::<Vec<_>>(), chunk, leg.bars.clone());
                 } else {
-                    seats.for_each(|mut seat| code.trade(&mut seat, chunk, leg.bars.clone()));
+                    accounts.for_each(|mut arguments| code.trade(&mut arguments, chunk, leg.bars.clone()));
                 }
             }
             if leg.ends_in_snapshot {
@@ -134,22 +124,16 @@ impl<'a> Accounts<'a> {
     }
 
     pub fn fast_paths(&self) -> FastPaths {
-        self.summaries.fast_paths()
+        FastPaths { visits: self.states.iter().map(|state| state.visits).sum(), ..self.summaries.fast_paths() }
     }
 
     /// The tally of an account that has traded the bars before `end`.
     fn tally(&self, account: usize, end: usize) -> Tally {
         let (state, run) = (&self.states[account], &self.planned.plan.runs[account / self.tile.periods.len()]);
-        let (mut equity, mut bars_in_market) = (state.balance, state.bars_in_market);
-        if state.units != 0.0 {
-            let fill = self.planned.code[run.blueprint].blueprint.variant.program.rules.fill;
-            equity += state.units * (self.tile.market.bars().close[end - 1] - state.entry_price);
-            bars_in_market += end as u64 - state.entry_bar - u64::from(fill == Fill::Close);
-        }
         Tally {
             cash: run.cash,
-            equity,
-            ruined: state.resume == AccountState::RUINED,
+            equity: state.equity,
+            ruined: state.mode == AccountState::RUINED,
             trades: state.trades,
             return_sum: state.return_sum,
             wins: state.wins,
@@ -158,7 +142,7 @@ impl<'a> Accounts<'a> {
             drawdown: state.drawdown.max(1.0 - state.trough / state.peak),
             daily: state.daily,
             fees: state.fees,
-            bars_in_market,
+            bars_in_market: (state.bars_in_market + if state.units == 0.0 { 0.0 } else { end as f64 }) as u64,
         }
     }
 
@@ -173,9 +157,6 @@ impl<'a> Accounts<'a> {
                 tally.daily.add(tally.equity / state.last_mark - 1.0);
             }
             self.outcomes[account].tally = tally;
-            if needs.trade_list && state.units != 0.0 {
-                self.outcomes[account].trades.push(open_trade(state.entry_bar, state.units, state.entry_price));
-            }
         }
         let numbers = self.planned.plan.runs.iter().flat_map(|run| periods.iter().map(|_| run.number));
         let mut numbered: Vec<_> = numbers.zip(self.outcomes).collect();

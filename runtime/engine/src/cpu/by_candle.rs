@@ -3,7 +3,7 @@
 //! That is any linear stack under `forming`, and any series against linear stacks under `closed`. The difference
 //! moves one way with that series, in floating point too, so its extremes in a candle bound the difference.
 
-use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::codegen::abi::CHUNK;
 use stratc_compiler::plan::{ByCandle, Convolution, Pick};
 
 use super::candles;

@@ -1,7 +1,7 @@
 //! The bitmasks of the current chunk.
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::emit::abi::{Mask, Question, WORDS};
+use stratc_compiler::codegen::abi::{CacheKey, Mask, WORDS};
 use stratc_compiler::plan::{Match, Outcomes, Pattern, Plan, Signal, SignalId};
 
 use super::POISONS;
@@ -12,8 +12,8 @@ use super::store::Store;
 pub(super) struct Masks {
     masks: Vec<Mask>,
     scratch: [Words; 2],
-    /// The last that a gate was given.
-    stamp: Question,
+    /// The last that a signal was given.
+    epoch: CacheKey,
     /// For each test, the outcome on the last bar of the last chunk.
     last_outcomes: Vec<Outcomes>,
     /// For each delay of under 64 bars, the last word of its input. It is indexed by signal.
@@ -27,7 +27,7 @@ impl Masks {
         Masks {
             masks: vec![Mask::EMPTY; plan.masks],
             scratch: [[0; WORDS]; 2],
-            stamp: Question::default(),
+            epoch: CacheKey::default(),
             last_outcomes: vec![Outcomes::NA; plan.tests.len()],
             last_words: vec![0; plan.signals.len()],
             long_delays: FxHashMap::default(),
@@ -51,7 +51,7 @@ impl Masks {
             let ([first, second], mask) = (&mut self.scratch, &mut self.masks[mask as usize]);
             let planes = (bars_with(now, found, first), bars_with(before, found, second));
             let occupied = words::and_shifted(store.level, planes.0, planes.1, before.has(last), &mut mask.words);
-            mask.mark(occupied, self.stamp.next_stamp());
+            mask.mark(occupied, self.epoch.next_epoch());
         }
     }
 
@@ -90,7 +90,7 @@ impl Masks {
 
     pub fn mark_occupied(&mut self, store: &Store, id: SignalId) {
         let mask = &mut self.masks[store.plan.mask_of[id.index()] as usize];
-        mask.mark(words::occupied(store.level, &mask.words), self.stamp.next_stamp());
+        mask.mark(words::occupied(store.level, &mask.words), self.epoch.next_epoch());
     }
 }
 

@@ -33,11 +33,11 @@ use fearless_simd::Level;
 pub use lanes::LaneUse;
 use rustc_hash::FxHashMap;
 pub use signs::{SignSource, Signs};
-use stratc_compiler::emit::LoopOptions;
-use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::codegen::abi::CHUNK;
 use stratc_compiler::ir::Program;
 use stratc_compiler::plan::{Graph, Plan, SeriesId, TileGraph};
 use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::step::StepOptions;
 use stratc_data::error::{Error, Result};
 
 use self::native::Compiled;
@@ -50,12 +50,13 @@ pub struct Cpu {
     needs: Needs,
     level: Level,
     longest_chunk: usize,
+    counts_visits: bool,
     lanes: lanes::Policy,
     compiled: Mutex<FxHashMap<VariantKey, Arc<Compiled>>>,
     effort: Mutex<Effort>,
 }
 
-/// `Scalars::variant_key`, and `LoopOptions::closes_out`.
+/// `Scalars::variant_key`, and `StepOptions::closes_out`.
 type VariantKey = (Vec<Option<bool>>, bool);
 
 /// Whether memory that nothing should read is filled with values that spoil a result, so that tests see such a read.
@@ -82,7 +83,7 @@ pub struct Planned {
 impl Cpu {
     pub fn new(program: Arc<Program>, needs: Needs) -> Cpu {
         let (lanes, compiled, effort) = Default::default();
-        Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, lanes, compiled, effort }
+        Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, counts_visits: false, lanes, compiled, effort }
     }
 
     /// The backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
@@ -94,13 +95,18 @@ impl Cpu {
         settings.map(|(name, level, chunk)| (name.to_string(), with(level, chunk))).collect()
     }
 
+    /// The backend with code that counts [`crate::FastPaths::visits`].
+    pub fn counting_visits(self) -> Cpu {
+        Cpu { counts_visits: true, ..self }
+    }
+
     fn compile(&self, scalars: &Scalars, key: VariantKey, interrupted: &AtomicBool) -> Result<Arc<Compiled>> {
         let mut known = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(compiled) = known.get(&key) {
             return Ok(compiled.clone());
         }
         let start = Instant::now();
-        let options = LoopOptions { needs: self.needs, closes_out: key.1 };
+        let options = StepOptions { needs: self.needs, closes_out: key.1, counts_visits: self.counts_visits };
         let variant = Variant::new(&self.program, scalars, &[]);
         let compile = move || Compiled::new(variant, options);
         let compiled = Arc::new(if self.is_large() { abandonable(interrupted, compile)? } else { compile() }?);
@@ -142,7 +148,7 @@ impl Cpu {
                 code.push(self.compile(&scalars, key.clone(), tile.interrupted)?);
             }
             let number = numbers[&key];
-            graph.add(number, &code[number].blueprint, &scalars);
+            graph.add(number, &code[number].variant, &scalars);
         }
         Ok((graph, code))
     }

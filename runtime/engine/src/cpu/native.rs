@@ -1,7 +1,7 @@
-//! Compiles a blueprint, and is the boundary with its code.
+//! Compiles a variant, and is the boundary with its code.
 #![allow(unsafe_code)]
 
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -13,40 +13,53 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module};
 use stratc_compiler::arithmetic;
-use stratc_compiler::emit::abi::{
-    AccountState, CHUNK, Chunk, Helpers, Mask, RecurrenceFn, TABLE_LEVELS, TABLE_STRIDE, Touch, TradeFn,
+use stratc_compiler::codegen::abi::{
+    AccountState, Chunk, EventsFn, Helpers, Mask, QuietFn, RecurrenceFn, TABLE_LEVELS, TABLE_STRIDE, Touch, TradeFn,
 };
-use stratc_compiler::emit::lanes::abi::{Group, LaneFn, LaneSet, Traffic};
-use stratc_compiler::emit::{LoopOptions, search_trampoline};
+use stratc_compiler::codegen::cranelift;
+use stratc_compiler::compiled::CompiledVariant;
 use stratc_compiler::ir::{Binary, Side, Unary};
-use stratc_compiler::plan::Blueprint;
 use stratc_compiler::settle::Variant;
+use stratc_compiler::step::{ENTRY, StepOptions};
 use stratc_data::error::{Error, Result};
 
 use super::kernels::window::Window;
 use super::smoother::Smoother;
 use crate::{Reason, Trade, TradeExit};
 
-/// A blueprint and its machine code.
+/// A variant and its machine code.
 pub(super) struct Compiled {
-    pub blueprint: Blueprint,
+    pub variant: CompiledVariant,
     /// The address for [`Chunk::search`], if the loop searches.
     pub search: Option<usize>,
     trade: TradeFn,
     recurrences: Vec<RecurrenceFn>,
     /// Compiled when it is first wanted, since a small sweep would not repay it.
-    lanes: OnceLock<Option<(LaneFn, CodeMemory)>>,
+    lanes: OnceLock<Option<LaneCode>>,
     _memory: CodeMemory,
 }
 
-/// An account, with the slots and inputs of its trade loop.
-pub(super) struct Seat<'a> {
+pub(super) struct LaneCode {
+    pub quiet: QuietFn,
+    pub events: EventsFn,
+    _memory: CodeMemory,
+}
+
+/// An account, with all that its step reads and writes besides the chunk.
+pub(super) struct Arguments<'a> {
     pub account: &'a mut AccountState,
     pub slots: &'a mut [u64],
     pub inputs: &'a [*const u8],
+    pub trades: &'a mut Vec<Trade>,
 }
 
-impl Seat<'_> {
+impl Arguments<'_> {
+    /// The account, pointing to its list of trades. The pointers hold until `self` is next used.
+    pub fn lend_account(&mut self) -> *mut AccountState {
+        self.account.fills = std::ptr::from_mut(self.trades).cast();
+        self.account
+    }
+
     /// # Safety
     /// That input is a mask.
     pub unsafe fn mask(&self, input: usize) -> &Mask {
@@ -91,110 +104,84 @@ fn failure(error: impl std::fmt::Debug) -> Error {
     Error::Failure(format!("cannot compile native code: {error:?}\nhint: `--backend interp` needs none"))
 }
 
-fn define(module: &mut JITModule, function: &Function) -> Result<FuncId> {
+fn define(module: &mut JITModule, function: Function) -> Result<FuncId> {
     let id = module.declare_anonymous_function(&function.signature).map_err(failure)?;
-    module.define_function(id, &mut Context::for_function(function.clone())).map_err(failure)?;
+    module.define_function(id, &mut Context::for_function(function)).map_err(failure)?;
     Ok(id)
 }
 
-/// Compiles a lane loop as it is written, with no optimiser. `None` if this machine lacks a vector instruction that
-/// it needs; the trade loop then does the work.
-fn compile_lanes(function: &Function) -> Option<(LaneFn, CodeMemory)> {
-    if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
-        return None;
-    }
-    let mut memory = CodeMemory::new().ok()?;
-    debug_assert_eq!(cranelift_codegen::verify_function(function, memory.0.isa()), Ok(()));
+/// Compiles a function as it is written, with no optimiser. `None` if this machine lacks an instruction that it needs.
+fn define_unoptimised(module: &mut JITModule, function: &Function) -> Option<FuncId> {
+    debug_assert_eq!(cranelift_codegen::verify_function(function, module.isa()), Ok(()));
     let dominators = DominatorTree::with_function(function, &ControlFlowGraph::with_function(function));
     let (mut registers, mut control) = Default::default();
-    let compiled = memory.0.isa().compile_function(function, &dominators, &mut registers, false, &mut control).ok()?;
+    let compiled = module.isa().compile_function(function, &dominators, &mut registers, false, &mut control).ok()?;
     let code = compiled.apply_params(&function.params).buffer;
     // What is left to link is a library's stand-in for an instruction.
     if !code.relocs().is_empty() {
         return None;
     }
-    let id = memory.0.declare_anonymous_function(&function.signature).ok()?;
-    memory.0.define_function_bytes(id, code.alignment.into(), code.data(), &[]).ok()?;
-    memory.0.finalize_definitions().ok()?;
-    // SAFETY: the emitter gives its function this signature, in the platform's C convention.
-    Some((unsafe { std::mem::transmute::<*const u8, LaneFn>(memory.0.get_finalized_function(id)) }, memory))
+    let id = module.declare_anonymous_function(&function.signature).ok()?;
+    module.define_function_bytes(id, code.alignment.into(), code.data(), &[]).ok()?;
+    Some(id)
+}
+
+impl LaneCode {
+    /// `None` if the variant or this machine has no lanes. The trade loop then does the work.
+    fn new(variant: &CompiledVariant) -> Option<LaneCode> {
+        let plan = variant.lanes.as_ref().filter(|_| cfg!(any(target_arch = "x86_64", target_arch = "aarch64")))?;
+        let mut memory = CodeMemory::new().ok()?;
+        let target = memory.0.target_config();
+        let quiet = define_unoptimised(&mut memory.0, &cranelift::quiet_bars(variant, plan, target))?;
+        let events = define(&mut memory.0, cranelift::lane_events(variant, plan, target));
+        debug_assert!(events.is_ok(), "{events:?}");
+        memory.0.finalize_definitions().ok()?;
+        let [quiet, events] = [quiet, events.ok()?].map(|id| memory.0.get_finalized_function(id));
+        // SAFETY: the code generator gives its functions these signatures, in the platform's C convention.
+        let (quiet, events) = unsafe {
+            (std::mem::transmute::<*const u8, QuietFn>(quiet), std::mem::transmute::<*const u8, EventsFn>(events))
+        };
+        Some(LaneCode { quiet, events, _memory: memory })
+    }
 }
 
 impl Compiled {
-    pub fn new(variant: Variant, options: LoopOptions) -> Result<Compiled> {
+    pub fn new(variant: Variant, options: StepOptions) -> Result<Compiled> {
         let mut memory = CodeMemory::new()?;
         let target = memory.0.target_config();
-        let blueprint = Blueprint::new(variant, options, target);
+        let variant = CompiledVariant::new(variant, options);
 
-        let trade = define(&mut memory.0, &blueprint.trade_loop.function)?;
-        let cycles = blueprint.cycles.iter().map(|(_, code)| define(&mut memory.0, &code.function));
+        let trade = define(&mut memory.0, cranelift::trade_loop(&variant, target))?;
+        let cycles = variant
+            .recurrences
+            .iter()
+            .map(|it| define(&mut memory.0, cranelift::recurrence(&variant.exprs, it, target)));
         let cycles = cycles.collect::<Result<Vec<_>>>()?;
-        let search =
-            blueprint.trade_loop.tables.price.then(|| define(&mut memory.0, &search_trampoline(target))).transpose()?;
+        let searches = variant.machine.modes.iter().any(|mode| mode.skips() && mode.wake.follows_prices());
+        let search = searches.then(|| define(&mut memory.0, cranelift::search_trampoline(target))).transpose()?;
         memory.0.finalize_definitions().map_err(failure)?;
 
         let address = |id| memory.0.get_finalized_function(id);
-        // SAFETY: the emitters give their functions these signatures, in the platform's C convention.
+        // SAFETY: the code generator gives its functions these signatures, in the platform's C convention.
         let (trade, recurrences) = unsafe {
             let recurrences = cycles.into_iter().map(|id| std::mem::transmute::<*const u8, RecurrenceFn>(address(id)));
             (std::mem::transmute::<*const u8, TradeFn>(address(trade)), recurrences.collect())
         };
         let search = search.map(|id| address(id).expose_provenance());
-        Ok(Compiled { blueprint, search, trade, recurrences, lanes: OnceLock::new(), _memory: memory })
+        Ok(Compiled { variant, search, trade, recurrences, lanes: OnceLock::new(), _memory: memory })
     }
 
     /// # Safety
-    /// The seat's slots and inputs, and the tables of `chunk`, are those that this blueprint's trade loop asks for, and
-    /// cover the chunk. `bars` is within the chunk and not empty. The account's `trade_list` is the address of a
-    /// `Vec<Trade>` that nothing else is using.
-    pub unsafe fn trade(&self, seat: &mut Seat, chunk: &Chunk, bars: Range<usize>) {
-        let (slots, inputs) = (seat.slots.as_mut_ptr(), seat.inputs.as_ptr());
+    /// The slots and inputs, and the tables of `chunk`, are those that this variant asks for, and cover the chunk.
+    /// `bars` is within the chunk and not empty.
+    pub unsafe fn trade(&self, arguments: &mut Arguments, chunk: &Chunk, bars: Range<usize>) {
+        let (slots, inputs) = (arguments.slots.as_mut_ptr(), arguments.inputs.as_ptr());
         // SAFETY: the loop reads and writes only what the caller has vouched for.
-        unsafe { (self.trade)(seat.account, slots, chunk, inputs, bars.start as u64, bars.end as u64) }
+        unsafe { (self.trade)(arguments.lend_account(), slots, chunk, inputs, bars.start as u64, bars.end as u64) }
     }
 
-    pub fn has_lanes(&self) -> bool {
-        self.lane_code().is_some()
-    }
-
-    fn lane_code(&self) -> Option<LaneFn> {
-        let compiled = self.lanes.get_or_init(|| compile_lanes(&self.blueprint.lane_loop.as_ref()?.function));
-        compiled.as_ref().map(|&(function, _)| function)
-    }
-
-    /// # Safety
-    /// As for [`Compiled::trade`], for each seat, of which there is one for each lane at most. `masks` are those
-    /// that the lane loop asks for.
-    pub unsafe fn trade_in_lanes(
-        &self,
-        seats: &mut [Seat],
-        masks: &[[LaneSet; CHUNK]],
-        chunk: &Chunk,
-        bars: Range<usize>,
-    ) -> Traffic {
-        let function = self.lane_code().expect("the caller has asked whether there are lanes");
-        let mut spare = AccountState::new(1.0, None);
-        spare.resume = AccountState::RUINED;
-        let mut group = Group {
-            rows: MaybeUninit::uninit(),
-            accounts: [&raw mut spare; _],
-            slots: [std::ptr::null_mut(); _],
-            inputs: [seats[0].inputs.as_ptr(); _],
-            masks: masks.as_ptr(),
-            trade: self.trade,
-            chunk,
-            to: bars.end as u64,
-            traffic: Traffic::default(),
-        };
-        for (lane, seat) in seats.iter_mut().enumerate() {
-            (group.accounts[lane], group.slots[lane], group.inputs[lane]) =
-                (&raw mut *seat.account, seat.slots.as_mut_ptr(), seat.inputs.as_ptr());
-        }
-        let borrowed = group.slots[0];
-        group.slots[seats.len()..].fill(borrowed);
-        // SAFETY: the loop reads and writes only its rows, and what the trade loop may.
-        unsafe { function(&raw mut group, bars.start as u64) };
-        group.traffic
+    pub fn lanes(&self) -> Option<&LaneCode> {
+        self.lanes.get_or_init(|| LaneCode::new(&self.variant)).as_ref()
     }
 
     /// # Safety
@@ -206,7 +193,7 @@ impl Compiled {
     }
 }
 
-pub(super) static HELPERS: Helpers = Helpers { log, exp, pow, price_difference, window, smooth, search, record_trade };
+pub(super) static HELPERS: Helpers = Helpers { log, exp, pow, price_difference, window, smooth, search, emit_fill };
 
 extern "C" fn log(x: f64) -> f64 {
     arithmetic::unary(Unary::Log, x)
@@ -248,25 +235,16 @@ unsafe extern "C" fn search(chunk: *const Chunk, touch: *mut Touch) {
     }
 }
 
-unsafe extern "C" fn record_trade(
-    list: usize,
-    entry_bar: u64,
-    exit_bar: u64,
-    reason: u64,
-    units: f64,
-    entry_price: f64,
-    price: f64,
-    pnl: f64,
-) {
-    let exit = TradeExit { bar: exit_bar as usize, price, pnl, reason: Reason::ALL[reason as usize] };
-    let trade = Trade { exit: Some(exit), ..open_trade(entry_bar, units, entry_price) };
-    // SAFETY: the caller of `trade` has vouched for the list.
-    unsafe { (*std::ptr::with_exposed_provenance_mut::<Vec<Trade>>(list)).push(trade) }
-}
-
-pub(super) fn open_trade(entry_bar: u64, units: f64, entry_price: f64) -> Trade {
-    let side = if units > 0.0 { Side::Long } else { Side::Short };
-    Trade { side, entry_bar: entry_bar as usize, entry_price, quantity: units.abs(), exit: None }
+/// Derives the list of trades from the fills.
+unsafe extern "C" fn emit_fill(trades: *mut (), bar: u64, units: f64, price: f64, pnl: f64, reason: u64) {
+    // SAFETY: `Arguments::lend_account` has lent the list for the call that makes this fill.
+    let (trades, bar) = (unsafe { &mut *trades.cast::<Vec<Trade>>() }, bar as usize);
+    if reason == ENTRY {
+        let side = if units > 0.0 { Side::Long } else { Side::Short };
+        trades.push(Trade { side, entry_bar: bar, entry_price: price, quantity: units.abs(), exit: None });
+    } else if let Some(open) = trades.last_mut() {
+        open.exit = Some(TradeExit { bar, price, pnl, reason: Reason::ALL[reason as usize] });
+    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Builds a chunk's range tables.
 
 use fearless_simd::{Level, dispatch};
-use stratc_compiler::emit::abi::{CHUNK, RangeTable, Ranks, TABLE_LEVELS, TABLE_STRIDE};
+use stratc_compiler::codegen::abi::{CHUNK, RangeTable, Ranks, TABLE_LEVELS, TABLE_STRIDE};
 
 use super::POISONS;
 use super::kernels::ROUNDER;

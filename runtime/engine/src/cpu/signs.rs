@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, TIE_BAND, subtract, truth};
-use stratc_compiler::emit::abi::{CHUNK, WORDS};
+use stratc_compiler::codegen::abi::{CHUNK, WORDS};
 use stratc_compiler::ir::{Binary, Comparison};
 use stratc_compiler::plan::{Convolution, Method, Plan, Series, SeriesId, Test};
 use stratc_data::error::Result;

@@ -1,7 +1,7 @@
 //! What the trade loops of a tile share about a chunk's prices, so that they can skip bars.
 
-use stratc_compiler::emit::Tables;
-use stratc_compiler::emit::abi::{CacheMisses, Chunk, OUTLOOKS, Outlook, Pair, Question, TOUCHES, Touch};
+use stratc_compiler::codegen::abi::{CacheKey, CacheMisses, Chunk, NEXT_EVENTS, NextEvent, Pair, TOUCHES, Touch};
+use stratc_compiler::compiled::Tables;
 
 use super::kernels::bounds::measure;
 use super::native::{Compiled, HELPERS};
@@ -20,31 +20,27 @@ pub(super) struct Summaries {
     close_table: Ranges,
     price_table: Ranges,
     touches: Vec<Touch>,
-    outlooks: Vec<Outlook>,
+    next_events: Vec<NextEvent>,
     /// It has one element, since compiled code writes through a pointer that outlives the borrow.
     misses: Vec<CacheMisses>,
-    stamp: Question,
+    epoch: CacheKey,
 }
 
 impl Summaries {
-    /// Makes sure that a loop's tables are built.
-    pub fn want(&mut self, code: &Compiled) {
-        let tables = code.blueprint.trade_loop.tables;
+    /// Makes sure that the tables of a variant's code are built.
+    pub fn want(&mut self, code: &Compiled, in_lanes: bool) {
         self.search = self.search.or(code.search);
-        self.wanted.days |= tables.days;
-        self.wanted.close_bounds |= tables.close_bounds;
-        self.wanted.close |= tables.close;
-        self.wanted.price |= tables.price;
-        if tables.price {
+        self.wanted.add(&code.variant.machine, code.variant.options.needs, in_lanes);
+        if self.wanted.price {
             self.touches.resize(TOUCHES, Touch::default());
-            self.outlooks.resize(OUTLOOKS, Outlook::default());
+            self.next_events.resize(NEXT_EVENTS, NextEvent::default());
             self.misses.resize(1, CacheMisses::default());
         }
     }
 
     pub fn fast_paths(&self) -> FastPaths {
-        let CacheMisses { touches, outlooks } = self.misses.first().copied().unwrap_or_default();
-        FastPaths { stop_searches: touches, outlooks, ..FastPaths::default() }
+        let CacheMisses { touches, next_events } = self.misses.first().copied().unwrap_or_default();
+        FastPaths { stop_searches: touches, next_event_searches: next_events, ..FastPaths::default() }
     }
 
     /// The result points into `self` and the bars.
@@ -84,8 +80,8 @@ impl Summaries {
             close_table: self.close_table.table(1),
             price_table: self.price_table.table(0),
             margin,
-            stamp: self.stamp.next_stamp(),
-            outlooks: self.outlooks.as_mut_ptr(),
+            epoch: self.epoch.next_epoch(),
+            next_events: self.next_events.as_mut_ptr(),
             misses: self.misses.as_mut_ptr(),
             touches: self.touches.as_mut_ptr(),
             search: std::ptr::with_exposed_provenance(self.search.unwrap_or(0)),

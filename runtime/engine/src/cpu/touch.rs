@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::moved_by_share;
-use stratc_compiler::emit::abi::{Pair, Ranks, TABLE_STRIDE, Touch};
+use stratc_compiler::codegen::abi::{Pair, Ranks, TABLE_STRIDE, Touch};
 
 /// A price within this share of a level might tie with it. Twice the tie band would do.
 pub(super) const MARGIN: f64 = 1e-11;
@@ -25,7 +25,7 @@ pub(super) fn search(ranks: &[Ranks], sorted: [&[f64]; 2], touch: &Touch) -> usi
     let price = |which: usize, level: u32, bar: usize| {
         sorted[which][usize::from(ranks[level as usize * TABLE_STRIDE + bar][which])]
     };
-    if !touch.question.has(Touch::ABOVE) {
+    if !touch.key.has(Touch::ABOVE) {
         search_down(touch, 1.0, |level, bar| price(0, level, bar), |level, bar| price(1, level, bar))
     } else {
         search_down(touch, -1.0, |level, bar| -price(1, level, bar), |level, bar| -price(0, level, bar))
@@ -35,10 +35,13 @@ pub(super) fn search(ranks: &[Ranks], sorted: [&[f64]; 2], touch: &Touch) -> usi
 /// `worst` and `best` give those prices of `2^level` bars, times `sign`.
 fn search_down(touch: &Touch, sign: f64, worst: impl Fn(u32, usize) -> f64, best: impl Fn(u32, usize) -> f64) -> usize {
     let block = |level, bar| [worst(level, bar), best(level, bar)];
-    let (bars, price) = (touch.question.bars(), sign * touch.price);
-    if !touch.question.has(Touch::TRAILS) {
+    let (bars, price) = (touch.key.bars(), sign * touch.price);
+    if !touch.key.has(Touch::TRAILS) {
         fixed(bars, edge(price), worst)
-    } else if touch.question.has(Touch::IN_POINTS) {
+    } else if touch.distance < 0.0 {
+        // Such a level is past the best price, and so is reached at once.
+        bars.start
+    } else if touch.key.has(Touch::IN_POINTS) {
         trailing(bars, price, |best| best - touch.distance, block)
     } else {
         // Over 100%, a better price can give a lower level. At 100% it cannot, and that level is no lower.

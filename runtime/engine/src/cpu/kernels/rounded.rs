@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8, i8x16, i16x16, i16x32, i64x8, u8x16, u8x32};
-use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::codegen::abi::CHUNK;
 
 use super::ROUNDER;
 use super::bounds::Bounds;

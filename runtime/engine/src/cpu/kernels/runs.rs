@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4};
-use stratc_compiler::emit::abi::WORDS;
+use stratc_compiler::codegen::abi::WORDS;
 
 use super::bounds::scan;
 use super::classify::Glance;

@@ -3,7 +3,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u64x4};
-use stratc_compiler::emit::abi::WORDS;
+use stratc_compiler::codegen::abi::WORDS;
 
 pub type Words = [u64; WORDS];
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u16x16};
-use stratc_compiler::emit::abi::{CHUNK, Mask};
-use stratc_compiler::emit::lanes::abi::{LANES, LaneSet};
+use stratc_compiler::codegen::abi::{CHUNK, LaneSet, Mask};
+use stratc_compiler::lanes::LANES;
 
 /// Sets `by_bar` for `bars` at least.
 pub(super) fn transpose<'a>(

@@ -1,19 +1,18 @@
 //! Trades a group of accounts side by side, over the stretches of time on which that pays.
 
+mod group;
 mod masks;
 mod pacing;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use fearless_simd::Level;
-use stratc_compiler::emit::abi::{AccountState, CHUNK, Chunk};
-use stratc_compiler::emit::lanes::LaneLoop;
-use stratc_compiler::emit::lanes::abi::{LANES, LaneSet};
+use stratc_compiler::codegen::abi::{AccountState, CHUNK, Chunk};
+use stratc_compiler::lanes::LANES;
 
+use self::group::Driver;
 use self::pacing::Pacing;
-use super::accounts::Leg;
-use super::native::{Compiled, Seat};
+use super::native::{Arguments, Compiled};
 use super::{Cpu, Planned};
 use crate::Tile;
 
@@ -41,7 +40,7 @@ pub struct LaneUse {
     /// The bars of accounts in groups that fill the lanes, and in those that do not.
     pub in_full_groups: u64,
     pub in_partial_groups: u64,
-    /// Those of them that went through the trade loop.
+    /// Those of them that went through the scalar step.
     pub events: u64,
 }
 
@@ -55,7 +54,7 @@ impl Cpu {
     /// smaller tiles lose little, and let the threads finish together.
     pub(super) fn largest_tile_in_lanes(&self, bars: usize) -> usize {
         let compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
-        let has_lanes = compiled.values().any(|code| code.blueprint.lane_loop.is_some());
+        let has_lanes = compiled.values().any(|code| code.variant.lanes.is_some());
         if has_lanes { (BARS_PER_TILE / bars.max(1)).max(SMALL_TILE) } else { usize::MAX }
     }
 
@@ -67,12 +66,11 @@ impl Cpu {
 /// What the groups of a tile need to use lanes.
 pub(super) struct Lanes<'a> {
     policy: &'a Policy,
-    level: Level,
-    /// For each blueprint, whether it has a lane loop that is worth compiling.
+    /// For each blueprint, whether it has lanes that are worth compiling.
     is_worthwhile: Vec<bool>,
     /// For each group, at its first run; or else one for all of them.
     pacings: Vec<Pacing>,
-    masks: Vec<[LaneSet; CHUNK]>,
+    driver: Driver,
     used: LaneUse,
 }
 
@@ -82,79 +80,60 @@ impl<'a> Lanes<'a> {
         let mut work = vec![0; planned.code.len()];
         runs.iter().for_each(|run| work[run.blueprint] += bars);
         let repays = |work| cpu.lanes.always || work >= WORTH_COMPILING;
-        let has_lane_loop = planned.code.iter().map(|code| code.blueprint.lane_loop.is_some());
-        let is_worthwhile: Vec<bool> = has_lane_loop.zip(work).map(|(has, work)| has && repays(work)).collect();
+        let has_lanes = planned.code.iter().map(|code| code.variant.lanes.is_some());
+        let is_worthwhile: Vec<bool> = has_lanes.zip(work).map(|(has, work)| has && repays(work)).collect();
         let has_own_trials = bars >= WORTH_OWN_TRIALS && is_worthwhile.contains(&true);
         let pacings = vec![Pacing::default(); if has_own_trials { runs.len() } else { 1 }];
-        let (masks, used) = Default::default();
-        Lanes { policy: &cpu.lanes, level: cpu.level, is_worthwhile, pacings, masks, used }
+        let (driver, used) = (Driver::new(cpu.level), LaneUse::default());
+        Lanes { policy: &cpu.lanes, is_worthwhile, pacings, driver, used }
     }
 
-    /// Whether [`Lanes::trade`] may be given these runs, which have one blueprint.
+    /// Whether any accounts of this variant may go in lanes.
+    pub fn may_take(&self, variant: usize) -> bool {
+        self.is_worthwhile[variant]
+    }
+
+    /// Whether [`Lanes::trade`] may be given these runs, which have one variant.
     pub fn suit(&self, planned: &Planned, runs: Range<usize>) -> bool {
-        let runs = &planned.plan.runs[runs];
-        let code = &planned.code[runs[0].blueprint];
-        let Some(lane_loop) = code.blueprint.lane_loop.as_ref().filter(|_| self.is_worthwhile[runs[0].blueprint])
-        else {
-            return false;
-        };
-        (self.policy.always || runs.len() >= lane_loop.cost.fewest_accounts())
-            && runs.iter().all(|run| lane_loop.admits(&planned.plan.slots[run.slots.clone()]))
-            && code.has_lanes()
+        let variant = planned.plan.runs[runs.start].blueprint;
+        let code = &planned.code[variant];
+        let are_enough = code.variant.lanes.as_ref().is_some_and(|plan| runs.len() >= plan.cost.fewest_accounts());
+        self.may_take(variant) && (self.policy.always || are_enough) && code.lanes().is_some()
     }
 
-    /// Takes the accounts of the group that starts at `first_run` through a leg.
+    /// Takes the accounts of the group that starts at `first_run` through some bars.
     ///
     /// # Safety
-    /// As for [`Compiled::trade`], for each seat. The group's runs suit lanes.
+    /// As for [`Compiled::trade`], for each account. The group's runs suit lanes.
     #[allow(unsafe_code)]
-    pub unsafe fn trade(&mut self, code: &Compiled, first_run: usize, seats: &mut [Seat], chunk: &Chunk, leg: &Leg) {
-        let Some(lane_loop) = &code.blueprint.lane_loop else { unreachable!("the runs suit lanes") };
-        let pacing = first_run.min(self.pacings.len() - 1);
-        let (mut start, lanes_end) = (leg.bars.start, leg.bars.end - usize::from(leg.closes_out));
-        while start < leg.bars.end {
-            let (length, in_lanes) =
-                if start < lanes_end { self.pacings[pacing].next(lanes_end - start) } else { (1, false) };
-            let stretch = start..start + length;
-            start = stretch.end;
-            if in_lanes {
-                // SAFETY: as the caller has vouched.
-                let paid = unsafe { self.side_by_side(code, lane_loop, seats, chunk, stretch) };
-                self.pacings[pacing].learn(paid || self.policy.always);
-            } else {
-                // SAFETY: likewise.
-                seats.iter_mut().for_each(|seat| unsafe { code.trade(seat, chunk, stretch.clone()) });
-            }
-        }
-    }
-
-    /// Says whether that paid.
-    ///
-    /// # Safety
-    /// As for [`Lanes::trade`].
-    #[allow(unsafe_code)]
-    unsafe fn side_by_side(
+    pub unsafe fn trade(
         &mut self,
         code: &Compiled,
-        lane_loop: &LaneLoop,
-        seats: &mut [Seat],
+        first_run: usize,
+        accounts: &mut [Arguments],
         chunk: &Chunk,
-        bars: Range<usize>,
-    ) -> bool {
-        let live = seats.iter().filter(|seat| seat.account.resume != AccountState::RUINED).count();
-        self.masks.resize(self.masks.len().max(lane_loop.masks.len()), [0; CHUNK]);
-        for (&input, by_bar) in lane_loop.masks.iter().zip(&mut self.masks) {
-            // SAFETY: the lane loop lists only inputs that are masks.
-            let by_lane = seats.iter().map(|seat| unsafe { seat.mask(input) });
-            masks::transpose(self.level, by_lane, bars.clone(), by_bar);
+        mut bars: Range<usize>,
+    ) {
+        let Some(plan) = &code.variant.lanes else { unreachable!("the runs suit lanes") };
+        let pacing = first_run.min(self.pacings.len() - 1);
+        while !bars.is_empty() {
+            let (length, in_lanes) = self.pacings[pacing].next(bars.len());
+            let stretch = bars.start..bars.start + length;
+            bars.start = stretch.end;
+            if !in_lanes {
+                // SAFETY: as the caller has vouched.
+                accounts.iter_mut().for_each(|arguments| unsafe { code.trade(arguments, chunk, stretch.clone()) });
+                continue;
+            }
+            let live = accounts.iter().filter(|it| it.account.mode != AccountState::RUINED).count();
+            // SAFETY: likewise.
+            let traffic = unsafe { self.driver.trade(code, accounts, chunk, stretch) };
+            self.pacings[pacing].learn(plan.cost.paid(length, traffic) || self.policy.always);
+            let kind =
+                if accounts.len() == LANES { &mut self.used.in_full_groups } else { &mut self.used.in_partial_groups };
+            *kind += (live * length) as u64;
+            self.used.events += traffic.events;
         }
-        // SAFETY: the masks have just been made ready, and the caller has vouched for the rest.
-        let traffic = unsafe { code.trade_in_lanes(seats, &self.masks, chunk, bars.clone()) };
-
-        let kind = if seats.len() == LANES { &mut self.used.in_full_groups } else { &mut self.used.in_partial_groups };
-        *kind += (live * bars.len()) as u64;
-        self.used.events += traffic.events;
-        lane_loop.cost.paid(live, bars.len(), traffic)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds out, as time goes by, whether a group gains from lanes. That depends on how often it trades.
 
-use stratc_compiler::emit::abi::CHUNK;
+use stratc_compiler::codegen::abi::CHUNK;
 
 /// The bars of a trial.
 const TRIAL: usize = 128;

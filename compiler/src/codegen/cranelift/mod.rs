@@ -1,0 +1,17 @@
+//! Cranelift IR for the parts of a strategy that go bar by bar: its trade loop, its lanes and its recurrences.
+//!
+//! Code is emitted once for a variant. What a combination decides is read from its slots.
+
+// Instructions, and then expressions.
+mod arithmetic;
+mod code;
+mod scalar;
+
+// Functions.
+mod lanes;
+mod recurrence;
+mod trade;
+
+pub use lanes::{lane_events, quiet_bars};
+pub use recurrence::recurrence;
+pub use trade::{search_trampoline, trade_loop};

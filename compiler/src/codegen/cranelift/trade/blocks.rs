@@ -1,0 +1,123 @@
+//! Lowers the machine's blocks, which take one bar in full, and starts and ends a call around them.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use cranelift_frontend::Switch;
+
+use super::emitter::Emitter;
+use crate::codegen::abi::{AccountState, Helpers};
+use crate::codegen::cranelift::scalar::{Leaves, Values};
+use crate::expr::Price;
+use crate::step::{Action, End, Odds, Operation};
+
+/// Where the blocks go when they end so. The lists have a block for each mode.
+pub struct Exits {
+    pub opened: Vec<Block>,
+    pub closed: Vec<Block>,
+    pub halted: Block,
+}
+
+impl<'a> Emitter<'a, '_> {
+    pub fn block_for_each_mode(&mut self) -> Vec<Block> {
+        self.compiled.machine.modes.iter().map(|_| self.code.block()).collect()
+    }
+
+    /// Goes on with the block of the mode that the account was left in.
+    pub fn resume(&mut self, by_mode: &[Block], if_ruined: Block) {
+        self.start_days();
+        let mut switch = Switch::new();
+        by_mode.iter().enumerate().for_each(|(index, &block)| switch.set_entry(index as u128, block));
+        let mode = self.field(I64, offset_of!(AccountState, mode));
+        switch.emit(&mut self.code.builder, mode, if_ruined);
+    }
+
+    /// Leaves the account whole in memory, as of the bar before the current one.
+    pub fn suspend(&mut self, mode: Value) {
+        self.set_field(offset_of!(AccountState, mode), mode);
+        self.mark_days(false);
+        let bar = self.storage.bar(self.code);
+        let last = self.code.ins().iadd_imm_s(bar, -1);
+        let close = self.storage.price(self.code, Price::Close, last);
+        let equity = self.evaluate_at(self.compiled.machine.step.equity, close);
+        self.set_field(offset_of!(AccountState, equity), equity);
+        self.storage.save(self.code);
+    }
+
+    /// Moves on from a bar that has been taken in full. Its `equity` is recorded, unless that is left to a hold.
+    pub fn finish_bar(&mut self, equity: Option<crate::expr::ExprId>) {
+        if let Some(equity) = equity.filter(|_| self.needs.drawdown) {
+            let equity = self.evaluate(equity);
+            self.record_equity(equity);
+        }
+        if self.compiled.options.counts_visits {
+            let visits = self.field(I64, offset_of!(AccountState, visits));
+            let visits = self.code.ins().iadd_imm_u(visits, 1);
+            self.set_field(offset_of!(AccountState, visits), visits);
+        }
+        self.storage.advance(self.code);
+    }
+
+    /// Emits every block that has been jumped to.
+    pub fn emit_blocks(&mut self, exits: &Exits) {
+        while let Some((id, block, mut values)) = self.pending.pop() {
+            let basic = &self.compiled.machine.blocks[id];
+            self.code.at(block);
+            for &operation in &basic.operations {
+                match operation {
+                    Operation::Do(action) => {
+                        let operands = self.operands(action, &mut values);
+                        self.perform(action, &operands);
+                        action.target().into_iter().for_each(|var| values.forget(var));
+                    }
+                    Operation::MarkDays { is_flat } => self.mark_days(is_flat),
+                }
+            }
+            let next = match basic.end {
+                End::Jump(next) => self.block_of(next, &values),
+                End::Branch { condition, odds, then, otherwise } => {
+                    // The arms can use what the condition works out, so they are made after it.
+                    let aside = if odds == Odds::Usual { self.code.cold_block() } else { self.code.next_block() };
+                    let taken = if odds == Odds::Rare { self.code.cold_block() } else { self.code.next_block() };
+                    values.branch(self.code, &mut self.storage, condition, [taken, aside]);
+                    self.code.at(aside);
+                    let otherwise = self.block_of(otherwise, &values);
+                    self.code.jump(otherwise, &[]);
+                    self.code.at(taken);
+                    self.block_of(then, &values)
+                }
+                End::Opened(mode) => exits.opened[mode],
+                End::Closed(mode) => exits.closed[mode],
+                End::Halt => exits.halted,
+            };
+            self.code.jump(next, &[]);
+        }
+    }
+
+    /// Makes the current mode's updates for a quiet bar, all at once.
+    pub(super) fn update(&mut self) {
+        let (updates, mut values) = (&self.mode().updates, Values::new(&self.compiled.exprs));
+        let operands: Vec<_> = updates.iter().map(|&update| self.operands(update, &mut values)).collect();
+        updates.iter().zip(operands).for_each(|(&update, operands)| self.perform(update, &operands));
+    }
+
+    fn operands(&mut self, action: Action, values: &mut Values<'a>) -> Vec<Value> {
+        action.operands().into_iter().map(|id| values.get(self.code, &mut self.storage, id)).collect()
+    }
+
+    fn perform(&mut self, action: Action, operands: &[Value]) {
+        match action {
+            Action::Set(var, _) => self.storage.write(self.code, var, operands[0]),
+            Action::Push(ring, _) => {
+                let address = self.storage.ring_entry(self.code, ring, false);
+                self.code.store(operands[0], address, 0);
+            }
+            Action::EmitFill { .. } => {
+                let list_and_bar = [self.field(I64, offset_of!(AccountState, fills)), self.storage.now(self.code)];
+                let helpers = self.storage.helpers(self.code);
+                self.code.call(helpers, offset_of!(Helpers, emit_fill), &[&list_and_bar, operands].concat(), &[]);
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Lowers a [`crate::compiled::CompiledVariant`] to code. It knows no trading rule.
+
+pub mod abi;
+pub mod cranelift;

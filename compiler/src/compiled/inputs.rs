@@ -1,0 +1,96 @@
+//! Reads off a specialized step what the planner and the runtime must give it.
+
+use super::slots::{Slot, Slots};
+use crate::expr::{Bit, Expr, ExprId, Exprs};
+use crate::lanes::LanePlan;
+use crate::step::{Action, End, Home, Level, Machine};
+use crate::tally::Needs;
+
+/// Something that has a value for each bar of a chunk.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Input {
+    /// `lagged` asks for the values of the bar before.
+    Numbers {
+        node: crate::ir::NodeId,
+        lagged: bool,
+    },
+    Mask(Bit),
+    /// A mask of [`crate::step::Wake::signal`], with its occupied words marked so that it can be searched.
+    Signal(ExprId),
+}
+
+pub(super) fn of_account(exprs: &Exprs, machine: &Machine, lanes: Option<&LanePlan>) -> (Vec<Input>, Slots) {
+    let actions: Vec<Action> = machine.blocks.iter().flat_map(|block| block.actions()).collect();
+    let mut roots: Vec<ExprId> = actions.iter().flat_map(|action| action.operands()).collect();
+    roots.extend(machine.blocks.iter().filter_map(|block| match block.end {
+        End::Branch { condition, .. } => Some(condition),
+        End::Jump(_) | End::Opened(_) | End::Closed(_) | End::Halt => None,
+    }));
+    roots.push(machine.step.equity);
+    roots.extend(lanes.into_iter().flat_map(LanePlan::roots));
+
+    let (mut inputs, mut slots) = (Vec::new(), Slots::default());
+    for mode in machine.modes.iter().filter(|mode| mode.skips()) {
+        roots.extend(mode.updates.iter().flat_map(|update| update.operands()).chain(mode.wake.bars()));
+        roots.extend(mode.wake.levels().map(|(Level::Fixed(id) | Level::Trailing { distance: id, .. }, _)| id));
+        if let Some(signal) = mode.wake.signal {
+            crate::intern(&mut inputs, Input::Signal(signal));
+        }
+    }
+    let mut variables: Vec<_> = actions.iter().filter_map(|action| action.target()).collect();
+    let mut rings: Vec<_> = actions
+        .iter()
+        .filter_map(|action| if let Action::Push(ring, _) = *action { Some(ring) } else { None })
+        .collect();
+    for id in exprs.under(roots) {
+        match exprs[id] {
+            Expr::Series { node, lagged } => inputs.push(Input::Numbers { node, lagged }),
+            Expr::Bit(bit) => inputs.push(Input::Mask(bit)),
+            Expr::Param(node) => slots.add(Slot::Param(node)),
+            Expr::Var(var) => variables.push(var),
+            Expr::Past(ring) => rings.push(ring),
+            Expr::Number(_)
+            | Expr::Count(_)
+            | Expr::Truth(_)
+            | Expr::Bar
+            | Expr::Price(_)
+            | Expr::Unary(..)
+            | Expr::Binary(..)
+            | Expr::Select { .. } => {}
+        }
+    }
+    for var in variables {
+        if let Home::State(initial) = machine.step.home(var) {
+            slots.add(Slot::State { var, initial });
+        }
+    }
+    for ring in rings {
+        [Slot::Bars(ring.bars), Slot::RingStart(ring), Slot::RingMask(ring.bars)]
+            .into_iter()
+            .for_each(|it| slots.add(it));
+    }
+    (inputs, slots)
+}
+
+/// The summaries of a chunk that compiled code reads. See [`crate::codegen::abi::Chunk`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tables {
+    pub days: bool,
+    pub close_bounds: bool,
+    pub close: bool,
+    pub price: bool,
+}
+
+impl Tables {
+    /// Adds those of the trade loop and, if they will be used, of the lanes.
+    pub fn add(&mut self, machine: &Machine, needs: Needs, in_lanes: bool) {
+        self.days |= needs.daily;
+        self.close_bounds |= in_lanes;
+        self.close |= in_lanes && needs.drawdown;
+        for mode in machine.modes.iter().filter(|mode| mode.side.is_some() && mode.skips()) {
+            self.price |= mode.wake.follows_prices();
+            self.close |= needs.drawdown;
+            self.close_bounds |= !needs.drawdown && !mode.wake.follows_prices();
+        }
+    }
+}

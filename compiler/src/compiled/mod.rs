@@ -1,0 +1,51 @@
+//! All that the combinations of one variant have in common. The planner and the code generator both read it.
+
+mod inputs;
+mod recurrence;
+mod slots;
+
+pub use self::inputs::{Input, Tables};
+pub use self::recurrence::{Definition, Operand, Recurrence};
+pub use self::slots::{Slot, Slots};
+use crate::analysis::{BySide, Cycle};
+use crate::expr::{Exprs, Pool};
+use crate::lanes::{LANES, LanePlan};
+use crate::settle::Variant;
+use crate::step::{self, Machine, StepOptions};
+
+#[derive(Debug)]
+pub struct CompiledVariant {
+    pub variant: Variant,
+    pub options: StepOptions,
+    pub exprs: Exprs,
+    pub machine: Machine,
+    pub lanes: Option<LanePlan>,
+    /// What the trade loop and the lanes are given for each chunk, and for each combination.
+    pub inputs: Vec<Input>,
+    pub slots: Slots,
+    pub recurrences: Vec<Recurrence>,
+}
+
+impl CompiledVariant {
+    pub fn new(mut variant: Variant, options: StepOptions) -> CompiledVariant {
+        let by_side = BySide::split(&mut variant);
+        let pool = Pool::default();
+        let machine = Machine::new(&pool, step::build(&pool, &variant, &by_side, options));
+        let lanes = LanePlan::new(&pool, &variant.program, &machine);
+        let recurrences = Cycle::all(&variant).into_iter().map(|cycle| Recurrence::new(&pool, &variant.program, cycle));
+        let recurrences = recurrences.collect();
+        let exprs = pool.finish();
+        let (inputs, slots) = inputs::of_account(&exprs, &machine, lanes.as_ref());
+        CompiledVariant { variant, options, exprs, machine, lanes, inputs, slots, recurrences }
+    }
+
+    /// How many accounts are best traded side by side.
+    pub fn lane_count(&self) -> usize {
+        if self.lanes.is_some() { LANES } else { 1 }
+    }
+
+    /// The place of an input that the step reads.
+    pub fn input(&self, input: Input) -> usize {
+        self.inputs.iter().position(|known| *known == input).expect("the inputs are all that the step reads")
+    }
+}

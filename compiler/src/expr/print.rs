@@ -1,0 +1,87 @@
+//! Expressions as text. An operator that follows the tie rule has a `~` after it.
+
+use super::arena::Exprs;
+use super::kinds::{Binary, Bit, Choice, Direction, Expr, ExprId, Unary, Var};
+use crate::ir::{Comparison, NodeId};
+
+/// A shared operand is written out each time, so a long expression is cut short after this many operations.
+const MAX_OPERATIONS: usize = 80;
+
+/// `node` and `variable` give the names of those.
+pub fn show(exprs: &Exprs, id: ExprId, node: &dyn Fn(NodeId) -> String, variable: &dyn Fn(Var) -> String) -> String {
+    Printer { exprs, node, variable, budget: MAX_OPERATIONS }.text(id, false)
+}
+
+struct Printer<'a> {
+    exprs: &'a Exprs,
+    node: &'a dyn Fn(NodeId) -> String,
+    variable: &'a dyn Fn(Var) -> String,
+    budget: usize,
+}
+
+impl Printer<'_> {
+    fn text(&mut self, id: ExprId, is_operand: bool) -> String {
+        let Some(budget) = self.budget.checked_sub(1) else { return "...".to_string() };
+        self.budget = budget;
+        let series = |node, lagged| (self.node)(node) + if lagged { "[1]" } else { "" };
+        let grouped = |text: String| if is_operand { format!("({text})") } else { text };
+        match self.exprs[id] {
+            Expr::Number(bits) => format!("{:?}", f64::from_bits(bits)).replace("NaN", "na"),
+            Expr::Count(count) => count.to_string(),
+            Expr::Truth(holds) => holds.to_string(),
+            Expr::Param(node) => (self.node)(node),
+            Expr::Var(var) => (self.variable)(var),
+            Expr::Bar => "bar".to_string(),
+            Expr::Price(price) => format!("{price:?}").to_lowercase(),
+            Expr::Series { node, lagged } => series(node, lagged),
+            Expr::Bit(Bit::Truth { node, wanted, lagged }) => format!("is_{wanted}({})", series(node, lagged)),
+            Expr::Bit(Bit::Reaches { level, direction }) => {
+                let test = if direction == Direction::Up { "high >=~" } else { "low <=~" };
+                grouped(format!("{test} {}", series(level, true)))
+            }
+            Expr::Bit(Bit::DayEnds) => "day_ends".to_string(),
+            Expr::Past(ring) => format!("past({})", (self.node)(ring.lag)),
+            Expr::Unary(Unary::Negate, x) => format!("-{}", self.text(x, true)),
+            Expr::Unary(Unary::Not, x) => grouped(format!("not {}", self.text(x, true))),
+            Expr::Unary(op, x) => format!("{}({})", snake_case(op), self.text(x, false)),
+            Expr::Binary(op, a, b) => match operator(op) {
+                Some(operator) => grouped(format!("{} {operator} {}", self.text(a, true), self.text(b, true))),
+                None => format!("{}({}, {})", snake_case(op), self.text(a, false), self.text(b, false)),
+            },
+            Expr::Select { choice: Choice::Shortcut, otherwise, .. } => self.text(otherwise, is_operand),
+            Expr::Select { condition, then, otherwise, .. } => {
+                let [condition, then, otherwise] = [condition, then, otherwise].map(|x| self.text(x, false));
+                format!("select({condition}, {then}, {otherwise})")
+            }
+        }
+    }
+}
+
+fn snake_case(op: impl std::fmt::Debug) -> String {
+    let split = |letter: char| letter.is_uppercase().then_some('_').into_iter().chain(letter.to_lowercase());
+    format!("{op:?}").chars().flat_map(split).skip(1).collect()
+}
+
+/// `None` for an operation that is written as a call.
+fn operator(op: Binary) -> Option<String> {
+    let comparison = |comparison| match comparison {
+        Comparison::Less => "<",
+        Comparison::LessOrEqual => "<=",
+        Comparison::Greater => ">",
+        Comparison::GreaterOrEqual => ">=",
+        Comparison::Equal => "==",
+        Comparison::NotEqual => "!=",
+    };
+    let (symbol, follows_ties) = match op {
+        Binary::Add | Binary::TiedAdd => ("+", op == Binary::TiedAdd),
+        Binary::Subtract | Binary::TiedSubtract => ("-", op == Binary::TiedSubtract),
+        Binary::Multiply => ("*", false),
+        Binary::Divide => ("/", false),
+        Binary::Compare(kind) => (comparison(kind), false),
+        Binary::TiedCompare(kind) => (comparison(kind), true),
+        Binary::And => ("and", false),
+        Binary::Or => ("or", false),
+        Binary::PriceDifference | Binary::Pow | Binary::Min | Binary::Max | Binary::MoveByShare => return None,
+    };
+    Some(format!("{symbol}{}", if follows_ties { "~" } else { "" }))
+}

@@ -1,0 +1,84 @@
+//! Interval arithmetic, for tests that need no exact answer, only one that is never wrongly "no".
+//!
+//! That spares the tie rule. It also lets a rule read a difference of prices, whose rounding has no vector form:
+//! rounding is monotonic, so the same operations on bounds give bounds.
+
+use super::vectorize::Vectorizer;
+use crate::arithmetic::TIE_BAND;
+use crate::expr::{Binary, Expr, ExprId, Term, Unary};
+use crate::ir::Comparison;
+
+/// Shared operands could otherwise multiply the work without end.
+const MAX_DEPTH: usize = 8;
+
+/// A vector expression that is true wherever the condition is.
+pub(super) fn may_hold<'p>(vectorizer: &mut Vectorizer<'p>, condition: ExprId) -> Term<'p> {
+    relax(vectorizer, condition, MAX_DEPTH)
+}
+
+fn relax<'p>(vectorizer: &mut Vectorizer<'p>, condition: ExprId, depth: usize) -> Term<'p> {
+    let relaxed = match vectorizer.pool.term(condition).expr() {
+        _ if depth == 0 || vectorizer.is_invariant(condition) => None,
+        Expr::Binary(op @ (Binary::And | Binary::Or), a, b) => {
+            Some(relax(vectorizer, a, depth - 1).binary(op, relax(vectorizer, b, depth - 1)))
+        }
+        Expr::Binary(Binary::Compare(comparison) | Binary::TiedCompare(comparison), a, b) => {
+            may_compare(vectorizer, comparison, a, b)
+        }
+        _ => None,
+    };
+    relaxed.or_else(|| vectorizer.exact(condition)).unwrap_or(vectorizer.pool.truth(true))
+}
+
+fn may_compare<'p>(vectorizer: &mut Vectorizer<'p>, comparison: Comparison, a: ExprId, b: ExprId) -> Option<Term<'p>> {
+    // Either side can take the tie band, and one that is hoisted or shared by all lanes takes it for nothing.
+    let is_free = |id| vectorizer.is_invariant(id) || matches!(vectorizer.pool.term(id).expr(), Expr::Price(_));
+    let (a, comparison, b) = if is_free(a) { (b, comparison.mirrored(), a) } else { (a, comparison, b) };
+    let ([a_low, a_high], [b_low, b_high]) = (bounds(vectorizer, a, MAX_DEPTH)?, bounds(vectorizer, b, MAX_DEPTH)?);
+    let (at_most, at_least) = (a_low.at_most(b_high + band(b_high)), a_high.at_least(b_low - band(b_low)));
+    Some(match comparison {
+        Comparison::Less => a_low.below(b_high),
+        Comparison::Greater => a_high.above(b_low),
+        Comparison::LessOrEqual => at_most,
+        Comparison::GreaterOrEqual => at_least,
+        Comparison::Equal => at_most & at_least,
+        Comparison::NotEqual => a_low.below(b_high) | a_high.above(b_low),
+    })
+}
+
+/// More than the tie band of numbers of this size, and than the rounding of a difference of prices.
+fn band(x: Term) -> Term {
+    x.abs() * (2.0 * TIE_BAND)
+}
+
+/// The least and the most that a number can be, unless it is `na`.
+fn bounds<'p>(vectorizer: &mut Vectorizer<'p>, id: ExprId, depth: usize) -> Option<[Term<'p>; 2]> {
+    let expr = vectorizer.pool.term(id).expr();
+    if let Expr::Unary(Unary::FiniteOrNa, x) = expr {
+        return bounds(vectorizer, x, depth);
+    }
+    if let Some(exact) = vectorizer.exact(id) {
+        return Some([exact; 2]);
+    }
+    let depth = depth.checked_sub(1)?;
+    Some(match expr {
+        Expr::Binary(op @ (Binary::TiedAdd | Binary::TiedSubtract | Binary::PriceDifference), a, b) => {
+            let ([a_low, a_high], [low, high]) = (bounds(vectorizer, a, depth)?, bounds(vectorizer, b, depth)?);
+            let [b_low, b_high] = if op == Binary::TiedAdd { [low, high] } else { [-high, -low] };
+            [a_low + b_low - (band(a_low) + band(b_low)), a_high + b_high + (band(a_high) + band(b_high))]
+        }
+        Expr::Binary(op @ (Binary::Multiply | Binary::Divide), a, b) => {
+            let (x, factor) = if op == Binary::Multiply && vectorizer.exact(a).is_some() { (b, a) } else { (a, b) };
+            let ([low, high], factor) = (bounds(vectorizer, x, depth)?, vectorizer.exact(factor)?);
+            // A bound may overflow where the number does not, and infinity times 0 would read as `na`.
+            let [least, most] = [f64::MIN, f64::MAX].map(|limit| vectorizer.pool.number(limit));
+            let [low, high] = [least.max(low), most.min(high)].map(|bound| bound.binary(op, factor));
+            [low.min(high), low.max(high)]
+        }
+        Expr::Unary(Unary::Negate, x) => bounds(vectorizer, x, depth).map(|[low, high]| [-high, -low])?,
+        Expr::Unary(Unary::Abs, x) => {
+            bounds(vectorizer, x, depth).map(|[low, high]| [low.max(-high), high.max(-low)])?
+        }
+        _ => return None,
+    })
+}

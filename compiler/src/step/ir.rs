@@ -1,0 +1,152 @@
+//! Structured statements over typed variables. There are no jumps and no pointers.
+
+use crate::expr::{Expr, ExprId, Pool, Ring, Substitution, Var};
+use crate::ir::Side;
+
+/// What one bar does to an account.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub variables: Vec<Variable>,
+    /// The fills at the open. What follows them is like any other bar, and so can be skipped like one.
+    pub at_open: Vec<Statement>,
+    pub after_open: Vec<Statement>,
+    /// The mode variable that holds 1 for long, -1 for short and 0 for flat.
+    pub side: Var,
+    /// The equity at the bar's close. Skipping relies on it to rise with the close when long, to fall when short, and
+    /// not to move when flat.
+    pub equity: ExprId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub ty: Type,
+    pub home: Home,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Number,
+    Count,
+}
+
+/// Where a variable lives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Home {
+    /// It is set before it is read, on each bar.
+    Local,
+    /// It starts at 0 and is only set to constants, so that code can be specialized for each of its values.
+    Mode,
+    /// It lasts from bar to bar, and starts with these bits.
+    State(u64),
+    /// It lasts from bar to bar, and the runtime sets or reads it.
+    Total(Total),
+}
+
+/// The fields of [`crate::codegen::abi::AccountState`] that a step uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Total {
+    Balance,
+    Units,
+    Trades,
+    ReturnSum,
+    Wins,
+    Gains,
+    Losses,
+    Fees,
+    BarsInMarket,
+    ClosingBar,
+}
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Do(Action),
+    /// [`super::Wake`] takes `then` for an event, and `otherwise` for what a quiet bar does.
+    If {
+        condition: ExprId,
+        odds: Odds,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
+    /// The account is ruined, and trades no more.
+    Halt,
+}
+
+/// How often a condition holds. It only lays the code out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Odds {
+    Rare,
+    Even,
+    Usual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Set(Var, ExprId),
+    Push(Ring, ExprId),
+    /// `units` is negative for a sale. `reason` is [`ENTRY`], or the index of a [`crate::tally::Reason`].
+    EmitFill {
+        units: ExprId,
+        price: ExprId,
+        pnl: ExprId,
+        reason: ExprId,
+    },
+}
+
+/// The reason of a fill that opens a trade.
+pub const ENTRY: u64 = crate::tally::Reason::ALL.len() as u64;
+
+impl Action {
+    pub fn map(self, mut f: impl FnMut(ExprId) -> ExprId) -> Action {
+        match self {
+            Action::Set(var, value) => Action::Set(var, f(value)),
+            Action::Push(ring, value) => Action::Push(ring, f(value)),
+            Action::EmitFill { units, price, pnl, reason } => {
+                Action::EmitFill { units: f(units), price: f(price), pnl: f(pnl), reason: f(reason) }
+            }
+        }
+    }
+
+    pub fn operands(self) -> Vec<ExprId> {
+        match self {
+            Action::Set(_, value) | Action::Push(_, value) => vec![value],
+            Action::EmitFill { units, price, pnl, reason } => vec![units, price, pnl, reason],
+        }
+    }
+
+    pub fn target(self) -> Option<Var> {
+        if let Action::Set(var, _) = self { Some(var) } else { None }
+    }
+}
+
+/// A value for each mode variable.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ModeValues(pub Vec<(Var, i8)>);
+
+impl ModeValues {
+    pub fn get(&self, var: Var) -> Option<i8> {
+        self.0.iter().find(|(known, _)| *known == var).map(|&(_, value)| value)
+    }
+
+    /// Specializes an expression for these values.
+    pub fn substitution<'p>(&self, pool: &'p Pool) -> Substitution<'p> {
+        let pair = |&(var, value): &(Var, i8)| (pool.add(Expr::Var(var)).id, pool.number(value.into()).id);
+        Substitution::new(pool, self.0.iter().map(pair))
+    }
+}
+
+impl Step {
+    pub fn home(&self, var: Var) -> Home {
+        self.variables[var.0].home
+    }
+
+    pub fn first_mode(&self) -> ModeValues {
+        let variables = (0..self.variables.len()).map(Var);
+        ModeValues(variables.filter(|&var| self.home(var) == Home::Mode).map(|var| (var, 0)).collect())
+    }
+
+    /// `None` when flat.
+    pub fn side_in(&self, mode: &ModeValues) -> Option<Side> {
+        Side::BOTH.into_iter().find(|side| mode.get(self.side).map(f64::from) == Some(side.sign()))
+    }
+}
