@@ -6,7 +6,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-const LAYERED_FOLDERS: &[&str] = &["grammar/src/parse", "compiler/src/check", "compiler/src/check/lints"];
+const LAYERED_FOLDERS: &[&str] = &[
+    "grammar/src/parse",
+    "compiler/src/check",
+    "compiler/src/check/lints",
+    "compiler/src/expr",
+    "compiler/src/step",
+    "compiler/src/step/build",
+    "compiler/src/compiled",
+    "compiler/src/lanes",
+    "compiler/src/codegen/abi",
+    "compiler/src/codegen/cranelift",
+    "compiler/src/codegen/cranelift/trade",
+    "compiler/src/codegen/cranelift/lanes",
+];
 
 /// Stands for the folder's `mod.rs` among the names of its modules.
 const PARENT: &str = "mod";

@@ -14,5 +14,6 @@ mod layers;
 mod report;
 mod runs;
 mod search;
+mod stages;
 mod studies;
 mod symbols;

@@ -37,6 +37,11 @@ pub fn tile_graph(program: &Program, combinations: impl Iterator<Item = Vec<f64>
     graph
 }
 
+/// The series of these combinations, as one tile, and what is done with them for each chunk of time.
+pub fn plan(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> String {
+    tile_graph(program, combinations).plan(&mut |_, _| false).to_string()
+}
+
 /// The kind of trade loop and the work that the grid shares, in plain words.
 pub fn summary(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> String {
     let mut combinations = combinations.peekable();

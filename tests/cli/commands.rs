@@ -204,6 +204,8 @@ fn verify_shows_the_backends_side_by_side() {
 fn explain_describes_the_grid_or_prints_one_combination() {
     let folder = Folder::new();
     assert_has(&folder.ok("explain cross.strat"), &["9 combinations"]);
+    assert_has(&folder.ok("explain cross.strat --emit step"), &["emit_fill", "wake when flat:"]);
+    assert_has(&folder.ok("explain cross.strat --emit plan"), &["for each chunk:", "trade 1 of the combinations"]);
     assert_has(&folder.ok("explain cross.strat --emit clif"), &["function ", "block0"]);
     let ir = |flags: &str| folder.json(&format!("explain cross.strat --emit ir {flags}"))["text"].clone();
     assert!(ir("") == ir("--set fast=4") && ir("") != ir("--set fast=6"));

@@ -12,6 +12,7 @@ mod long;
 mod productions;
 mod properties;
 pub mod scenario;
+mod skipping;
 mod strategy;
 
 use std::ops::Range;

@@ -66,13 +66,24 @@ impl<'a> Writer<'a> {
 
     /// A strategy with these templates for its rules and size.
     pub fn strategy_around(&mut self, templates: &[&str]) -> String {
+        let others = [(0.4, STOPS), (0.2, STOPS), (0.5, FEES), (0.3, SLIPPAGES), (0.05, CASH), (0.6, FILLS)];
+        let allowed = self.add(templates);
+        self.finish(allowed, &others)
+    }
+
+    /// A strategy with these templates and no other rule, stop or session.
+    pub fn strategy_of(&mut self, templates: &[&str]) -> String {
+        self.add(templates);
+        self.text()
+    }
+
+    fn add(&mut self, templates: &[&str]) -> Reads {
         let allowed = Reads { account: true, candles: false };
         for template in templates {
             let (text, _) = self.fill(template, allowed, 1);
             self.lines.push(text);
         }
-        let others = [(0.4, STOPS), (0.2, STOPS), (0.5, FEES), (0.3, SLIPPAGES), (0.05, CASH), (0.6, FILLS)];
-        self.finish(allowed, &others)
+        allowed
     }
 
     pub fn random(&mut self) -> &mut ChaCha8Rng {

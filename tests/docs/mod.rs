@@ -54,7 +54,7 @@ fn every_quotation_is_current() {
         let text = std::fs::read_to_string(root().join(path)).unwrap().replace("\r\n", "\n");
         (!text.contains(&block.text)).then(|| format!("{}: this is not in {path}", block.place))
     };
-    assert_none(blocks("strat").iter().filter_map(fault));
+    assert_none(blocks("strat").iter().chain(&blocks("text")).filter_map(fault));
 }
 
 #[test]

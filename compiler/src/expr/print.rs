@@ -7,9 +7,12 @@ use crate::ir::{Comparison, NodeId};
 /// A shared operand is written out each time, so a long expression is cut short after this many operations.
 const MAX_OPERATIONS: usize = 80;
 
+/// How tightly a comparison binds.
+const COMPARISON: u8 = 2;
+
 /// `node` and `variable` give the names of those.
 pub fn show(exprs: &Exprs, id: ExprId, node: &dyn Fn(NodeId) -> String, variable: &dyn Fn(Var) -> String) -> String {
-    Printer { exprs, node, variable, budget: MAX_OPERATIONS }.text(id, false)
+    Printer { exprs, node, variable, budget: MAX_OPERATIONS }.text(id, 0)
 }
 
 struct Printer<'a> {
@@ -20,11 +23,12 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn text(&mut self, id: ExprId, is_operand: bool) -> String {
+    /// It is put in brackets if it binds less tightly than `least`.
+    fn text(&mut self, id: ExprId, least: u8) -> String {
         let Some(budget) = self.budget.checked_sub(1) else { return "...".to_string() };
         self.budget = budget;
         let series = |node, lagged| (self.node)(node) + if lagged { "[1]" } else { "" };
-        let grouped = |text: String| if is_operand { format!("({text})") } else { text };
+        let grouped = |binding: u8, text: String| if binding < least { format!("({text})") } else { text };
         match self.exprs[id] {
             Expr::Number(bits) => format!("{:?}", f64::from_bits(bits)).replace("NaN", "na"),
             Expr::Count(count) => count.to_string(),
@@ -37,20 +41,22 @@ impl Printer<'_> {
             Expr::Bit(Bit::Truth { node, wanted, lagged }) => format!("is_{wanted}({})", series(node, lagged)),
             Expr::Bit(Bit::Reaches { level, direction }) => {
                 let test = if direction == Direction::Up { "high >=~" } else { "low <=~" };
-                grouped(format!("{test} {}", series(level, true)))
+                grouped(COMPARISON, format!("{test} {}", series(level, true)))
             }
             Expr::Bit(Bit::DayEnds) => "day_ends".to_string(),
             Expr::Past(ring) => format!("past({})", (self.node)(ring.lag)),
-            Expr::Unary(Unary::Negate, x) => format!("-{}", self.text(x, true)),
-            Expr::Unary(Unary::Not, x) => grouped(format!("not {}", self.text(x, true))),
-            Expr::Unary(op, x) => format!("{}({})", snake_case(op), self.text(x, false)),
+            Expr::Unary(Unary::Negate, x) => format!("-{}", self.text(x, u8::MAX)),
+            Expr::Unary(Unary::Not, x) => grouped(COMPARISON, format!("not {}", self.text(x, COMPARISON))),
+            Expr::Unary(op, x) => format!("{}({})", snake_case(op), self.text(x, 0)),
             Expr::Binary(op, a, b) => match operator(op) {
-                Some(operator) => grouped(format!("{} {operator} {}", self.text(a, true), self.text(b, true))),
-                None => format!("{}({}, {})", snake_case(op), self.text(a, false), self.text(b, false)),
+                Some((operator, binding)) => {
+                    grouped(binding, format!("{} {operator} {}", self.text(a, binding), self.text(b, binding + 1)))
+                }
+                None => format!("{}({}, {})", snake_case(op), self.text(a, 0), self.text(b, 0)),
             },
-            Expr::Select { choice: Choice::Shortcut, otherwise, .. } => self.text(otherwise, is_operand),
+            Expr::Select { choice: Choice::Shortcut, otherwise, .. } => self.text(otherwise, least),
             Expr::Select { condition, then, otherwise, .. } => {
-                let [condition, then, otherwise] = [condition, then, otherwise].map(|x| self.text(x, false));
+                let [condition, then, otherwise] = [condition, then, otherwise].map(|x| self.text(x, 0));
                 format!("select({condition}, {then}, {otherwise})")
             }
         }
@@ -62,8 +68,8 @@ fn snake_case(op: impl std::fmt::Debug) -> String {
     format!("{op:?}").chars().flat_map(split).skip(1).collect()
 }
 
-/// `None` for an operation that is written as a call.
-fn operator(op: Binary) -> Option<String> {
+/// An operator, and how tightly it binds. `None` for an operation that is written as a call.
+fn operator(op: Binary) -> Option<(String, u8)> {
     let comparison = |comparison| match comparison {
         Comparison::Less => "<",
         Comparison::LessOrEqual => "<=",
@@ -72,16 +78,16 @@ fn operator(op: Binary) -> Option<String> {
         Comparison::Equal => "==",
         Comparison::NotEqual => "!=",
     };
-    let (symbol, follows_ties) = match op {
-        Binary::Add | Binary::TiedAdd => ("+", op == Binary::TiedAdd),
-        Binary::Subtract | Binary::TiedSubtract => ("-", op == Binary::TiedSubtract),
-        Binary::Multiply => ("*", false),
-        Binary::Divide => ("/", false),
-        Binary::Compare(kind) => (comparison(kind), false),
-        Binary::TiedCompare(kind) => (comparison(kind), true),
-        Binary::And => ("and", false),
-        Binary::Or => ("or", false),
+    let (symbol, binding) = match op {
+        Binary::Or => ("or", 0),
+        Binary::And => ("and", 1),
+        Binary::Compare(kind) | Binary::TiedCompare(kind) => (comparison(kind), COMPARISON),
+        Binary::Add | Binary::TiedAdd => ("+", 3),
+        Binary::Subtract | Binary::TiedSubtract => ("-", 3),
+        Binary::Multiply => ("*", 4),
+        Binary::Divide => ("/", 4),
         Binary::PriceDifference | Binary::Pow | Binary::Min | Binary::Max | Binary::MoveByShare => return None,
     };
-    Some(format!("{symbol}{}", if follows_ties { "~" } else { "" }))
+    let follows_ties = matches!(op, Binary::TiedAdd | Binary::TiedSubtract | Binary::TiedCompare(_));
+    Some((format!("{symbol}{}", if follows_ties { "~" } else { "" }), binding))
 }

@@ -12,6 +12,7 @@ mod linear;
 mod lower;
 mod pattern;
 mod precision;
+mod print;
 mod scales;
 mod schedule;
 mod scheduler;

@@ -2,12 +2,20 @@
 //!
 //! Each has the interpreter's value to the bit. A backend may use less exact values only to decide a sign.
 
+use std::fmt;
+
 use crate::arithmetic::gaussian_weights;
 use crate::ir::{Binary, Column, Unary};
 
 /// Operands have lower ids than their readers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SeriesId(pub u32);
+
+impl fmt::Debug for SeriesId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "s{}", self.0)
+    }
+}
 
 impl SeriesId {
     #[inline]
@@ -17,8 +25,14 @@ impl SeriesId {
 }
 
 /// An `f64` that can be a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Number(u64);
+
+impl fmt::Debug for Number {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.get().fmt(out)
+    }
+}
 
 impl Number {
     pub fn new(value: f64) -> Number {

@@ -54,7 +54,7 @@ impl Printer<'_> {
     fn show_reason(&self, id: ExprId) -> String {
         match self.exprs[id] {
             Expr::Count(ENTRY) => "entry".to_string(),
-            Expr::Count(reason) => Reason::ALL[reason as usize].name().to_string(),
+            Expr::Count(reason) if reason < ENTRY => Reason::ALL[reason as usize].name().to_string(),
             _ => self.show(id),
         }
     }
@@ -91,7 +91,7 @@ impl Printer<'_> {
     }
 
     fn wake(&mut self, mode: &Mode) {
-        let values = mode.values.0.iter().filter(|&&(_, value)| value != 0);
+        let values = mode.values.0.iter().filter(|&&(var, value)| value != 0 && var != self.machine.step.side);
         let values: String = values.map(|&(var, value)| format!(", {} = {value}", self.name(var))).collect();
         self.line(0, format!("wake when {}{values}:", mode.side.map_or("flat", |side| side.name())));
         for &cause in &mode.wake.causes {

@@ -201,7 +201,9 @@ impl<'p> CauseFinder<'_, 'p> {
 
     /// Adds causes that cover the bars on which the condition and the invariant `guard` both hold.
     fn find(&mut self, condition: Term<'p>, guard: Term<'p>) {
-        let (trigger, provided) = if self.is_invariant(condition.id) {
+        let (trigger, provided) = if condition.id == self.ruin {
+            (Trigger::Ruin, condition)
+        } else if self.is_invariant(condition.id) {
             (Trigger::AtBar((guard & condition).select(Choice::Even, 0.0, NA).id), self.pool.truth(true))
         } else if let Some(parts) = self.split(condition, Binary::Or) {
             return parts.into_iter().for_each(|part| self.find(part, guard));
@@ -248,9 +250,6 @@ impl<'p> CauseFinder<'_, 'p> {
 
     /// A comparison whose one side is the bar or a price, and whose other side is known in advance.
     fn threshold(&self, condition: Term<'p>, guard: Term<'p>) -> Option<Trigger> {
-        if condition.id == self.ruin {
-            return Some(Trigger::Ruin);
-        }
         let Expr::Binary(Binary::Compare(comparison) | Binary::TiedCompare(comparison), a, b) = condition.expr() else {
             return None;
         };

@@ -25,6 +25,7 @@ pub(crate) struct Args {
 enum Form {
     Ir,
     Step,
+    Plan,
     Clif,
     Wgsl,
 }
@@ -38,6 +39,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         match form {
             Form::Ir => explain::ir(program, &combination),
             Form::Step => explain::step(program, &combination),
+            Form::Plan => explain::plan(program, [combination.to_vec()].into_iter()),
             Form::Clif => explain::clif(program, &combination),
             Form::Wgsl => shader::wgsl(program, &combination),
         }

@@ -6,7 +6,7 @@ use super::reader::Reader;
 use super::stops::Stops;
 use crate::arithmetic::NA;
 use crate::expr::{Price, Term};
-use crate::ir::{Fill, NodeId, Side, Stage};
+use crate::ir::{Fill, NodeId, Stage};
 use crate::step::ir::Type;
 use crate::tally::Reason;
 
@@ -81,7 +81,7 @@ impl<'p> Order<'p> {
                 });
             });
         }
-        for side in Side::BOTH {
+        for side in self.stops.iter().map(|stops| stops.side) {
             let is_wanted = self.kind.equals(NONE) & held.equals(side.sign()) & exits[side as usize];
             step.when(is_wanted, || step.set(self.kind, step.number(FLAT)));
         }

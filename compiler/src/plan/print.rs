@@ -1,0 +1,91 @@
+//! A plan as text, for `stratc explain --emit plan`. Series are named `s0`, `s1` and so on, and masks `m0`, `m1`.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::pattern::Outcomes;
+use super::series::SeriesId;
+use super::steps::{Feed, Method, Plan, Step};
+
+impl Display for Plan {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        writeln!(out, "series:")?;
+        for id in self.graph.ids() {
+            let precision = if self.is_approximate[id.index()] { ", approximate" } else { "" };
+            writeln!(out, "  {} = {:?}{precision}", name(id), self.graph.get(id))?;
+        }
+        writeln!(out, "for each chunk:")?;
+        self.steps.iter().try_for_each(|&step| writeln!(out, "  {}", self.describe(step)))
+    }
+}
+
+fn name(id: SeriesId) -> String {
+    format!("{id:?}")
+}
+
+impl Plan {
+    fn describe(&self, step: Step) -> String {
+        let sums = |index: u32| {
+            let integrals = &self.integrals[index as usize];
+            format!("the running sums of {}, to order {}", name(integrals.base), integrals.order)
+        };
+        match step {
+            Step::Compute(id) => format!("compute {}", name(id)),
+            Step::Convolve { series, convolution } => format!("convolve {} {}", name(series), self.taps(convolution)),
+            Step::Deviation(id) => format!("find the deviation {} from running sums", name(id)),
+            Step::Compare { series, test } => format!("{}, into {}", self.comparison(test), name(series)),
+            Step::Recur(number) => {
+                format!("run the recurrence of {}", list(self.graph.members(number).iter().map(|&id| name(id))))
+            }
+            Step::Integrate(index) => format!("add up {}", sums(index)),
+            Step::Quantise { series, .. } => format!("round {} to 16 bits", name(series)),
+            Step::Sign(test) => {
+                let matches = self.matches_of(test).iter().map(|it| {
+                    format!("m{} ({} after {})", it.mask, outcomes(it.pattern.now), outcomes(it.pattern.before))
+                });
+                format!("{}, into {}", self.comparison(test), list(matches))
+            }
+            Step::Combine(id) => {
+                let operands = self.signals[id.index()].operands().map(|it| format!("m{}", self.mask_of[it.index()]));
+                format!("combine {} into m{}", list(operands), self.mask_of[id.index()])
+            }
+            Step::MarkOccupied(id) => format!("index m{} for searching", self.mask_of[id.index()]),
+            Step::Trade { first, count } => {
+                let feeds = self.feeds[self.runs[first as usize].inputs.clone()].iter().map(|feed| match *feed {
+                    Feed::Numbers(id) => name(id),
+                    Feed::Mask(mask) => format!("m{mask}"),
+                });
+                format!("trade {count} of the combinations, the first on {}", list(feeds))
+            }
+            Step::Release(id) => format!("free {}", name(id)),
+            Step::ReleaseIntegrals(index) => format!("free {}", sums(index)),
+        }
+    }
+
+    fn taps(&self, convolution: u32) -> String {
+        format!("with {} taps", self.convolutions[convolution as usize].form.taps())
+    }
+
+    fn comparison(&self, test: u32) -> String {
+        let test = &self.tests[test as usize];
+        let method = match test.method {
+            Method::Direct { on_scale: false, .. } => String::new(),
+            Method::Direct { on_scale: true, .. } => " on 16 bits".to_string(),
+            Method::Fused(convolution) => format!(" as one convolution {}", self.taps(convolution)),
+            Method::Offloaded(_) => " on the device".to_string(),
+        };
+        format!("compare {} with {}{method}", name(test.sides[0]), name(test.sides[1]))
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    let items: Vec<String> = items.collect();
+    if items.is_empty() { "nothing".to_string() } else { items.join(", ") }
+}
+
+fn outcomes(outcomes: Outcomes) -> String {
+    if outcomes == Outcomes::ANY {
+        return "anything".to_string();
+    }
+    let names = [(Outcomes::ABOVE, "above"), (Outcomes::BELOW, "below"), (Outcomes::TIE, "tie"), (Outcomes::NA, "na")];
+    Vec::from_iter(names.into_iter().filter_map(|(outcome, name)| outcomes.has(outcome).then_some(name))).join(" or ")
+}

@@ -1,0 +1,59 @@
+//! Snapshots of what the compiler's stages make of a few strategies, so that a change to any of them is seen.
+
+use stratc_compiler::explain;
+use stratc_compiler::ir::Program;
+
+use crate::differential::scenario::compile;
+
+/// The architecture page follows this one.
+const CROSS: &str = "
+param fast = 10 in [10, 20]
+param stop = 2% in [1%, 2%]
+long when crosses_above(sma(close, fast), sma(close, 50))
+exit when bars_held >= 20
+stop_loss stop";
+
+const BOTH_SIDES: &str = "
+param n = 5 in 5..8
+let slope = ema(close, n) - ema(close, n)[1]
+long when close > highest(high, 20)[1]
+short when close < lowest(low, 20)[1]
+exit when position * slope < 0
+trailing_stop 2 * atr(14) points
+take_profit long at entry_price * 1.1
+size 3 units
+fee 0.1%
+slippage 0.05%";
+
+const MEMORY: &str = "
+param n = 100 in [100, 200]
+let usual = nz(usual[1], equity) * (1 - 1 / n) + equity / n
+let floor = max(nz(floor[1], low) * 0.99, low)
+long when close > floor and equity >= usual
+exit when equity < equity[5]
+fill close";
+
+fn snapshot(stage: &str, print: impl Fn(&Program) -> String) {
+    for (name, source) in [("cross", CROSS), ("both_sides", BOTH_SIDES), ("memory", MEMORY)] {
+        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(format!("{name}_{stage}"), print(&compile(source)));
+        });
+    }
+}
+
+/// The first param varies slowest.
+fn grid(program: &Program) -> Vec<Vec<f64>> {
+    program.params.iter().fold(vec![Vec::new()], |starts, param| {
+        starts.iter().flat_map(|start| param.values.iter().map(move |&value| [&start[..], &[value]].concat())).collect()
+    })
+}
+
+#[test]
+fn steps_and_their_wakes() {
+    snapshot("step", |program| explain::step(program, &grid(program)[0]));
+}
+
+#[test]
+fn plans() {
+    snapshot("plan", |program| explain::plan(program, grid(program).into_iter()));
+}
