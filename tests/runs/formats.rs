@@ -103,3 +103,30 @@ fn a_param_that_version_1_let_have_a_metrics_name_gets_another() {
     assert_has(&notices, &["column is `calmar_`"]);
     folder.ok("merge shard.csv --out merged.parquet");
 }
+
+#[test]
+fn a_sweep_that_version_1_began_with_such_a_param_ends() {
+    let folder = Folder::new();
+    let identity = |param: &str, metrics: &str| {
+        folder.write("x.strat", format!("param {param} = 3 in 3..4\nlong when close > sma(close, {param})\n"));
+        folder.ok(&format!("sweep x.strat --data bars.csv --metrics {metrics} --shard 1/1 --out shard.csv"));
+        let shard = folder.text("shard.csv");
+        let note = shard.lines().next().unwrap().trim_start_matches("# stratc ");
+        serde_json::from_str::<serde_json::Value>(note).unwrap()["identity"].take()
+    };
+    let metrics = identity("own", "sharpe,calmar")["metrics"].take();
+    let mut identity = identity("calmar", "sharpe");
+    identity["metrics"] = metrics;
+    let rows = "calmar,sharpe,calmar\n3,0.1,0.7\n";
+    let checkpoint = serde_json::json!({
+        "version": 1, "identity": identity, "length": rows.len(), "seconds": 1,
+        "options": r#"["sharpe",null,20,false,null,"median",[null,null,0]]"#,
+        "standing": {"done": 1, "ranked": 0, "trades": 0, "keys": [], "leaders": {"keep": 20, "rows": [], "has_bar": false}},
+    });
+    let resume = "sweep x.strat --data bars.csv --metrics sharpe,calmar --out rows.csv --resume";
+    folder.refuses(resume, &["two columns named `calmar`"]);
+    folder.write("rows.csv.stratc-partial", rows);
+    folder.write("rows.csv.stratc-checkpoint", checkpoint.to_string());
+    folder.ok(resume);
+    assert!(folder.text("rows.csv").starts_with("calmar_,sharpe,calmar\n3,0.1,0.7\n4,"));
+}
