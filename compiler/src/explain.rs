@@ -8,31 +8,31 @@ use crate::codegen::cranelift;
 use crate::compiled::CompiledVariant;
 use crate::ir::{MAX_WINDOW, NodeId, Op, Program, Stage, Weights, WindowKind};
 use crate::lanes::LANES;
-use crate::plan::{Method, Plan, Series, Step, TileGraph};
-use crate::settle::{Scalars, Variant};
+use crate::plan::{Method, Plan, Series, Task, TileGraph};
+use crate::specialize::{Scalars, Variant};
 use crate::step::{self, Mode, StepOptions, Trigger};
 use crate::tally::Needs;
 
 /// The grid's series are counted over this many combinations at most.
 const COUNTED: usize = 100_000;
 
-fn blueprint(program: &Program, scalars: &Scalars) -> CompiledVariant {
+fn compile(program: &Program, scalars: &Scalars) -> CompiledVariant {
     let options = StepOptions { needs: Needs { trade_list: false, ..Needs::ALL }, ..StepOptions::default() };
     CompiledVariant::new(Variant::new(program, scalars, &[]), options)
 }
 
 /// The series and signals of valid combinations, as one tile.
 pub fn tile_graph(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> TileGraph {
-    let (mut graph, mut keys, mut blueprints) = (TileGraph::new(MAX_WINDOW), Vec::new(), Vec::new());
+    let (mut graph, mut keys, mut variants) = (TileGraph::new(MAX_WINDOW), Vec::new(), Vec::new());
     for combination in combinations {
         let scalars = Scalars::new(program, &combination);
         let key = scalars.variant_key(program);
         let number = keys.iter().position(|known| *known == key).unwrap_or_else(|| {
             keys.push(key);
-            blueprints.push(blueprint(program, &scalars));
+            variants.push(compile(program, &scalars));
             keys.len() - 1
         });
-        graph.add(number, &blueprints[number], &scalars);
+        graph.add(number, &variants[number], &scalars);
     }
     graph
 }
@@ -46,7 +46,7 @@ pub fn plan(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> 
 pub fn summary(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> String {
     let mut combinations = combinations.peekable();
     let Some(first) = combinations.peek() else { return "The grid has no combination.\n".to_string() };
-    let mut text = describe_loop(&blueprint(program, &Scalars::new(program, first)));
+    let mut text = describe_loop(&compile(program, &Scalars::new(program, first)));
     let plan = tile_graph(program, combinations.by_ref().take(COUNTED)).plan(&mut |_, _| false);
     let which = if combinations.peek().is_some() { "the first " } else { "" };
     let _ = writeln!(text, "\nSeries, for {which}{}", count(plan.runs.len(), "combination"));
@@ -70,18 +70,18 @@ fn describe_mode(mode: &Mode) -> String {
     format!("event-driven: it skips to the next signal{or_level}{or_bar}")
 }
 
-fn describe_loop(blueprint: &CompiledVariant) -> String {
+fn describe_loop(compiled: &CompiledVariant) -> String {
     let mut text = String::from("Trade loop\n");
     for side in [None, Some(crate::ir::Side::Long), Some(crate::ir::Side::Short)] {
-        let on_side = || blueprint.machine.modes.iter().filter(|mode| mode.side == side);
-        let how = match on_side().find(|mode| mode.can_rest(&blueprint.exprs)) {
+        let on_side = || compiled.machine.modes.iter().filter(|mode| mode.side == side);
+        let how = match on_side().find(|mode| mode.can_rest(&compiled.exprs)) {
             Some(mode) => describe_mode(mode),
             None if on_side().next().is_some() => "one bar, because a rule always fires".to_string(),
             None => continue,
         };
         let _ = writeln!(text, "  {:5}  {how}", side.map_or("flat", |side| side.name()));
     }
-    if let Some(lanes) = &blueprint.lanes {
+    if let Some(lanes) = &compiled.lanes {
         let fewest = lanes.cost.fewest_accounts();
         let _ = writeln!(
             text,
@@ -92,15 +92,15 @@ fn describe_loop(blueprint: &CompiledVariant) -> String {
 }
 
 fn describe_series(plan: &Plan) -> String {
-    let steps = |is_counted: &dyn Fn(Step) -> bool| plan.steps.iter().filter(|&&step| is_counted(step)).count();
+    let tasks = |is_counted: &dyn Fn(Task) -> bool| plan.tasks.iter().filter(|&&task| is_counted(task)).count();
     let is_given = |id| matches!(plan.graph.get(id), Series::Constant(..) | Series::Column(..));
-    let exact = steps(&|step| matches!(step, Step::Compute(id) if !is_given(id) && !plan.is_approximate[id.index()]));
-    let approximate = steps(&|step| {
-        matches!(step, Step::Convolve { .. } | Step::Deviation(_))
-            || matches!(step, Step::Compute(id) if plan.is_approximate[id.index()])
+    let exact = tasks(&|task| matches!(task, Task::Compute(id) if !is_given(id) && !plan.is_approximate[id.index()]));
+    let approximate = tasks(&|task| {
+        matches!(task, Task::Convolve { .. } | Task::Deviation(_))
+            || matches!(task, Task::Compute(id) if plan.is_approximate[id.index()])
     });
     let fused = plan.tests.iter().filter(|test| matches!(test.method, Method::Fused { .. })).count();
-    let recurrences = steps(&|step| matches!(step, Step::Recur(_)));
+    let recurrences = tasks(&|task| matches!(task, Task::Recur(_)));
 
     let mut text = format!("  {}\n", count(exact + approximate + fused + recurrences, "distinct series"));
     for (number, what) in [
@@ -211,7 +211,7 @@ pub fn clif(program: &Program, combination: &[f64]) -> String {
         pointer_width: target_lexicon::PointerWidth::U64,
         page_size_align_log2: 12,
     };
-    let compiled = blueprint(program, &Scalars::new(program, combination));
+    let compiled = compile(program, &Scalars::new(program, combination));
     let mut functions =
         vec![("trade loop(account, slots, chunk, inputs, from, to)", cranelift::trade_loop(&compiled, target))];
     if let Some(lanes) = &compiled.lanes {

@@ -12,8 +12,7 @@ pub mod ir;
 pub mod lanes;
 pub mod plan;
 pub mod rewrite;
-pub mod settle;
-pub mod shader;
+pub mod specialize;
 pub mod step;
 pub mod tally;
 

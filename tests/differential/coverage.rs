@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use stratc_compiler::ir::{Measure, Op, Stage, Weights, WindowKind};
-use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::specialize::{Scalars, Variant};
 
 use super::USUAL_SEEDS;
 use super::bars::Length;
@@ -61,7 +61,7 @@ fn the_usual_seeds_use_every_construct() {
                 features.insert(format!("account:{}", feature(node.op)));
             }
             if let Op::Resample { x, .. } = node.op {
-                let inside = stratc_compiler::settle::read_by(&program, vec![x]);
+                let inside = stratc_compiler::specialize::read_by(&program, vec![x]);
                 features.extend(inside.iter().map(|&id| format!("candle:{}", feature(program.node(id).op))));
             }
         }

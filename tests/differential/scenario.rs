@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use stratc_compiler::check::check;
 use stratc_compiler::ir::Program;
-use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::specialize::{Scalars, Variant};
 use stratc_data::bars::Bars;
 use stratc_data::market::Market;
 use stratc_engine::interp::Interpreter;

@@ -96,7 +96,7 @@ fn functions_can_be_passed_and_compared() {
     let source = "fn mine(x, n) = x[n]\nparam average = ema in [sma, ema, mine]\nrequire average != sma\n\
                   fn twice(f, x) = f(f(x, 3), 3)\nlong when twice(average, close) > twice(wma, close)";
     let program = accept(source).program;
-    let is_kept = |index| stratc_compiler::settle::Scalars::new(&program, &[index]).meet_requirements(&program);
+    let is_kept = |index| stratc_compiler::specialize::Scalars::new(&program, &[index]).meet_requirements(&program);
     assert_eq!([0.0, 1.0, 2.0].map(is_kept), [false, true, true]);
 }
 

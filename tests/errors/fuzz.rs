@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use stratc_compiler::check::{CheckError, KEYWORDS, Override, catalog, check, formula};
 use stratc_compiler::ir::{Op, Program, Stage};
-use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::specialize::{Scalars, Variant};
 use stratc_grammar::{Diagnostic, render};
 
 const SEEDS: [&str; 4] = [

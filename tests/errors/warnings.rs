@@ -1,7 +1,7 @@
 //! Warnings, and their absence.
 
 use stratc_compiler::check::{DataSummary, Override, check, warnings_for_data};
-use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::specialize::{Scalars, Variant};
 
 use super::accept;
 

@@ -1,13 +1,13 @@
 //! The WGSL that `explain` prints. It needs no device.
 
-use stratc_compiler::shader::wgsl;
+use stratc_compiler::codegen::wgsl;
 
 use super::trial::HULLS;
 use crate::differential::scenario::compile;
 
 /// The rest of a shader is the kernels, which all shaders share.
 fn differences(source: &str) -> String {
-    let text = wgsl(&compile(source), &[]);
+    let text = wgsl::source(&compile(source), &[]);
     let functions = text.split("fn difference").skip(1).map(|rest| rest.split("\n}\n").next().unwrap());
     format!("{source}\n{}", functions.map(|body| format!("\nfn difference{body}\n}}\n")).collect::<String>())
 }
@@ -15,7 +15,7 @@ fn differences(source: &str) -> String {
 #[test]
 fn a_whole_shader() {
     let source = "let top = highest(high, 20)[1]\nlet bottom = lowest(low, 5)\nlong when bottom > top";
-    insta::assert_snapshot!("whole", wgsl(&compile(source), &[]));
+    insta::assert_snapshot!("whole", wgsl::source(&compile(source), &[]));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::descend;
 use crate::ir::{Account, Binary, Measure, Node, NodeId, Op, Stage, Unary};
-use crate::settle::Variant;
+use crate::specialize::Variant;
 
 /// For comparisons and levels of that kind, their series when flat, long and short.
 #[derive(Debug, Default)]

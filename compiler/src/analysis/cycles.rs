@@ -2,7 +2,7 @@
 
 use super::dependence::Readers;
 use crate::ir::{NodeId, Op, Stage};
-use crate::settle::{Variant, read_by};
+use crate::specialize::{Variant, read_by};
 
 /// Series that each depend on all the others.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! What depends on what, among the nodes that a variant reads.
 
 use crate::ir::{NodeId, Op, Stage};
-use crate::settle::Variant;
+use crate::specialize::Variant;
 
 /// For each node, those that read it.
 pub(super) struct Readers(Vec<Vec<NodeId>>);

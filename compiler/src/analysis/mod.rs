@@ -1,4 +1,4 @@
-//! What the step and the planner need to know about a [`crate::settle::Variant`].
+//! What the step and the planner need to know about a [`crate::specialize::Variant`].
 
 mod by_side;
 mod cycles;

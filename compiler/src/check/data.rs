@@ -3,7 +3,7 @@
 use stratc_grammar::{Diagnostic, Span};
 
 use crate::ir::{Binary, Column, NodeId, Op, Unary, View};
-use crate::settle::{Scalars, Variant};
+use crate::specialize::{Scalars, Variant};
 
 /// The properties of the bars that the warnings depend on.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,7 @@ use super::types::Type;
 use super::value::Binding;
 use crate::arithmetic::{NA, compare};
 use crate::ir::{Binary, NodeId, Op, Stage, Unary};
-use crate::settle::scalar;
+use crate::specialize::scalar;
 
 /// A formula with no more operations than this is evaluated without allocating.
 const MAX_INLINE_OPS: usize = 32;

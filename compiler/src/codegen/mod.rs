@@ -2,3 +2,4 @@
 
 pub mod abi;
 pub mod cranelift;
+pub mod wgsl;

@@ -10,7 +10,7 @@ pub use self::slots::{Slot, Slots};
 use crate::analysis::{BySide, Cycle};
 use crate::expr::{Exprs, Pool};
 use crate::lanes::{LANES, LanePlan};
-use crate::settle::Variant;
+use crate::specialize::Variant;
 use crate::step::{self, Machine, StepOptions};
 
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use crate::arithmetic::NA;
 use crate::expr::{Ring, Var};
 use crate::ir::NodeId;
-use crate::settle::Scalars;
+use crate::specialize::Scalars;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {

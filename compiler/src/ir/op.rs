@@ -13,7 +13,7 @@ pub enum Op {
     Account(Account),
     Unary(Unary, NodeId),
     Binary(Binary, NodeId, NodeId),
-    /// `na` when `condition` is unknown. With a param-stage `condition` it is settled for each combination.
+    /// `na` when `condition` is unknown. With a param-stage `condition` it is decided for each combination.
     If {
         condition: NodeId,
         then: NodeId,
@@ -107,7 +107,7 @@ pub enum Unary {
 pub enum Binary {
     Add,
     Subtract,
-    /// `Subtract` of two prices. Only [`crate::settle`] writes it, since a param can decide what is a price.
+    /// `Subtract` of two prices. Only [`crate::specialize`] writes it, since a param can decide what is a price.
     PriceDifference,
     Multiply,
     Divide,

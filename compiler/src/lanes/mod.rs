@@ -15,7 +15,7 @@ use self::vectorize::Vectorizer;
 use crate::arithmetic::TIE_BAND;
 use crate::expr::{Bit, Choice, Direction, Expr, ExprId, Exprs, Pool, Price, Term, Var};
 use crate::ir::{NodeId, Op, Program, Stage};
-use crate::settle::read_by;
+use crate::specialize::read_by;
 use crate::step::{Action, Level, Machine, Mode, Trigger};
 
 pub const LANES: usize = cost::LANES;

@@ -2,9 +2,9 @@
 
 use super::lower::Binding;
 use super::series::{Series, SeriesId, Source};
-use super::steps::{Feed, Plan, Step};
+use super::tasks::{Feed, Plan, Task};
 
-/// For what is scheduled, the last step so far that uses it.
+/// For what is scheduled, the last task so far that uses it.
 pub(super) struct LastUses {
     pub series: Vec<Option<usize>>,
     pub signals: Vec<Option<usize>>,
@@ -17,22 +17,22 @@ impl LastUses {
         self.assign_masks(plan);
         let feed = |binding: &Binding| match *binding {
             Binding::Numbers(id) => Feed::Numbers(id),
-            Binding::Mask(id) | Binding::Gate(id) => Feed::Mask(plan.mask_of[id.index()]),
+            Binding::Mask(id) | Binding::Signal(id) => Feed::Mask(plan.mask_of[id.index()]),
         };
         plan.feeds = bindings.iter().map(feed).collect();
         let graph = &plan.graph;
         let is_pooled =
             |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));
         let series = graph.ids().zip(self.series).filter(|&(id, _)| is_pooled(id));
-        let mut releases: Vec<(usize, Step)> =
-            series.filter_map(|(id, last)| Some((last?, Step::Release(id)))).collect();
-        releases.extend(self.integrals.into_iter().zip((0..).map(Step::ReleaseIntegrals)));
+        let mut releases: Vec<(usize, Task)> =
+            series.filter_map(|(id, last)| Some((last?, Task::Release(id)))).collect();
+        releases.extend(self.integrals.into_iter().zip((0..).map(Task::ReleaseIntegrals)));
         releases.sort_by_key(|&(last, _)| last);
         let mut releases = releases.into_iter().peekable();
-        for (index, step) in std::mem::take(&mut plan.steps).into_iter().enumerate() {
-            plan.steps.push(step);
+        for (index, task) in std::mem::take(&mut plan.tasks).into_iter().enumerate() {
+            plan.tasks.push(task);
             while let Some((_, release)) = releases.next_if(|&(last, _)| last == index) {
-                plan.steps.push(release);
+                plan.tasks.push(release);
             }
         }
     }
@@ -43,9 +43,9 @@ impl LastUses {
         ends.sort_unstable();
         let (mut ends, mut free, mut masks) = (ends.into_iter().peekable(), Vec::new(), 0);
         let mut mask_of = vec![0; self.signals.len()];
-        for (index, &step) in plan.steps.iter().enumerate() {
-            let matched = if let Step::Sign(test) = step { plan.matches_of(test) } else { &[] };
-            let combined = if let Step::Combine(id) = step { Some(id) } else { None };
+        for (index, &task) in plan.tasks.iter().enumerate() {
+            let matched = if let Task::Sign(test) = task { plan.matches_of(test) } else { &[] };
+            let combined = if let Task::Combine(id) = task { Some(id) } else { None };
             for id in matched.iter().map(|found| found.signal).chain(combined) {
                 mask_of[id.index()] = free.pop().unwrap_or_else(|| {
                     masks += 1;

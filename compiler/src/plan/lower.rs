@@ -17,7 +17,7 @@ use crate::compiled::{CompiledVariant, Input, Operand};
 use crate::descend;
 use crate::expr::{self, Bit, Direction, Expr, ExprId};
 use crate::ir::{Binary, Column, NodeId, Op, Stage, Unary, View, Weights, WindowKind};
-use crate::settle::Scalars;
+use crate::specialize::Scalars;
 
 /// The series and signals of the combinations added so far.
 #[derive(Debug)]
@@ -32,7 +32,7 @@ pub struct TileGraph {
     longest: usize,
     /// The nodes of the last combination.
     pub(crate) resolved: FxHashMap<(NodeId, Source), SeriesId>,
-    /// For each blueprint.
+    /// For each variant.
     axes: FxHashMap<usize, Axes>,
 }
 
@@ -41,7 +41,7 @@ pub struct TileGraph {
 pub struct Run {
     /// Its place among the combinations.
     pub number: u32,
-    pub blueprint: usize,
+    pub variant: usize,
     /// See [`CompiledVariant::lane_count`].
     pub(super) lanes: u32,
     pub cash: f64,
@@ -56,14 +56,14 @@ pub(super) enum Binding {
     Numbers(SeriesId),
     Mask(SignalId),
     /// A mask with its occupied words marked.
-    Gate(SignalId),
+    Signal(SignalId),
 }
 
 impl Binding {
     pub(super) fn signal(self) -> Option<SignalId> {
         match self {
             Binding::Numbers(_) => None,
-            Binding::Mask(id) | Binding::Gate(id) => Some(id),
+            Binding::Mask(id) | Binding::Signal(id) => Some(id),
         }
     }
 }
@@ -88,27 +88,27 @@ impl TileGraph {
         }
     }
 
-    /// Adds a combination. `number` is the caller's name for its blueprint.
-    pub fn add(&mut self, number: usize, blueprint: &CompiledVariant, scalars: &Scalars) {
-        if self.runs.last().is_some_and(|last| last.blueprint != number) {
+    /// Adds a combination. `number` is the caller's name for its variant.
+    pub fn add(&mut self, number: usize, compiled: &CompiledVariant, scalars: &Scalars) {
+        if self.runs.last().is_some_and(|last| last.variant != number) {
             self.resolved.clear();
         }
-        let axes = self.axes.entry(number).or_insert_with(|| Axes::new(&blueprint.variant));
+        let axes = self.axes.entry(number).or_insert_with(|| Axes::new(&compiled.variant));
         for is_stale in axes.changes(|param| scalars.get(param)) {
             self.resolved.retain(|(id, _), _| !is_stale[id.index()]);
         }
         let (first_binding, first_slot) = (self.bindings.len(), self.slots.len());
-        for &input in &blueprint.inputs {
-            let binding = Lowering { tile: self, number, blueprint, scalars }.bind(input);
+        for &input in &compiled.inputs {
+            let binding = Lowering { tile: self, number, compiled, scalars }.bind(input);
             self.bindings.push(binding);
         }
-        blueprint.slots.append(scalars, self.longest, &mut self.slots);
+        compiled.slots.append(scalars, self.longest, &mut self.slots);
         let (inputs, slots) = (first_binding..self.bindings.len(), first_slot..self.slots.len());
         self.runs.push(Run {
             number: self.runs.len() as u32,
-            blueprint: number,
-            lanes: blueprint.lane_count() as u32,
-            cash: scalars.get(blueprint.variant.program.rules.cash),
+            variant: number,
+            lanes: compiled.lane_count() as u32,
+            cash: scalars.get(compiled.variant.program.rules.cash),
             inputs,
             slots,
         });
@@ -118,7 +118,7 @@ impl TileGraph {
 struct Lowering<'a> {
     tile: &'a mut TileGraph,
     number: usize,
-    blueprint: &'a CompiledVariant,
+    compiled: &'a CompiledVariant,
     scalars: &'a Scalars,
 }
 
@@ -135,7 +135,7 @@ impl Lowering<'_> {
         match input {
             Input::Numbers { node, lagged } => Binding::Numbers(self.on_bars(node, lagged)),
             Input::Mask(bit) => Binding::Mask(self.bit(bit)),
-            Input::Signal(signal) => Binding::Gate(self.signal(signal)),
+            Input::Signal(signal) => Binding::Signal(self.signal(signal)),
         }
     }
 
@@ -161,7 +161,7 @@ impl Lowering<'_> {
     }
 
     fn signal(&mut self, signal: ExprId) -> SignalId {
-        match self.blueprint.exprs[signal] {
+        match self.compiled.exprs[signal] {
             Expr::Bit(bit) => self.bit(bit),
             Expr::Binary(op, a, b) => {
                 let [a, b] = [a, b].map(|part| self.signal(part));
@@ -175,7 +175,7 @@ impl Lowering<'_> {
         if let Some(&series) = self.tile.resolved.get(&(id, source)) {
             return series;
         }
-        let cycle = self.blueprint.recurrences.iter().position(|recurrence| recurrence.cycle.contains(id));
+        let cycle = self.compiled.recurrences.iter().position(|recurrence| recurrence.cycle.contains(id));
         let series = match cycle {
             // The current candle reads only finished ones, so under `forming` a cycle is cut at its lags.
             Some(cycle) if !matches!(source, Source::Forming(_)) => descend(|| self.member(cycle, id, source)),
@@ -186,7 +186,7 @@ impl Lowering<'_> {
     }
 
     fn operation(&mut self, id: NodeId, source: Source) -> SeriesId {
-        let node = self.blueprint.variant.program.node(id);
+        let node = self.compiled.variant.program.node(id);
         if node.stage == Stage::Param {
             return self.tile.graph.add_constant(self.scalars.get(id), source.domain());
         }
@@ -304,7 +304,7 @@ impl Lowering<'_> {
     }
 
     fn member(&mut self, cycle: usize, id: NodeId, source: Source) -> SeriesId {
-        let (program, code) = (&self.blueprint.variant.program, &self.blueprint.recurrences[cycle]);
+        let (program, code) = (&self.compiled.variant.program, &self.compiled.recurrences[cycle]);
         let operands = code.operands.iter().map(|&operand| self.recurrence_operand(operand, source)).collect();
         let reaches = code.cycle.members.iter().filter_map(|&member| {
             let (Op::Lag { bars, .. } | Op::Window { length: bars, .. }) = program.node(member).op else { return None };

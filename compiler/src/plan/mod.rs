@@ -1,8 +1,8 @@
-//! From a strategy and a tile of combinations to the steps that compute each chunk of time.
+//! From a strategy and a tile of combinations to the tasks that compute each chunk of time.
 //!
 //! `lower` resolves the params, so that equal series meet in one graph (`graph`), and turns conditions into
 //! bitmasks (`signals`). `precision` finds what may be approximate, and `linear` collapses it into `form`s.
-//! `schedule` orders the runs, `scheduler` their `steps`, and `lifetimes` frees what is done with.
+//! `schedule` orders the runs, `scheduler` their `tasks`, and `lifetimes` frees what is done with.
 
 mod form;
 mod graph;
@@ -19,7 +19,7 @@ mod scheduler;
 mod series;
 mod signals;
 mod signs;
-mod steps;
+mod tasks;
 
 pub use form::{Envelope, MAX_ORDER, Part, Tap};
 pub use graph::Graph;
@@ -28,4 +28,4 @@ pub use pattern::{Outcomes, Pattern};
 pub use series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId, SmoothOutput, Source};
 pub use signals::{Signal, SignalId};
 pub use signs::SHARED_FROM;
-pub use steps::{ByCandle, Convolution, Feed, Integrals, Match, Method, Plan, Step, Test};
+pub use tasks::{ByCandle, Convolution, Feed, Integrals, Match, Method, Plan, Task, Test};

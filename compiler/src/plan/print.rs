@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::pattern::Outcomes;
 use super::series::SeriesId;
-use super::steps::{Feed, Method, Plan, Step};
+use super::tasks::{Feed, Method, Plan, Task};
 
 impl Display for Plan {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
@@ -14,7 +14,7 @@ impl Display for Plan {
             writeln!(out, "  {} = {:?}{precision}", name(id), self.graph.get(id))?;
         }
         writeln!(out, "for each chunk:")?;
-        self.steps.iter().try_for_each(|&step| writeln!(out, "  {}", self.describe(step)))
+        self.tasks.iter().try_for_each(|&task| writeln!(out, "  {}", self.describe(task)))
     }
 }
 
@@ -23,41 +23,41 @@ fn name(id: SeriesId) -> String {
 }
 
 impl Plan {
-    fn describe(&self, step: Step) -> String {
+    fn describe(&self, task: Task) -> String {
         let sums = |index: u32| {
             let integrals = &self.integrals[index as usize];
             format!("the running sums of {}, to order {}", name(integrals.base), integrals.order)
         };
-        match step {
-            Step::Compute(id) => format!("compute {}", name(id)),
-            Step::Convolve { series, convolution } => format!("convolve {} {}", name(series), self.taps(convolution)),
-            Step::Deviation(id) => format!("find the deviation {} from running sums", name(id)),
-            Step::Compare { series, test } => format!("{}, into {}", self.comparison(test), name(series)),
-            Step::Recur(number) => {
+        match task {
+            Task::Compute(id) => format!("compute {}", name(id)),
+            Task::Convolve { series, convolution } => format!("convolve {} {}", name(series), self.taps(convolution)),
+            Task::Deviation(id) => format!("find the deviation {} from running sums", name(id)),
+            Task::Compare { series, test } => format!("{}, into {}", self.comparison(test), name(series)),
+            Task::Recur(number) => {
                 format!("run the recurrence of {}", list(self.graph.members(number).iter().map(|&id| name(id))))
             }
-            Step::Integrate(index) => format!("add up {}", sums(index)),
-            Step::Quantise { series, .. } => format!("round {} to 16 bits", name(series)),
-            Step::Sign(test) => {
+            Task::Integrate(index) => format!("add up {}", sums(index)),
+            Task::Quantise { series, .. } => format!("round {} to 16 bits", name(series)),
+            Task::Sign(test) => {
                 let matches = self.matches_of(test).iter().map(|it| {
                     format!("m{} ({} after {})", it.mask, outcomes(it.pattern.now), outcomes(it.pattern.before))
                 });
                 format!("{}, into {}", self.comparison(test), list(matches))
             }
-            Step::Combine(id) => {
+            Task::Combine(id) => {
                 let operands = self.signals[id.index()].operands().map(|it| format!("m{}", self.mask_of[it.index()]));
                 format!("combine {} into m{}", list(operands), self.mask_of[id.index()])
             }
-            Step::MarkOccupied(id) => format!("index m{} for searching", self.mask_of[id.index()]),
-            Step::Trade { first, count } => {
+            Task::MarkOccupied(id) => format!("index m{} for searching", self.mask_of[id.index()]),
+            Task::Trade { first, count } => {
                 let feeds = self.feeds[self.runs[first as usize].inputs.clone()].iter().map(|feed| match *feed {
                     Feed::Numbers(id) => name(id),
                     Feed::Mask(mask) => format!("m{mask}"),
                 });
                 format!("trade {count} of the combinations, the first on {}", list(feeds))
             }
-            Step::Release(id) => format!("free {}", name(id)),
-            Step::ReleaseIntegrals(index) => format!("free {}", sums(index)),
+            Task::Release(id) => format!("free {}", name(id)),
+            Task::ReleaseIntegrals(index) => format!("free {}", sums(index)),
         }
     }
 

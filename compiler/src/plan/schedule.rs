@@ -1,4 +1,4 @@
-//! From a tile's graph to its plan: the order of its runs, and then their steps.
+//! From a tile's graph to its plan: the order of its runs, and then their tasks.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,7 +9,7 @@ use super::scales::Scales;
 use super::scheduler::Scheduler;
 use super::series::SeriesId;
 use super::signs::Signs;
-use super::steps::{Plan, Step};
+use super::tasks::{Plan, Task};
 
 impl TileGraph {
     /// `offload` says whether another device takes the sign of a pair of series.
@@ -26,7 +26,7 @@ impl TileGraph {
         self.schedule(offload, None, interrupted)
     }
 
-    /// A plan with no trades, whose `Sign` steps are for these pairs of the tile, in order.
+    /// A plan with no trades, whose `Sign` tasks are for these pairs of the tile, in order.
     pub fn plan_signs(self, pairs: &[[SeriesId; 2]], interrupted: &AtomicBool) -> Option<Plan> {
         self.schedule(&mut |_, sides| !pairs.contains(&sides), Some(pairs), interrupted)
     }
@@ -49,7 +49,7 @@ impl TileGraph {
         let blocks = scales.blocks(&self.signals.signals.items, &pairs);
         self.sort_runs(|run, bindings| {
             let block = bindings.iter().filter_map(|binding| blocks[binding.signal()?.index()]).min();
-            (block, (run.lanes > 1).then_some(run.blueprint))
+            (block, (run.lanes > 1).then_some(run.variant))
         });
 
         let TileGraph { graph, signals, runs, bindings, slots, timeframes, .. } = self;
@@ -74,14 +74,14 @@ impl TileGraph {
     }
 }
 
-/// Runs share a step where they go in lanes, or else where they need nothing new.
+/// Runs share a task where they go in lanes, or else where they need nothing new.
 fn schedule_runs(scheduler: &mut Scheduler, runs: &[Run], bindings: &[Binding]) {
     let bound = |run: &Run| &bindings[run.inputs.clone()];
     let mut first = 0;
-    for alike in runs.chunk_by(|a, b| a.blueprint == b.blueprint && (a.lanes > 1 || bound(a) == bound(b))) {
+    for alike in runs.chunk_by(|a, b| a.variant == b.variant && (a.lanes > 1 || bound(a) == bound(b))) {
         for group in alike.chunks(if alike[0].lanes > 1 { alike[0].lanes as usize } else { alike.len() }) {
             let (count, inputs) = (group.len() as u32, group[0].inputs.start..group[group.len() - 1].inputs.end);
-            scheduler.trade(Step::Trade { first, count }, &bindings[inputs]);
+            scheduler.trade(Task::Trade { first, count }, &bindings[inputs]);
             first += count;
         }
     }

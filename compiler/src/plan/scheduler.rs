@@ -1,4 +1,4 @@
-//! Adds the steps that make each value, just before its first use.
+//! Adds the tasks that make each value, just before its first use.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -15,7 +15,7 @@ use super::scales::Scales;
 use super::series::{Kernel, Pick, Series, SeriesId};
 use super::signals::{Signal, SignalId};
 use super::signs::{Sign, Signs};
-use super::steps::{ByCandle, Convolution, Integrals, Method, Plan, Step, Test};
+use super::tasks::{ByCandle, Convolution, Integrals, Method, Plan, Task, Test};
 use crate::descend;
 use crate::ir::Binary;
 
@@ -83,15 +83,15 @@ impl<'a> Scheduler<'a> {
         (Plan { scales: self.scales.members, expansions: self.collapser.expansions, ..self.plan }, self.last_uses)
     }
 
-    /// Adds a step that uses `series` and `signals`, as operands or as results.
-    fn push(&mut self, step: Step, series: &[SeriesId], signals: &[SignalId]) {
-        let index = Some(self.plan.steps.len());
+    /// Adds a task that uses `series` and `signals`, as operands or as results.
+    fn push(&mut self, task: Task, series: &[SeriesId], signals: &[SignalId]) {
+        let index = Some(self.plan.tasks.len());
         series.iter().for_each(|id| self.last_uses.series[id.index()] = index);
         signals.iter().for_each(|id| self.last_uses.signals[id.index()] = index);
-        self.plan.steps.push(step);
+        self.plan.tasks.push(task);
     }
 
-    pub fn trade(&mut self, step: Step, bindings: &[Binding]) {
+    pub fn trade(&mut self, task: Task, bindings: &[Binding]) {
         if self.interrupted.load(Ordering::Relaxed) {
             return;
         }
@@ -99,23 +99,23 @@ impl<'a> Scheduler<'a> {
             match binding {
                 Binding::Numbers(id) => self.series(id),
                 Binding::Mask(id) => self.signal(id),
-                Binding::Gate(id) => {
+                Binding::Signal(id) => {
                     self.signal(id);
                     let is_match = matches!(self.plan.signals[id.index()], Signal::Sign(..));
                     if !is_match && !std::mem::replace(&mut self.is_marked[id.index()], true) {
-                        self.push(Step::MarkOccupied(id), &[], &[id]);
+                        self.push(Task::MarkOccupied(id), &[], &[id]);
                     }
                 }
             }
         }
-        let index = Some(self.plan.steps.len());
+        let index = Some(self.plan.tasks.len());
         for &binding in bindings {
             match binding {
                 Binding::Numbers(id) => self.last_uses.series[id.index()] = index,
-                Binding::Mask(id) | Binding::Gate(id) => self.last_uses.signals[id.index()] = index,
+                Binding::Mask(id) | Binding::Signal(id) => self.last_uses.signals[id.index()] = index,
             }
         }
-        self.plan.steps.push(step);
+        self.plan.tasks.push(task);
     }
 
     fn signal(&mut self, id: SignalId) {
@@ -128,7 +128,7 @@ impl<'a> Scheduler<'a> {
         }
         signal.operands().for_each(|operand| descend(|| self.signal(operand)));
         let used: SmallVec<[SignalId; 3]> = signal.operands().chain([id]).collect();
-        self.push(Step::Combine(id), &[], &used);
+        self.push(Task::Combine(id), &[], &used);
     }
 
     pub fn sign(&mut self, sign: usize) {
@@ -142,11 +142,11 @@ impl<'a> Scheduler<'a> {
         };
         let first = self.plan.matches.len() as u32;
         for &found in matches {
-            self.last_uses.signals[found.signal.index()] = Some(self.plan.steps.len());
+            self.last_uses.signals[found.signal.index()] = Some(self.plan.tasks.len());
             self.plan.matches.push(found);
         }
         self.plan.tests[test as usize].matches = first..self.plan.matches.len() as u32;
-        self.plan.steps.push(Step::Sign(test));
+        self.plan.tasks.push(Task::Sign(test));
     }
 
     /// Keeps the stateful series under `id` up to date, so that any bar of it can be worked out on demand.
@@ -158,7 +158,7 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Prepares a test for the step that comes next.
+    /// Prepares a test for the task that comes next.
     fn test(&mut self, sides @ [a, b]: [SeriesId; 2], reach: u32, scale: Option<u32>) -> u32 {
         if sides.iter().any(|&side| self.collapser.looks_through(side)) {
             let (form, envelopes) = self.collapser.difference(a, b);
@@ -170,7 +170,7 @@ impl<'a> Scheduler<'a> {
             members.sort_by_key(|&member| self.graph.constant(member).is_some());
             for (index, series) in members.into_iter().enumerate() {
                 self.series(series);
-                self.push(Step::Quantise { series, sets_scale: index == 0 }, &[series], &[]);
+                self.push(Task::Quantise { series, sets_scale: index == 0 }, &[series], &[]);
             }
         }
         sides.into_iter().for_each(|side| self.series(side));
@@ -178,16 +178,16 @@ impl<'a> Scheduler<'a> {
         for (side, convolution) in sides.into_iter().zip(convolutions) {
             match convolution {
                 Some(convolution) => self.keep_integrals(convolution),
-                None => self.last_uses.series[side.index()] = Some(self.plan.steps.len()),
+                None => self.last_uses.series[side.index()] = Some(self.plan.tasks.len()),
             }
         }
         self.add_test(sides, Method::Direct { on_scale: scale.is_some(), convolutions })
     }
 
-    /// Up to the step that comes next.
+    /// Up to the task that comes next.
     fn keep_integrals(&mut self, convolution: u32) {
         let integrals = &self.plan.convolutions[convolution as usize].integrals;
-        integrals.iter().for_each(|&index| self.last_uses.integrals[index as usize] = self.plan.steps.len());
+        integrals.iter().for_each(|&index| self.last_uses.integrals[index as usize] = self.plan.tasks.len());
     }
 
     fn add_test(&mut self, sides: [SeriesId; 2], method: Method) -> u32 {
@@ -208,28 +208,28 @@ impl<'a> Scheduler<'a> {
             let form = self.collapser.series(id);
             let convolution = self.convolution(form, Default::default(), reach);
             self.convolution_of.insert(id, convolution);
-            return self.push(Step::Convolve { series: id, convolution }, &[id], &[]);
+            return self.push(Task::Convolve { series: id, convolution }, &[id], &[]);
         }
         if let Series::Binary(Binary::Compare(_), a, b) = series
             && [a, b].iter().any(|side| self.plan.is_approximate[side.index()])
         {
             let test = self.test([a, b], reach, None);
-            return self.push(Step::Compare { series: id, test }, &[id], &[]);
+            return self.push(Task::Compare { series: id, test }, &[id], &[]);
         }
         let mut used = vec![id];
         self.graph.for_each_operand(id, |operand, _| {
             self.series(operand);
             used.push(operand);
         });
-        let step = if let Series::Member { recurrence, .. } = series {
+        let task = if let Series::Member { recurrence, .. } = series {
             used.extend(self.graph.members(recurrence));
-            Step::Recur(recurrence)
+            Task::Recur(recurrence)
         } else if is_approximate && matches!(series, Series::Window { kernel: Kernel::Deviation, .. }) {
-            Step::Deviation(id)
+            Task::Deviation(id)
         } else {
-            Step::Compute(id)
+            Task::Compute(id)
         };
-        self.push(step, &used, &[]);
+        self.push(task, &used, &[]);
         if let Series::Smooth { x, .. } = series {
             self.smooth_others(x);
         }
@@ -239,12 +239,12 @@ impl<'a> Scheduler<'a> {
     fn smooth_others(&mut self, x: SeriesId) {
         for id in self.smoothings.remove(&x).unwrap_or_default() {
             if self.last_uses.series[id.index()].is_none() {
-                self.push(Step::Compute(id), &[id, x], &[]);
+                self.push(Task::Compute(id), &[id, x], &[]);
             }
         }
     }
 
-    /// Prepares a convolution for the step that comes next.
+    /// Prepares a convolution for the task that comes next.
     fn convolution(&mut self, mut form: Form, sides: [Envelope; 2], reach: u32) -> u32 {
         // The parts that share a spread are added up for each candle, before they are spread over the bars.
         form.parts.sort_by_key(|part| part.spread.map(|(timeframe, pick)| (timeframe, pick as u8)));
@@ -274,7 +274,7 @@ impl<'a> Scheduler<'a> {
         if index == fresh {
             self.plan.integrals.push(Integrals { base: part.base, segment, order: 0, lag: 0, reach: 0 });
             self.last_uses.integrals.push(0);
-            self.push(Step::Integrate(index), &[part.base], &[]);
+            self.push(Task::Integrate(index), &[part.base], &[]);
         }
         let integrals = &mut self.plan.integrals[index as usize];
         integrals.order = integrals.order.max(part.order());

@@ -166,10 +166,10 @@ pub enum SmoothOutput {
     SeedBefore,
 }
 
-/// One of a blueprint's cycles, under one combination.
+/// One of a variant's cycles, under one combination.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Recurrence {
-    /// The blueprint's number in [`super::TileGraph::add`], and the cycle's in the blueprint.
+    /// The variant's number in [`super::TileGraph::add`], and the cycle's in the variant.
     pub code: (usize, usize),
     pub domain: Domain,
     pub slots: Vec<u64>,

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::lower::Binding;
 use super::series::SeriesId;
 use super::signals::{Signal, SignalId};
-use super::steps::Match;
+use super::tasks::Match;
 
 /// A series that is a side of this many signs is computed once, and not fused into each.
 pub const SHARED_FROM: u32 = 3;

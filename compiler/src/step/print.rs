@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::ir::{Action, ENTRY, Home, Statement};
 use super::machine::{Machine, Mode};
-use super::wake::{Cause, Level, Trigger};
+use super::trigger::{Cause, Level, Trigger};
 use crate::expr::{Direction, Expr, ExprId, Exprs, Var, show};
 use crate::ir::NodeId;
 use crate::tally::Reason;

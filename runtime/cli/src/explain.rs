@@ -1,6 +1,7 @@
 //! `stratc explain`.
 
-use stratc_compiler::{explain, shader};
+use stratc_compiler::codegen::wgsl;
+use stratc_compiler::explain;
 use stratc_data::error::Result;
 use stratc_engine::valid::{Grid, Validator};
 use stratc_gpu::Placement;
@@ -41,7 +42,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             Form::Step => explain::step(program, &combination),
             Form::Plan => explain::plan(program, [combination.to_vec()].into_iter()),
             Form::Clif => explain::clif(program, &combination),
-            Form::Wgsl => shader::wgsl(program, &combination),
+            Form::Wgsl => wgsl::source(program, &combination),
         }
     } else {
         // The summary reads only the start of a large grid, so only that is validated.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, binary, select, unary};
+use stratc_compiler::codegen::wgsl::{MIDDLE, Quantiser, Recipe};
 use stratc_compiler::plan::Source;
-use stratc_compiler::shader::{MIDDLE, Quantiser, Recipe};
 use stratc_data::error::Result;
 use stratc_data::market::Market;
 use stratc_engine::cpu::candles;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, RwLock, mpsc};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::shader::{MAX_ITERATIONS, RUN, Records, Shape, WORKGROUP};
+use stratc_compiler::codegen::wgsl::{MAX_ITERATIONS, RUN, Records, Shape, WORKGROUP};
 use stratc_data::error::{Error, Result};
 use wgpu::{BufferUsages, DeviceType};
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use stratc_compiler::codegen::abi::CHUNK;
+use stratc_compiler::codegen::wgsl::{Base, Formula, RUN, Table};
 use stratc_compiler::plan::{Domain, Pick};
-use stratc_compiler::shader::{Base, Formula, RUN, Table};
 
 use crate::Limits;
 

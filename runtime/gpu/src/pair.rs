@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, binary, finite_or_na, select, subtract, unary};
+use stratc_compiler::codegen::wgsl::{Formula, Read};
 use stratc_compiler::plan::{Graph, Series, SeriesId};
-use stratc_compiler::shader::{Formula, Read};
 use stratc_engine::cpu::Signs;
 use stratc_engine::cpu::kernels::window::Window;
 use stratc_engine::cpu::kernels::words::bits;

@@ -10,9 +10,9 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
 use stratc_compiler::arithmetic::{binary, select, subtract, unary};
+use stratc_compiler::codegen::wgsl::Recipe;
 use stratc_compiler::ir::Program;
 use stratc_compiler::plan::{Domain, Graph, Kernel, Series, SeriesId, SmoothOutput};
-use stratc_compiler::shader::Recipe;
 use stratc_data::error::{Error, Result};
 use stratc_engine::cpu::{Cpu, SignSource, Signs, candles};
 use stratc_engine::{Backend, Needs, Outcome, Tile};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
+use stratc_compiler::codegen::wgsl::{Records, Shape};
 use stratc_compiler::plan::Graph;
-use stratc_compiler::shader::{Records, Shape};
 use stratc_data::error::Result;
 use stratc_engine::cpu::kernels::words::first_bits;
 use stratc_engine::cpu::{SignSource, Signs};

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
+use stratc_compiler::codegen::wgsl::{Extent, Quantiser, RUN, Segment, Table, View, slot};
 use stratc_compiler::plan::{Domain, Pick};
-use stratc_compiler::shader::{Extent, Quantiser, RUN, Segment, Table, View, slot};
 use stratc_data::bars::Bars;
 use stratc_data::error::Result;
 use stratc_data::market::Market;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 use stratc_engine::Trade;
 
 use crate::job::Job;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use stratc_compiler::ir::Program;
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 use stratc_data::error::{Error, Result};
 use stratc_data::output::{Column, Kind, Table, record, refuse_repeated_names};
 use stratc_data::words::suggestion;

@@ -20,7 +20,7 @@ use crate::analysis::BySide;
 use crate::arithmetic::RUIN;
 use crate::expr::{Bit, Choice, Expr, Pool, Price};
 use crate::ir::{Fill, Rules, Side, Size};
-use crate::settle::Variant;
+use crate::specialize::Variant;
 use crate::tally::{Needs, Reason};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -91,7 +91,7 @@ impl<'a> Accounts<'a> {
                 Feed::Mask(mask) => std::ptr::from_ref(masks.get(mask)).cast(),
             });
         }
-        let (code, in_lanes) = (&self.planned.code[first.blueprint], self.lanes.suit(self.planned, runs.clone()));
+        let (code, in_lanes) = (&self.planned.code[first.variant], self.lanes.suit(self.planned, runs.clone()));
         for leg in &self.legs {
             let mut slots = &mut self.slots[first.slots.start * periods..];
             let mut states = &mut self.states[runs.start * periods..];

@@ -1,10 +1,10 @@
-//! Runs a plan's steps on one chunk of time after another.
+//! Runs a plan's tasks on one chunk of time after another.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use stratc_compiler::plan::{Plan, Step};
+use stratc_compiler::plan::{Plan, Task};
 use stratc_data::error::{Error, Result};
 
 use super::accounts::Accounts;
@@ -49,9 +49,9 @@ pub(super) fn execute(
         executor.store.start_chunk(start..end.min(start + length));
         executor.masks.start_chunk();
         executor.accounts.start_chunk(&executor.store);
-        for &step in &plan.steps {
-            let trade_started = (chunk_started.is_some() && matches!(step, Step::Trade { .. })).then(Instant::now);
-            executor.step(step)?;
+        for &task in &plan.tasks {
+            let trade_started = (chunk_started.is_some() && matches!(task, Task::Trade { .. })).then(Instant::now);
+            executor.run(task)?;
             trading += trade_started.map_or(Duration::ZERO, |start| start.elapsed());
         }
         sampled += chunk_started.map_or(Duration::ZERO, |start| start.elapsed());
@@ -66,15 +66,15 @@ pub(super) fn execute(
 /// The longest power of two at which the series that are held at once fit the working set.
 fn chunk_length(plan: &Plan, longest: usize) -> usize {
     let (mut held, mut rounded, mut most) = (0usize, 0, 1);
-    for step in &plan.steps {
-        match *step {
-            Step::Compute(_) | Step::Convolve { .. } | Step::Deviation(_) | Step::Compare { .. } => held += 1,
-            Step::Recur(recurrence) => held += plan.graph.members(recurrence).len(),
-            Step::Integrate(index) => held += plan.integrals[index as usize].order + 1,
-            Step::Release(_) => held -= 1,
-            Step::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
-            Step::Quantise { .. } => rounded += 1,
-            Step::Sign(_) | Step::Combine(_) | Step::MarkOccupied(_) | Step::Trade { .. } => {}
+    for task in &plan.tasks {
+        match *task {
+            Task::Compute(_) | Task::Convolve { .. } | Task::Deviation(_) | Task::Compare { .. } => held += 1,
+            Task::Recur(recurrence) => held += plan.graph.members(recurrence).len(),
+            Task::Integrate(index) => held += plan.integrals[index as usize].order + 1,
+            Task::Release(_) => held -= 1,
+            Task::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
+            Task::Quantise { .. } => rounded += 1,
+            Task::Sign(_) | Task::Combine(_) | Task::MarkOccupied(_) | Task::Trade { .. } => {}
         }
         most = most.max(held + rounded / 4);
     }
@@ -96,13 +96,13 @@ pub(super) fn find_signs(
     for start in bars.clone().step_by(length) {
         let (chunk, mut pair) = (start..bars.end.min(start + length), 0);
         executor.store.start_chunk(chunk.clone());
-        for &step in &planned.plan.steps {
-            if let Step::Sign(test) = step {
+        for &task in &planned.plan.tasks {
+            if let Task::Sign(test) = task {
                 let signs = executor.tester.all_signs(&executor.store, &mut executor.convolver, test, chunk.clone())?;
                 take(pair, signs, chunk.len().div_ceil(64));
                 pair += 1;
             } else {
-                executor.step(step)?;
+                executor.run(task)?;
             }
         }
     }
@@ -123,42 +123,42 @@ impl<'a, 'b> Executor<'a, 'b> {
         })
     }
 
-    fn step(&mut self, step: Step) -> Result<()> {
+    fn run(&mut self, task: Task) -> Result<()> {
         if self.interrupted.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
         let store = &mut self.store;
-        match step {
-            Step::Compute(id) if store.plan.graph.is_stateful(id) => self.states.smooth(store, id),
-            Step::Compute(id) => {
+        match task {
+            Task::Compute(id) if store.plan.graph.is_stateful(id) => self.states.smooth(store, id),
+            Task::Compute(id) => {
                 store.compute(id);
                 if store.plan.is_approximate[id.index()] {
                     store.inherit_error(id);
                 }
             }
-            Step::Convolve { series, convolution } => {
+            Task::Convolve { series, convolution } => {
                 self.tester.effort.fast_paths.convolved += 1;
                 self.convolver.store_series(store, series, convolution);
             }
-            Step::Deviation(id) => {
+            Task::Deviation(id) => {
                 self.tester.effort.fast_paths.deviations += 1;
                 store.approximate_deviation(id);
             }
-            Step::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
-            Step::Recur(recurrence) => self.states.recur(store, recurrence),
-            Step::Integrate(index) => self.convolver.integrate(store, index),
-            Step::Quantise { series, sets_scale } => self.tester.scales.round(store, series, sets_scale),
-            Step::Sign(test) => {
+            Task::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
+            Task::Recur(recurrence) => self.states.recur(store, recurrence),
+            Task::Integrate(index) => self.convolver.integrate(store, index),
+            Task::Quantise { series, sets_scale } => self.tester.scales.round(store, series, sets_scale),
+            Task::Sign(test) => {
                 let signs = self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?;
                 self.masks.write_matches(store, signs, test);
             }
-            Step::Combine(id) => self.masks.combine(store, id),
-            Step::MarkOccupied(id) => self.masks.mark_occupied(store, id),
-            Step::Trade { first, count } => {
+            Task::Combine(id) => self.masks.combine(store, id),
+            Task::MarkOccupied(id) => self.masks.mark_occupied(store, id),
+            Task::Trade { first, count } => {
                 self.accounts.trade(store, &self.masks, first as usize..(first + count) as usize)
             }
-            Step::Release(id) => store.release(id),
-            Step::ReleaseIntegrals(index) => self.convolver.release(index),
+            Task::Release(id) => store.release(id),
+            Task::ReleaseIntegrals(index) => self.convolver.release(index),
         }
         Ok(())
     }

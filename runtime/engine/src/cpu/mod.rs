@@ -36,7 +36,7 @@ pub use signs::{SignSource, Signs};
 use stratc_compiler::codegen::abi::CHUNK;
 use stratc_compiler::ir::Program;
 use stratc_compiler::plan::{Graph, Plan, SeriesId, TileGraph};
-use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::specialize::{Scalars, Variant};
 use stratc_compiler::step::StepOptions;
 use stratc_data::error::{Error, Result};
 

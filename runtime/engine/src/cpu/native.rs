@@ -19,7 +19,7 @@ use stratc_compiler::codegen::abi::{
 use stratc_compiler::codegen::cranelift;
 use stratc_compiler::compiled::CompiledVariant;
 use stratc_compiler::ir::{Binary, Side, Unary};
-use stratc_compiler::settle::Variant;
+use stratc_compiler::specialize::Variant;
 use stratc_compiler::step::{ENTRY, StepOptions};
 use stratc_data::error::{Error, Result};
 

@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 use stratc_compiler::arithmetic::NA;
-use stratc_compiler::plan::{Plan, RecurrenceOperand, Series, SeriesId, SmoothOutput, Step};
+use stratc_compiler::plan::{Plan, RecurrenceOperand, Series, SeriesId, SmoothOutput, Task};
 
 use super::Planned;
 use super::kernels::window::Window;
 use super::smoother::{ABREAST, Smoother, run_abreast};
 use super::store::Store;
 
-/// Smoothings of `x` whose steps follow one another.
+/// Smoothings of `x` whose tasks follow one another.
 struct Batch {
     x: SeriesId,
     series: Vec<(SeriesId, SmoothOutput)>,
@@ -18,17 +18,17 @@ struct Batch {
 
 impl Batch {
     fn all(plan: &Plan) -> Vec<Batch> {
-        let smoothing = |step: &Step| {
-            let &Step::Compute(id) = step else { return None };
+        let smoothing = |task: &Task| {
+            let &Task::Compute(id) = task else { return None };
             let Series::Smooth { x, length, rate, output } = plan.graph.get(id) else { return None };
             Some((x, (id, output), Smoother::new(length, rate.get())))
         };
-        let input = |step: &Step| smoothing(step).map(|(x, ..)| x);
-        let batches = plan.steps.chunk_by(|a, b| input(a) == input(b)).flat_map(|alike| alike.chunks(ABREAST));
-        let batch = |steps: &[Step]| {
-            let x = input(&steps[0])?;
+        let input = |task: &Task| smoothing(task).map(|(x, ..)| x);
+        let batches = plan.tasks.chunk_by(|a, b| input(a) == input(b)).flat_map(|alike| alike.chunks(ABREAST));
+        let batch = |tasks: &[Task]| {
+            let x = input(&tasks[0])?;
             let (series, smoothers) =
-                steps.iter().filter_map(smoothing).map(|(_, series, smoother)| (series, smoother)).unzip();
+                tasks.iter().filter_map(smoothing).map(|(_, series, smoother)| (series, smoother)).unzip();
             Some(Batch { x, series, smoothers })
         };
         batches.filter_map(batch).collect()
@@ -113,11 +113,10 @@ impl<'a> States<'a> {
             }
         };
         let operands: Option<Vec<*mut u8>> = recurrence.operands.iter().map(address).collect();
-        let (operands, (blueprint, cycle)) =
-            (operands.expect("each operand has its buffer or object"), recurrence.code);
+        let (operands, (variant, cycle)) = (operands.expect("each operand has its buffer or object"), recurrence.code);
         if !new.is_empty() {
             // SAFETY: the plan resolved these slots and operands for this cycle, and `make_room` kept its history.
-            unsafe { self.planned.code[blueprint].recur(cycle, &recurrence.slots, &operands, new.len()) }
+            unsafe { self.planned.code[variant].recur(cycle, &recurrence.slots, &operands, new.len()) }
         }
         for (&id, (values, _)) in members.iter().zip(written) {
             store.put(id, values);

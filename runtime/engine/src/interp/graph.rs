@@ -2,7 +2,7 @@
 
 use stratc_compiler::arithmetic::{self, NA};
 use stratc_compiler::ir::{Account, Column, NodeId, Op, Program, Stage};
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 use stratc_data::error::Result;
 use stratc_data::market::Market;
 
@@ -13,7 +13,7 @@ use super::resampler::Resampler;
 /// What one combination runs on.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
-    /// With its `if`s on params settled.
+    /// With its `if`s on params decided.
     pub program: &'a Program,
     pub scalars: &'a Scalars,
     pub market: &'a Market,

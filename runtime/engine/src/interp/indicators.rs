@@ -2,7 +2,7 @@
 
 use stratc_compiler::arithmetic::{NA, finite_or_na, gaussian_weights, subtract};
 use stratc_compiler::ir::{Weights, WindowKind};
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 
 /// `gaussian` keeps the weights between calls.
 pub fn window(kind: WindowKind, values: &[f64], scalars: &Scalars, gaussian: &mut Vec<f64>) -> f64 {

@@ -2,7 +2,7 @@
 
 use stratc_compiler::arithmetic::{NA, RUIN, TIE_BAND, finite_or_na, moved_by_share};
 use stratc_compiler::ir::{Account, Rules, Side};
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 
 use crate::{Outcome, Reason, Tally, Trade, TradeExit};
 

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use graph::{Graph, Setting};
 use ledger::Ledger;
 use stratc_compiler::ir::{NodeId, Program};
-use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::specialize::{Scalars, Variant};
 use stratc_data::error::{Error, Result};
 use stratc_data::market::Market;
 use trader::Trader;
@@ -69,7 +69,7 @@ impl Interpreter {
         interrupted: &AtomicBool,
         mut take: impl FnMut(Trade),
     ) -> Result<Trace> {
-        let (variant, scalars) = self.settle(combination, watched_lets)?;
+        let (variant, scalars) = self.specialize(combination, watched_lets)?;
         let setting = Setting { program: &variant.program, scalars: &scalars, market };
         let watched: Vec<NodeId> = watched_lets.iter().map(|&index| variant.program.lets[index].value).collect();
         let column = || Vec::with_capacity(period.bars.len());
@@ -83,7 +83,7 @@ impl Interpreter {
         Ok(Trace { outcome, equity, series })
     }
 
-    fn settle(&self, combination: &[f64], watched_lets: &[usize]) -> Result<(Variant, Scalars)> {
+    fn specialize(&self, combination: &[f64], watched_lets: &[usize]) -> Result<(Variant, Scalars)> {
         let scalars = Scalars::new(&self.program, combination);
         let variant = Variant::new(&self.program, &scalars, watched_lets);
         variant.validate(&scalars).map_err(|invalid| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use stratc_compiler::ir::Program;
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 
 /// The product of the params' values in file order, the last varying fastest.
 #[derive(Clone)]

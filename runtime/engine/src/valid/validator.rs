@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use stratc_compiler::ir::{NodeId, Op, Param, ParamKind, Program};
-use stratc_compiler::settle::{InvalidCombination, Scalars, Variant};
+use stratc_compiler::specialize::{InvalidCombination, Scalars, Variant};
 use stratc_grammar::Span;
 
 use super::combination::Combination;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use stratc_compiler::ir::{ParamKind, Program};
 use stratc_compiler::rewrite::{fee_as_param, one_bar_late};
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 use stratc_data::error::Result;
 use stratc_engine::valid::Validator;
 use stratc_engine::{Backend, Needs, Outcome};

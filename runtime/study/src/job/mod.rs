@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use batch::{Batch, Evaluated};
 use stratc_compiler::check::{DataSummary, warnings_for_data};
-use stratc_compiler::settle::{Scalars, Variant};
+use stratc_compiler::specialize::{Scalars, Variant};
 use stratc_data::bars::{self, format_time, parse_date, parse_time};
 use stratc_data::error::{Error, Result};
 use stratc_data::market::{self, Market};

@@ -3,7 +3,7 @@
 use rand::Rng;
 use rustc_hash::FxHashSet;
 use stratc_compiler::ir::{NodeId, Op, Param, ParamKind, Program};
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 use stratc_data::error::{Error, Result};
 
 use crate::observer::Observer;

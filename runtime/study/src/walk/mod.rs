@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use result::{Choice, Fold, Performance, Walk};
-use stratc_compiler::settle::Scalars;
+use stratc_compiler::specialize::Scalars;
 use stratc_data::error::Result;
 use stratc_data::output::{Table, refuse_repeated_names};
 use stratc_data::words::counted;

@@ -161,7 +161,7 @@ impl Emitter<'_, '_> {
         self.code.ins().brif(level, attempt, &[next.into()], arrive, &[]);
     }
 
-    /// With only ruin to look for, the worst close of the whole chunk nearly always settles it, or else of 64 bars.
+    /// With only ruin to look for, the worst close of the whole chunk nearly always decides it, or else of 64 bars.
     fn hold_unless_ruined(&mut self, arrive: Block) {
         let limit = self.limit();
         let ahead = self.ahead(limit);

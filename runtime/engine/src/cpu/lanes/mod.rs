@@ -16,7 +16,7 @@ use super::native::{Arguments, Compiled};
 use super::{Cpu, Planned};
 use crate::Tile;
 
-/// The bars, over all of a blueprint's accounts in a tile, from which lanes repay compiling their code.
+/// The bars, over all of a variant's accounts in a tile, from which lanes repay compiling their code.
 const WORTH_COMPILING: usize = 1 << 20;
 
 /// On fewer bars a group could not repay trials of its own, so each goes on from the last one's findings.
@@ -66,7 +66,7 @@ impl Cpu {
 /// What the groups of a tile need to use lanes.
 pub(super) struct Lanes<'a> {
     policy: &'a Policy,
-    /// For each blueprint, whether it has lanes that are worth compiling.
+    /// For each variant, whether it has lanes that are worth compiling.
     is_worthwhile: Vec<bool>,
     /// For each group, at its first run; or else one for all of them.
     pacings: Vec<Pacing>,
@@ -78,7 +78,7 @@ impl<'a> Lanes<'a> {
     pub fn new(tile: &Tile, planned: &Planned, cpu: &'a Cpu) -> Lanes<'a> {
         let (runs, bars) = (&planned.plan.runs, tile.periods.iter().map(|period| period.bars.len()).sum::<usize>());
         let mut work = vec![0; planned.code.len()];
-        runs.iter().for_each(|run| work[run.blueprint] += bars);
+        runs.iter().for_each(|run| work[run.variant] += bars);
         let repays = |work| cpu.lanes.always || work >= WORTH_COMPILING;
         let has_lanes = planned.code.iter().map(|code| code.variant.lanes.is_some());
         let is_worthwhile: Vec<bool> = has_lanes.zip(work).map(|(has, work)| has && repays(work)).collect();
@@ -95,7 +95,7 @@ impl<'a> Lanes<'a> {
 
     /// Whether [`Lanes::trade`] may be given these runs, which have one variant.
     pub fn suit(&self, planned: &Planned, runs: Range<usize>) -> bool {
-        let variant = planned.plan.runs[runs.start].blueprint;
+        let variant = planned.plan.runs[runs.start].variant;
         let code = &planned.code[variant];
         let are_enough = code.variant.lanes.as_ref().is_some_and(|plan| runs.len() >= plan.cost.fewest_accounts());
         self.may_take(variant) && (self.policy.always || are_enough) && code.lanes().is_some()

@@ -10,7 +10,7 @@ use crate::ir::{Column, Program};
 use crate::plan::{SeriesId, Source};
 
 /// Returns a shader for each shape of comparison under one combination.
-pub fn wgsl(program: &Program, combination: &[f64]) -> String {
+pub fn source(program: &Program, combination: &[f64]) -> String {
     let tile = tile_graph(program, [combination.to_vec()].into_iter());
     let mut lets = BTreeMap::new();
     for named in program.lets.iter().rev() {

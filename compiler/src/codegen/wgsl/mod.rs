@@ -14,7 +14,7 @@ mod record;
 
 pub use base::{Base, Recipe};
 pub use emit::{Shape, WORKGROUP};
-pub use explain::wgsl;
+pub use explain::source;
 pub use filter::RUN;
 pub use formula::{Formula, MAX_ITERATIONS, Read, Table, View};
 pub use lower::Refusal;

@@ -1,4 +1,4 @@
-//! A plan: the steps that are run, in order, on each chunk of time.
+//! A plan: the tasks that are run, in order, on each chunk of time.
 
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ pub struct Plan {
     /// For each signal, the mask that holds it. Masks are used again once their signal has been read.
     pub mask_of: Vec<u32>,
     pub masks: usize,
-    pub steps: Vec<Step>,
+    pub tasks: Vec<Task>,
     pub tests: Vec<Test>,
     /// In the order of their tests.
     pub(super) matches: Vec<Match>,
@@ -35,7 +35,7 @@ pub struct Plan {
     pub scales: Vec<Vec<SeriesId>>,
     /// The pairs whose signs come from another device.
     pub offloaded: Vec<[SeriesId; 2]>,
-    /// One for each combination, in the order of their steps.
+    /// One for each combination, in the order of their tasks.
     pub runs: Vec<Run>,
     pub feeds: Vec<Feed>,
     pub slots: Vec<u64>,
@@ -51,7 +51,7 @@ impl Plan {
 
 /// Numbers are indices into the plan's lists.
 #[derive(Clone, Copy, Debug)]
-pub enum Step {
+pub enum Task {
     /// A series, by its own formula. It is approximate if its operands are.
     Compute(SeriesId),
     Convolve {
@@ -76,7 +76,7 @@ pub enum Step {
     Sign(u32),
     Combine(SignalId),
     MarkOccupied(SignalId),
-    /// Consecutive runs of one blueprint. If it has lanes, they are no more than that.
+    /// Consecutive runs of one variant. If it has lanes, they are no more than that.
     Trade {
         first: u32,
         count: u32,

@@ -74,7 +74,7 @@ fn param_if(program: &Program, id: NodeId) -> Option<(NodeId, NodeId, NodeId)> {
     (node.stage > Stage::Param && program.node(condition).stage == Stage::Param).then_some((condition, then, otherwise))
 }
 
-/// A program with its `if`s on params settled and its price differences marked. Nodes keep their numbers, so the
+/// A program with its `if`s on params decided and its price differences marked. Nodes keep their numbers, so the
 /// [`Scalars`] of the original serve.
 #[derive(Clone, Debug)]
 pub struct Variant {
