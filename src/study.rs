@@ -2,12 +2,11 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
 use stratc_data::bars::Column;
 use stratc_data::error;
 use stratc_study::commands;
 use stratc_study::observer::Observer;
-use stratc_study::options::{self, Settings};
+use stratc_study::options::{self, Settings, Written};
 use stratc_study::source::Source;
 use stratc_study::strategy::StrategyText;
 
@@ -21,7 +20,7 @@ pub struct Study {
     files: Vec<PathBuf>,
     columns: Vec<(String, Column)>,
     settings: Vec<String>,
-    options: Map<String, Value>,
+    options: Vec<(String, Written)>,
 }
 
 impl Study {
@@ -36,7 +35,7 @@ impl Study {
     }
 
     fn new(strategy: StrategyText) -> Study {
-        Study { strategy, files: Vec::new(), columns: Vec::new(), settings: Vec::new(), options: Map::new() }
+        Study { strategy, files: Vec::new(), columns: Vec::new(), settings: Vec::new(), options: Vec::new() }
     }
 
     /// Adds a file of bars. Several files of one symbol are joined.
@@ -90,7 +89,7 @@ impl Study {
     /// # Ok::<(), stratc::Error>(())
     /// ```
     pub fn option(mut self, name: &str, value: impl Display) -> Study {
-        self.options.insert(name.into(), value.to_string().into());
+        replace(&mut self.options, name, Written::text(value.to_string()));
         self
     }
 
@@ -112,9 +111,9 @@ impl Study {
     fn resolve(&self, notices: &Notices) -> error::Result<options::Study> {
         let mut options = self.options.clone();
         if !self.settings.is_empty() {
-            options.insert("set".into(), self.settings.clone().into());
+            replace(&mut options, "set", Written::list(self.settings.iter().map(Written::text)));
         }
-        let mut study = Settings::from_json(&options.into())?.with_text(self.strategy.clone()).into_study()?;
+        let mut study = Settings::from_keywords(options)?.with_text(self.strategy.clone()).into_study()?;
         if !self.files.is_empty() {
             study.job.data.clone_from(&self.files);
         }
@@ -123,6 +122,11 @@ impl Study {
         }
         Ok(study)
     }
+}
+
+fn replace(options: &mut Vec<(String, Written)>, name: &str, value: Written) {
+    options.retain(|(earlier, _)| earlier != name);
+    options.push((name.into(), value));
 }
 
 #[derive(Default)]

@@ -1,6 +1,5 @@
 //! Each command's result as a summary, which is what `--json` prints, and tables.
 
-use serde_json::Value;
 use stratc_data::error::{Error, Result};
 use stratc_data::output::{Column, Document, Kind};
 use stratc_study::commands::{audit, run, sweep, verify, walk};
@@ -9,8 +8,6 @@ use stratc_study::options::{Command, OWN_KEYS, Study};
 use stratc_study::sweep::Sweep;
 use stratc_study::trades;
 use stratc_study::walk::Walk;
-
-const COMMANDS: [Command; 5] = [Command::Sweep, Command::Run, Command::Walk, Command::Audit, Command::Verify];
 
 pub struct Table {
     pub name: &'static str,
@@ -24,15 +21,16 @@ fn table(name: &'static str, columns: Vec<Column>, rows: impl Iterator<Item: Int
 }
 
 pub fn named(name: &str) -> Result<Command> {
-    let command = COMMANDS.into_iter().find(|command| command.name() == name);
+    let command = Command::named(name).filter(|&command| command != Command::Bench);
     command.ok_or_else(|| Error::Failure(format!("there is no command `{name}`")))
 }
 
 /// A study file serves every command, but a keyword that does nothing is a mistake.
-pub fn refuse_foreign_options(command: Command, options: &Value) -> Result<()> {
-    let (name, flags) = (command.name(), command.flags());
-    let is_foreign = |key: &&String| !OWN_KEYS.contains(&key.as_str()) && !flags.contains(&key.replace('_', "-"));
-    options.as_object().into_iter().flat_map(|options| options.keys()).find(is_foreign).map_or(Ok(()), |key| {
+pub fn refuse_foreign_options(command: Command, keywords: &[String]) -> Result<()> {
+    let (name, keys) = (command.name(), command.keys());
+    let is_foreign =
+        |key: &&String| !OWN_KEYS.contains(&key.as_str()) && keys.iter().all(|own| own.name != key.replace('_', "-"));
+    keywords.iter().find(is_foreign).map_or(Ok(()), |key| {
         Err(Error::Input(format!("`{name}` has no option `{key}`\nhint: `stratc {name} --help` lists its options")))
     })
 }

@@ -1,4 +1,4 @@
-//! The native module of the Python package. Options come in as JSON, and results go out as JSON and raw cells;
+//! The native module of the Python package. Options come in as a dict, and results go out as JSON and raw cells;
 //! `stratc/_native.pyi` has the types.
 
 mod caller;
@@ -9,12 +9,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::buffer::PyBuffer;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
+use pyo3::types::{PyByteArray, PyDict, PyList};
 use stratc_data::bars::{Column, widen};
 use stratc_data::error::Error;
-use stratc_study::options::Settings;
+use stratc_study::options::{Settings, Written};
 
 use self::caller::{Caller, Raised};
 use self::cluster::Transport;
@@ -65,24 +65,40 @@ fn column((name, kind, values): GivenColumn) -> PyResult<(String, Column)> {
     Ok((name, column))
 }
 
+fn entries(dict: &Bound<PyDict>) -> PyResult<Vec<(String, Written)>> {
+    dict.iter().map(|(key, value)| Ok((key.extract()?, written(&value)?))).collect()
+}
+
+/// `_options.py` has already turned every other type into text.
+fn written(value: &Bound<PyAny>) -> PyResult<Written> {
+    if let Ok(dict) = value.cast::<PyDict>() {
+        entries(dict).map(Written::map)
+    } else if let Ok(list) = value.cast::<PyList>() {
+        list.iter().map(|item| written(&item)).collect::<PyResult<Vec<_>>>().map(Written::list)
+    } else {
+        Ok(value.extract::<Option<String>>()?.map(Written::text).unwrap_or_default())
+    }
+}
+
 /// The summary, the tables, and whether the times of a frame with a zone have become dates.
 #[pyfunction]
 fn execute<'py>(
     py: Python<'py>,
     command: &str,
-    options: &str,
+    options: Bound<'py, PyDict>,
     columns: Option<Vec<GivenColumn<'py>>>,
     kept: Kept,
     watcher: Py<PyAny>,
     transport: Option<Py<PyAny>>,
 ) -> PyResult<(String, Vec<GivenTable<'py>>, bool)> {
-    let options = serde_json::from_str(options).map_err(|error| PyValueError::new_err(error.to_string()))?;
+    let options = entries(&options)?;
     let columns = columns.map(|columns| columns.into_iter().map(column).collect::<PyResult<Vec<_>>>()).transpose()?;
     let raised = Raised::default();
     let answer = py.detach(|| {
         let (command, caller) = (commands::named(command)?, Caller::new(&watcher, &raised));
-        let mut study = Settings::from_json(&options)?.into_study()?;
-        commands::refuse_foreign_options(command, &options)?;
+        let keywords: Vec<String> = options.iter().map(|(keyword, _)| keyword.clone()).collect();
+        let mut study = Settings::from_keywords(options)?.into_study()?;
+        commands::refuse_foreign_options(command, &keywords)?;
         study.sweep.keep_rows = kept.rows && !study.sweep.resume;
         study.report.report = kept.report.or(study.report.report);
         study.job.cluster = transport.map(|transport| Transport::shared(transport, &raised));

@@ -67,7 +67,7 @@ def call(
         watcher = stack.enter_context(closing(_Watcher(_is_watched() if progress is None else progress)))
         native = columns.native if columns else None
         kept: _native._Kept = {"rows": rows, "report": str(page) if report is True else None}
-        summary, tables, has_dates = _native.execute(command, json.dumps(study), native, kept, watcher, transport)
+        summary, tables, has_dates = _native.execute(command, study, native, kept, watcher, transport)
         shown = Report(page.read_text("utf-8")) if page else None
 
     # Times come back as they were given, so that results line up with the frame.

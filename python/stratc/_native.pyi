@@ -4,6 +4,8 @@ from typing import Literal, Protocol, TypeAlias, TypedDict, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ._options import Written
+
 __version__: str
 
 _Column: TypeAlias = (
@@ -35,7 +37,7 @@ class Worker:
 
 def execute(
     command: str,
-    options: str,
+    options: dict[str, Written],
     columns: list[_Column] | None,
     kept: _Kept,
     watcher: _Watcher,

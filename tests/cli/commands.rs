@@ -1,6 +1,8 @@
 //! What each command prints and writes.
 
-use stratc_study::options::Command;
+use std::collections::BTreeSet;
+
+use stratc_study::options::{Command, Key};
 
 use super::folder::{Folder, assert_has, column};
 
@@ -260,15 +262,17 @@ fn files_in_the_wrong_place_or_format_are_explained() {
 }
 
 #[test]
-fn the_library_knows_each_command_s_flags() {
-    let folder = Folder::new();
-    for command in [Command::Run, Command::Sweep, Command::Walk, Command::Audit, Command::Verify, Command::Bench] {
+fn the_flags_are_the_keys_of_a_study() {
+    let (folder, mut all) = (Folder::new(), BTreeSet::new());
+    for command in Command::ALL {
         let help = folder.ok(&format!("{} --help", command.name()));
         let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
-        let mut offered: Vec<_> = flags.filter(|flag| !["grid", "set"].contains(flag)).collect();
-        let mut known = command.flags();
-        offered.sort_unstable();
-        known.sort_unstable();
-        assert_eq!(offered, known);
+        let offered: BTreeSet<_> = flags.filter(|flag| !["grid", "set"].contains(flag)).map(String::from).collect();
+        assert_eq!(offered, command.keys().iter().map(|key| key.name.into()).collect());
+        all.extend(offered);
     }
+    assert_eq!(all, Key::all().map(|key| key.name.into()).collect(), "each key is a flag of some command");
+    let unset: String = all.iter().map(|flag| format!("{}:\n", flag.replace('-', "_"))).collect();
+    folder.write("s.yaml", format!("strategy: cross.strat\n{unset}"));
+    assert_has(&folder.ok("check s.yaml"), &["no errors"]);
 }

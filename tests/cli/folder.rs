@@ -8,6 +8,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 use stratc_data::bars::format_time;
+use stratc_study::options::{Settings, Study, Written};
 
 /// 9 combinations.
 pub const CROSS: &str = "\
@@ -20,6 +21,23 @@ long when becomes(above)
 short when becomes(not above)
 fee 0.1%
 ";
+
+/// The study that a library makes of these keywords.
+pub fn study_of(keywords: &Value) -> stratc_data::error::Result<Study> {
+    fn entries(map: &Value) -> impl Iterator<Item = (String, Written)> {
+        map.as_object().unwrap().iter().map(|(key, value)| (key.clone(), written(value)))
+    }
+    fn written(value: &Value) -> Written {
+        match value {
+            Value::Null => Written::default(),
+            Value::String(text) => Written::text(text),
+            Value::Bool(_) | Value::Number(_) => Written::text(value.to_string()),
+            Value::Array(items) => Written::list(items.iter().map(written)),
+            Value::Object(_) => Written::map(entries(value)),
+        }
+    }
+    Settings::from_keywords(entries(keywords))?.into_study()
+}
 
 pub struct Folder(tempfile::TempDir);
 

@@ -1,11 +1,10 @@
-//! Study and grid files, and the same options as JSON.
+//! Study and grid files, and the same options as a library's keywords.
 
 use serde_json::json;
 use stratc_study::observer::Silent;
-use stratc_study::options::Settings;
 use stratc_study::sweep::sweep;
 
-use super::folder::{CROSS, Folder, assert_has, column};
+use super::folder::{CROSS, Folder, assert_has, column, study_of};
 
 const FLAGS: &str =
     "sweep cross.strat --data bars.csv --set 'fast=2..4 step 2' --set slow=[7,9] --metrics trades,sharpe";
@@ -144,17 +143,17 @@ fn check_finds_the_mistakes_that_need_no_bars() {
 }
 
 #[test]
-fn the_library_takes_json_and_bars_in_memory() {
+fn the_library_takes_keywords_and_bars_in_memory() {
     let folder = Folder::new();
     let options =
         json!({"source": CROSS, "params": {"fast": [2, 4], "slow": "7..9 step 2"}, "metrics": ["trades", "sharpe"]});
-    let mut study = Settings::from_json(&options).unwrap().into_study().unwrap();
+    let mut study = study_of(&options).unwrap();
     let loaded = stratc_data::bars::read(&[folder.path("bars.csv")], &Default::default(), &Default::default());
     (study.job.bars, study.sweep.keep_rows) = (Some(loaded.unwrap().bars.into()), true);
 
     let csv = folder.ok(&format!("{FLAGS} --out -"));
     let cells = csv.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap());
     assert_eq!(sweep(&study, &Silent).unwrap().rows, cells.collect::<Vec<f64>>());
-    let error = Settings::from_json(&json!({"metric": "trades"})).unwrap_err().to_string();
+    let error = study_of(&json!({"metric": "trades"})).unwrap_err().to_string();
     assert_eq!(error, "unknown key `metric`\nhint: did you mean `metrics`?");
 }

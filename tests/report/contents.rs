@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 use stratc_study::commands;
 use stratc_study::observer::Silent;
-use stratc_study::options::Settings;
 
 use super::{MARKUP, assert_near, data, numbers, page, parsed};
-use crate::cli::folder::{CROSS, Folder, column, random_walk};
+use crate::cli::folder::{CROSS, Folder, column, random_walk, study_of};
 
 #[test]
 fn a_run_has_its_series_and_trades() {
@@ -149,8 +148,8 @@ to: 2024-03-01\nseries_out: series.csv\nreport: report.html\ntrain: 20d\ntest: 1
 fn a_strategy_given_as_text_is_in_the_page_as_text() {
     let (folder, source) = (Folder::new(), format!("# {MARKUP}\n{CROSS}"));
     let (bars, report) = (folder.path("bars.csv"), folder.path("report.html"));
-    let settings = Settings::from_json(&json!({ "source": source, "data": bars, "report": report }));
-    commands::run(&settings.unwrap().into_study().unwrap(), &Silent).unwrap();
+    let study = study_of(&json!({ "source": source, "data": bars, "report": report }));
+    commands::run(&study.unwrap(), &Silent).unwrap();
     let page = folder.text("report.html");
     assert_eq!(data(&page)["origin"]["source"], source);
     assert!(!page.contains("<img src=x") && page.contains("Apache License"));

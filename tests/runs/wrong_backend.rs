@@ -10,11 +10,11 @@ use stratc_engine::interp::Interpreter;
 use stratc_engine::{Backend, Needs, Outcome, Tile};
 use stratc_study::engine::Engine;
 use stratc_study::observer::Silent;
-use stratc_study::options::{Settings, Study};
+use stratc_study::options::Study;
 use stratc_study::sweep::sweep;
 use stratc_study::verify::verify;
 
-use crate::cli::folder::{Folder, assert_has};
+use crate::cli::folder::{Folder, assert_has, study_of};
 
 /// The interpreter, but for the combinations with `fast=2`.
 struct Wrong(Interpreter, fn(&mut Outcome));
@@ -55,7 +55,7 @@ fn miscounts(program: Arc<Program>, needs: Needs) -> Box<dyn Backend> {
 fn study(folder: &Folder, engine: Engine, rank: &str, check: &str) -> Study {
     let [strategy, data, out] = ["cross.strat", "bars.csv", "out.csv"].map(|name| folder.path(name));
     let options = json!({"strategy": strategy, "data": data, "out": out, "rank": rank, "check": check});
-    let mut study = Settings::from_json(&options).unwrap().into_study().unwrap();
+    let mut study = study_of(&options).unwrap();
     study.job.backend = Some(engine);
     study
 }

@@ -11,7 +11,9 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 use stratc_data::bars::Bars;
 use stratc_study::engine::Engine;
-use stratc_study::options::{Settings, Study};
+use stratc_study::options::Study;
+
+use crate::cli::folder::study_of;
 
 const HOUR: i64 = 3_600_000;
 const DAY: i64 = 24 * HOUR;
@@ -40,7 +42,7 @@ fn bars_of(moves: &[f64], spacing: i64) -> Bars {
 
 fn study(source: &str, bars: &Bars, mut options: Value) -> Study {
     options["source"] = source.into();
-    let mut study = Settings::from_json(&options).unwrap().into_study().unwrap();
+    let mut study = study_of(&options).unwrap();
     study.job.bars = Some(Arc::new(bars.clone()));
     study
 }

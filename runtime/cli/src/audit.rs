@@ -6,18 +6,15 @@ use stratc_data::error::Result;
 use stratc_data::words::counted;
 use stratc_study::audit::Audit;
 use stratc_study::commands::audit;
-use stratc_study::options::AuditFlags;
 
-use crate::flags::{Reported, StudyFlags};
+use crate::flags::StudyFlags;
 use crate::table;
 use crate::terminal::{Summary, Terminal, print_json};
-
-pub(crate) type Args = StudyFlags<Reported<AuditFlags>>;
 
 const DEFAULT_TOP: usize = 5;
 const WIDTH: usize = 100;
 
-pub(crate) fn run(args: Args) -> Result<()> {
+pub(crate) fn run(args: StudyFlags) -> Result<()> {
     let mut study = args.into_study()?;
     study.sweep.top.get_or_insert(DEFAULT_TOP);
     let summary = Summary::beside(&[study.sweep.out.as_deref(), study.report.report.as_deref()], study.job.json)?;

@@ -4,15 +4,12 @@ use stratc_data::error::Result;
 use stratc_data::words::{counted, grouped};
 use stratc_study::bench::{Bench, Timing};
 use stratc_study::commands::bench;
-use stratc_study::options::BenchOptions;
 
 use crate::flags::StudyFlags;
 use crate::table;
 use crate::terminal::{Terminal, print, print_json};
 
-pub(crate) type Args = StudyFlags<BenchOptions>;
-
-pub(crate) fn run(args: Args) -> Result<()> {
+pub(crate) fn run(args: StudyFlags) -> Result<()> {
     let study = args.into_study()?;
     let bench = bench(&study, &Terminal::default())?;
     if study.job.json { print_json(&bench.to_json()) } else { print(&describe(&bench)) }

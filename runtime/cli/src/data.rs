@@ -6,15 +6,13 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use stratc_data::bars::survey::{FLAT_RUN, Jump, Survey};
-use stratc_data::bars::{
-    self, Bars, ReadOptions, Understood, Wanted, format_duration, format_time, parse_date, parse_time,
-};
+use stratc_data::bars::{self, Bars, Understood, Wanted, format_duration, format_time, parse_date, parse_time};
 use stratc_data::error::{Error, Result};
 use stratc_data::market;
 use stratc_data::output::{Column, Destination, Kind, Table};
 use stratc_data::words::grouped;
-use stratc_study::options::table_path;
 
+use crate::flags::{ReadFlags, table_path};
 use crate::terminal::{self, Summary};
 
 /// How many of each kind of finding are listed on the terminal, and in JSON.
@@ -39,7 +37,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadFlags,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
@@ -47,8 +45,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let destination = args.out.as_deref().map(|path| Destination::new(path, &args.files)).transpose()?;
     // A mistyped time is refused before a long file is read.
     span(&args, false)?;
-    let mut loaded = bars::read(&args.files, &args.read, &Wanted { volume: true, ..Wanted::default() })?;
-    market::prepare(&mut loaded, &args.read, None, None)?;
+    let mut loaded = bars::read(&args.files, &args.read.0, &Wanted { volume: true, ..Wanted::default() })?;
+    market::prepare(&mut loaded, &args.read.0, None, None)?;
     loaded.notices.iter().for_each(|notice| terminal::tell(notice));
     let span = span(&args, loaded.bars.has_dates)?;
     keep(&mut loaded.bars, span)?;
@@ -56,7 +54,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         write(&loaded.bars, &destination)?;
     }
     let mut survey = Survey::of(&loaded.bars);
-    survey.bar_length = args.read.resample.or(survey.bar_length);
+    survey.bar_length = args.read.0.resample.or(survey.bar_length);
     if args.json {
         terminal::print_json(&to_json(&loaded, &survey))
     } else {

@@ -25,6 +25,8 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 use stratc_data::error::{Error, Result};
 
+use self::flags::StudyFlags;
+
 /// A compiler for trading strategies: fast parameter sweeps, checked against an interpreter
 #[derive(Parser)]
 #[command(name = "stratc", bin_name = "stratc", version, max_term_width = 120)]
@@ -42,26 +44,26 @@ enum Command {
     /// Run one combination, and show its metrics, trades or series
     #[command(after_help = "Example:
   stratc run strategies/hma_cross.strat --data strategies/data/ladder.csv --set n=50 --trades trades.csv")]
-    Run(run::Args),
+    Run(StudyFlags),
     /// Run every combination of the params, and rank them
     #[command(after_help = "Examples:
   stratc sweep strategies/hma_cross.strat --data strategies/data/ladder.csv --out results.csv
   stratc sweep study.yaml --set 'n=6..50 step 2' --rank calmar --where 'trades >= 30'")]
-    Sweep(sweep::Args),
+    Sweep(StudyFlags),
     /// Choose on one window of the bars and trade the next, over and over, and join the results
     #[command(after_help = "Example:
   stratc walk strategies/hma_cross.strat --data strategies/data/ladder.csv --train 30d --test 10d")]
-    Walk(walk::Args),
+    Walk(StudyFlags),
     /// Sweep, and then say whether the winner is more than luck
     #[command(after_help = "Example:\n  stratc audit strategies/hma_cross.strat --data strategies/data/ladder.csv")]
-    Audit(audit::Args),
+    Audit(StudyFlags),
     /// Run the grid on the interpreter and on the other backends, and compare every trade
     #[command(after_help = "Example:
   stratc verify strategies/hma_cross.strat --data strategies/data/ladder.csv --set n=6..12")]
-    Verify(verify::Args),
+    Verify(StudyFlags),
     /// Time a strategy on each backend, over growing batches
     #[command(after_help = "Example:\n  stratc bench strategies/hma_cross.strat --data strategies/data/ladder.csv")]
-    Bench(bench::Args),
+    Bench(StudyFlags),
     /// Say how a strategy is compiled, or print its code
     #[command(after_help = "Example:\n  stratc explain strategies/hma_cross.strat --emit ir")]
     Explain(explain::Args),

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use stratc_data::error::Result;
 use stratc_data::words::counted;
-use stratc_study::options::{parse_top, table_path};
+use stratc_study::options::parse_top;
 use stratc_study::sweep::merge;
 
+use crate::flags::table_path;
 use crate::table;
 use crate::terminal::{Summary, Terminal, print_json};
 

@@ -5,16 +5,13 @@ use std::mem::ManuallyDrop;
 use stratc_data::error::Result;
 use stratc_data::output::{Document, record};
 use stratc_study::commands;
-use stratc_study::options::RunFlags;
 use stratc_study::run::Run;
 
-use crate::flags::{Reported, StudyFlags};
+use crate::flags::StudyFlags;
 use crate::table;
 use crate::terminal::{Summary, Terminal, print_json};
 
-pub(crate) type Args = StudyFlags<Reported<RunFlags>>;
-
-pub(crate) fn run(args: Args) -> Result<()> {
+pub(crate) fn run(args: StudyFlags) -> Result<()> {
     let mut study = args.into_study()?;
     let series_have_no_file = !study.run.series.is_empty() && study.run.series_out.is_none();
     if series_have_no_file && !study.job.json {

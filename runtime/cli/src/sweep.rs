@@ -5,17 +5,15 @@ use std::mem::ManuallyDrop;
 use stratc_data::error::{Error, Result};
 use stratc_data::words::{counted, grouped};
 use stratc_study::commands::sweep;
-use stratc_study::options::{Study, SweepOptions};
+use stratc_study::options::Study;
 use stratc_study::search::Search;
 use stratc_study::sweep::Sweep;
 
-use crate::flags::{Reported, StudyFlags};
+use crate::flags::StudyFlags;
 use crate::table;
 use crate::terminal::{Summary, Terminal, print_json, tell};
 
-pub(crate) type Args = StudyFlags<Reported<SweepOptions>>;
-
-pub(crate) fn run(args: Args) -> Result<()> {
+pub(crate) fn run(args: StudyFlags) -> Result<()> {
     let study = args.into_study()?;
     let summary = Summary::beside(&[study.sweep.out.as_deref(), study.report.report.as_deref()], study.job.json)?;
     let sweep = ManuallyDrop::new(sweep(&study, &Terminal::default())?);

@@ -3,16 +3,13 @@
 use stratc_data::error::{Error, Result};
 use stratc_data::words::{counted, duration, grouped};
 use stratc_study::commands::verify;
-use stratc_study::options::VerifyOptions;
 use stratc_study::verify::{Record, Verification};
 
 use crate::flags::StudyFlags;
 use crate::table;
 use crate::terminal::{Terminal, print, print_json};
 
-pub(crate) type Args = StudyFlags<VerifyOptions>;
-
-pub(crate) fn run(args: Args) -> Result<()> {
+pub(crate) fn run(args: StudyFlags) -> Result<()> {
     let study = args.into_study()?;
     let verification = verify(&study, &Terminal::default())?;
     let printed = if study.job.json { print_json(&verification.to_json()) } else { print(&describe(&verification)) };

@@ -7,16 +7,14 @@ use stratc_data::output::{Column, Kind};
 use stratc_data::words::counted;
 use stratc_study::commands::walk;
 use stratc_study::metrics::{Metric, include};
-use stratc_study::options::{Length, Study, WalkFlags};
+use stratc_study::options::{Length, Study};
 use stratc_study::walk::{Fold, Schedule, Walk};
 
-use crate::flags::{Reported, StudyFlags};
+use crate::flags::StudyFlags;
 use crate::table;
 use crate::terminal::{Summary, Terminal, print_json};
 
-pub(crate) type Args = StudyFlags<Reported<WalkFlags>>;
-
-pub(crate) fn run(args: Args) -> Result<()> {
+pub(crate) fn run(args: StudyFlags) -> Result<()> {
     let study = args.into_study()?;
     let outputs = [&study.walk.folds_out, &study.run.trades, &study.walk.equity, &study.report.report];
     let summary = Summary::beside(&outputs.map(Option::as_deref), study.job.json)?;

@@ -40,7 +40,7 @@ use std::ops::Range;
 
 pub use memory::Column;
 pub use number::widen;
-pub use options::{ReadOptions, Stamped, Wanted};
+pub use options::{ReadOptions, Stamped, Wanted, parse_resample};
 pub use read::{Loaded, Understood, from_columns, read};
 pub use time::{format_duration, parse_date, parse_duration};
 pub use time::{format_time, parse_time};

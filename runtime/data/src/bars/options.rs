@@ -12,37 +12,18 @@ use super::time::parse_duration;
 use super::timing::{Format, named_zone};
 use crate::error::{Error, Result};
 
-const HEADING: &str = "Reading bars";
-
-/// The flags that settle what a file leaves open.
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+/// The options that decide what a file leaves open. Each field is the flag of its name.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
-    /// What the columns are: in order (time,open,high,low,close,-,volume) or by name (close="Adj Close")
-    #[arg(long, help_heading = HEADING, value_name = "LIST", allow_hyphen_values = true)]
     pub columns: Option<String>,
-    /// How times are written: dmy, mdy, ymd, an epoch unit (s, ms, us, ns), excel, or a pattern such as "%d/%m/%Y %H:%M"
-    #[arg(long, help_heading = HEADING, value_name = "FORMAT")]
     pub date_format: Option<String>,
-    /// The zone of times that have no offset, such as America/New_York or +02:00 [default: UTC]
-    #[arg(long, help_heading = HEADING, value_name = "ZONE", allow_hyphen_values = true)]
     pub data_timezone: Option<String>,
-    /// The text's encoding, such as windows-1252 [default: UTF-8, or what a byte-order mark says]
-    #[arg(long, help_heading = HEADING, value_name = "NAME")]
     pub encoding: Option<String>,
-    /// The decimal mark, where 1.234 could be read either way: point or comma
-    #[arg(long, help_heading = HEADING, value_name = "MARK")]
     pub decimal: Option<String>,
-    /// The sheet of a workbook, where several hold bars
-    #[arg(long, help_heading = HEADING, value_name = "NAME")]
     pub sheet: Option<String>,
-    /// Scale all prices by Adj Close / Close, to undo splits and dividends
-    #[arg(long, help_heading = HEADING)]
     pub adjust: bool,
-    /// Build bars of this length, such as 5m or 1d, from finer bars, trades or quotes
-    #[arg(long, help_heading = HEADING, value_name = "LENGTH", value_parser = parse_resample)]
+    /// In milliseconds.
     pub resample: Option<i64>,
-    /// Whether each time is its bar's open or its end, which is then moved to the open [default: open]
-    #[arg(long, help_heading = HEADING, value_name = "open|end")]
     pub stamped: Option<Stamped>,
 }
 
@@ -65,7 +46,7 @@ impl FromStr for Stamped {
     }
 }
 
-fn parse_resample(text: &str) -> std::result::Result<i64, &'static str> {
+pub fn parse_resample(text: &str) -> std::result::Result<i64, &'static str> {
     match parse_duration(text)? {
         length if length % SECOND != 0 => Err("write a whole number of seconds or more, such as 1s or 5m"),
         length if length > DAY && length % DAY != 0 => Err("a length over a day is whole days, such as 2d or 1w"),

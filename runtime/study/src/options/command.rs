@@ -1,11 +1,9 @@
 //! Which of a study's options each command reads.
 
-use std::sync::LazyLock;
-
-use clap::{Arg, Args};
 use stratc_data::error::{Error, Result};
 
-use super::{BenchOptions, JobOptions, ReportOptions, RunOptions, Study, SweepOptions, VerifyOptions, WalkOptions};
+use super::keys::{BENCH, JOB, READING, REPORT, RUN, SCOPE, SWEEP, VERIFY, WALK};
+use super::{Key, Study};
 use crate::observer::Observer;
 
 /// The commands that trade.
@@ -20,6 +18,13 @@ pub enum Command {
 }
 
 impl Command {
+    pub const ALL: [Command; 6] =
+        [Command::Run, Command::Sweep, Command::Walk, Command::Audit, Command::Verify, Command::Bench];
+
+    pub fn named(name: &str) -> Option<Command> {
+        Command::ALL.into_iter().find(|command| command.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Command::Run => "run",
@@ -31,18 +36,17 @@ impl Command {
         }
     }
 
-    /// The long flags of its options, without their dashes.
-    pub fn flags(self) -> Vec<String> {
-        let job = JobOptions::augment_args(clap::Command::new(self.name()));
-        let all = match self {
-            Command::Run => ReportOptions::augment_args(RunFlags::augment_args(job)),
-            Command::Sweep => ReportOptions::augment_args(SweepOptions::augment_args(job)),
-            Command::Walk => ReportOptions::augment_args(WalkFlags::augment_args(job)),
-            Command::Audit => ReportOptions::augment_args(AuditFlags::augment_args(job)),
-            Command::Verify => VerifyOptions::augment_args(job),
-            Command::Bench => BenchOptions::augment_args(job),
+    /// Its options, in the order in which a report quotes them.
+    pub fn keys(self) -> Vec<Key> {
+        let own: Vec<Key> = match self {
+            Command::Run => RUN.keys().chain([borrowed_by_run()]).chain(REPORT.keys()).collect(),
+            Command::Sweep => SWEEP.keys().chain(SCOPE.keys()).chain(REPORT.keys()).collect(),
+            Command::Walk => WALK.keys().chain(borrowed_by_walk()).chain(REPORT.keys()).collect(),
+            Command::Audit => borrowed_by_audit().chain(REPORT.keys()).collect(),
+            Command::Verify => VERIFY.keys().collect(),
+            Command::Bench => BENCH.keys().collect(),
         };
-        all.get_arguments().filter_map(Arg::get_long).map(String::from).collect()
+        JOB.keys().chain(READING.keys()).chain(own).collect()
     }
 
     /// For a command other than `sweep`. It passes over most of the others' keys in silence, but not over those that
@@ -66,42 +70,36 @@ impl Command {
     }
 }
 
-#[derive(Args)]
-#[command(arg = borrowed("check").help("0 skips the check against the interpreter [default: 1]").help_heading("Checking"))]
-pub struct RunFlags {
-    #[command(flatten)]
-    _run: RunOptions,
+fn borrowed_by_run() -> Key {
+    borrowed("check").help("0 skips the check against the interpreter [default: 1]").under(Some("Checking"))
 }
 
-#[derive(Args)]
-#[command(args = ["rank", "where", "metrics", "out", "check"].map(borrowed))]
-#[command(args = [borrowed("top").help("How many ranked rows to show [default: 5]"), unused_seed()])]
-pub struct AuditFlags {}
-
-#[derive(Args)]
-#[command(args = [
-    borrowed("rank"),
-    borrowed("where").help("Choose only among the combinations where this holds in training, such as 'trades >= 30'"),
-    borrowed("metrics").help("The metrics to show and write for each fold, such as trades,sharpe, or all"),
-    borrowed("check").help(
-        "Rerun each test, and each fold's N best rows or all rows, on the interpreter; 0 turns it off [default: 1]",
-    ),
-    borrowed("trades").help("Write the out-of-sample trades to this .csv or .parquet file, or to -"),
-    unused_seed(),
-].map(|flag| flag.help_heading("Choosing, checking and output")))]
-pub struct WalkFlags {
-    #[command(flatten)]
-    _walk: WalkOptions,
+fn borrowed_by_audit() -> impl Iterator<Item = Key> {
+    let top = borrowed("top").help("How many ranked rows to show [default: 5]");
+    ["rank", "where", "metrics", "out", "check"].map(borrowed).into_iter().chain([top, unused_seed()])
 }
 
-/// One of [`Study`]'s flags, for a command that does not take the rest of its group.
-fn borrowed(flag: &str) -> Arg {
-    // Every command's flags are built at each start, so this is built only once.
-    static STUDY: LazyLock<clap::Command> = LazyLock::new(|| Study::augment_args(clap::Command::new("study")));
-    STUDY.get_arguments().find(|arg| arg.get_long() == Some(flag)).expect("a study has this flag").clone()
+fn borrowed_by_walk() -> impl Iterator<Item = Key> {
+    let keys = [
+        borrowed("rank"),
+        borrowed("where")
+            .help("Choose only among the combinations where this holds in training, such as 'trades >= 30'"),
+        borrowed("metrics").help("The metrics to show and write for each fold, such as trades,sharpe, or all"),
+        borrowed("check").help(
+            "Rerun each test, and each fold's N best rows or all rows, on the interpreter; 0 turns it off [default: 1]",
+        ),
+        borrowed("trades").help("Write the out-of-sample trades to this .csv or .parquet file, or to -"),
+        unused_seed(),
+    ];
+    keys.into_iter().map(|key| key.under(Some("Choosing, checking and output")))
 }
 
-/// So that a script can give every study the same flags.
-fn unused_seed() -> Arg {
+/// One option, for a command that does not take the rest of its section.
+fn borrowed(name: &str) -> Key {
+    Key::named(name).expect("the table has this key")
+}
+
+/// A script can then give every study the same flags.
+fn unused_seed() -> Key {
     borrowed("seed").help("Changes nothing here: nothing is drawn at random, so every run repeats exactly")
 }

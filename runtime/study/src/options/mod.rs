@@ -1,9 +1,15 @@
-//! What to run, and how: one set of options, which flags, a YAML file and JSON all fill.
+//! What to run, and how: typed options, which the command line, a study file, Python and Rust all fill.
+//!
+//! A [`Study`] holds the fields. A [`Key`] gives one of them a name and a parser. Each front end collects values by key
+//! in [`Settings`], which lays them over those of any study file and fills the fields.
 
 mod command;
 mod groups;
+mod key;
+mod keys;
 mod settings;
 mod values;
+mod written;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -12,17 +18,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use command::Command;
-pub use command::{AuditFlags, RunFlags, WalkFlags};
 pub use groups::{
     BenchOptions, JobOptions, ReportOptions, RunOptions, ScopeOptions, SweepOptions, VerifyOptions, WalkOptions,
 };
+pub use key::{Form, Key};
 pub(crate) use settings::Places;
 pub use settings::{OWN_KEYS, Settings};
 use stratc_data::bars;
 use stratc_data::error::Result;
 use stratc_data::market;
 use stratc_engine::{Backend, Needs};
-pub use values::{Check, Length, Shard, parse_top, table_path};
+pub use values::{Check, Length, Shard, check_table_path, parse_top};
+pub use written::Written;
 
 use crate::cluster;
 use crate::observer::Observer;
@@ -30,29 +37,19 @@ use crate::strategy::{Strategy, StrategySpec};
 use crate::workers::Workers;
 
 /// Each command reads the groups that concern it. [`Settings::into_study`] makes one from what a user wrote.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 pub struct Study {
-    #[arg(skip)]
     pub strategy: StrategySpec,
     /// The study files that this came from, which no output may replace.
-    #[arg(skip)]
     pub files: Vec<PathBuf>,
-    /// The command-line words of each option that is set, by its flag, for a report to quote.
-    #[arg(skip)]
-    pub words: BTreeMap<String, Vec<OsString>>,
-    #[command(flatten)]
+    /// The values of each option that is set, as they were written, for a report to quote.
+    pub given: BTreeMap<&'static str, Vec<OsString>>,
     pub job: JobOptions,
-    #[command(flatten)]
     pub sweep: SweepOptions,
-    #[command(flatten)]
     pub run: RunOptions,
-    #[command(flatten)]
     pub verify: VerifyOptions,
-    #[command(flatten)]
     pub bench: BenchOptions,
-    #[command(flatten)]
     pub report: ReportOptions,
-    #[command(flatten)]
     pub walk: WalkOptions,
 }
 

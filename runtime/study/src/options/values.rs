@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use clap::builder::{PathBufValueParser, TypedValueParser};
 use stratc_compiler::ir::duration_label;
 use stratc_data::bars::parse_duration;
 
@@ -127,14 +126,12 @@ pub fn parse_top(text: &str) -> Result<usize, String> {
     rows.ok_or_else(|| format!("write a whole number from 0 to {MAX_TOP}"))
 }
 
-/// A file for a table. A name that promises another format is refused, since it would get CSV.
-pub fn table_path() -> impl TypedValueParser<Value = PathBuf> {
+/// Refuses a name that promises a format other than a table's, since the file would get CSV.
+pub fn check_table_path(path: PathBuf) -> Result<PathBuf, String> {
     const OTHER_FORMATS: [&str; 11] =
         ["json", "jsonl", "xlsx", "xls", "ods", "tsv", "feather", "arrow", "html", "gz", "zip"];
-    PathBufValueParser::new().try_map(|path| {
-        match OTHER_FORMATS.iter().find(|format| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(format))) {
-            Some(format) => Err(format!("a table is written as .csv or .parquet, not as .{format}")),
-            None => Ok(path),
-        }
-    })
+    match OTHER_FORMATS.iter().find(|format| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(format))) {
+        Some(format) => Err(format!("a table is written as .csv or .parquet, not as .{format}")),
+        None => Ok(path),
+    }
 }

@@ -1,4 +1,4 @@
-//! YAML or JSON into a tree of text. No other module knows the YAML library.
+//! Parses a study file, which is YAML or JSON. No other module knows the YAML library.
 
 use std::fmt;
 
@@ -6,27 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Location, MessageFormatter, Spanned, UserMessageFormatter};
 use stratc_grammar::{Diagnostic, Span};
 
-#[derive(Clone, Debug)]
-pub(super) struct Node {
-    pub value: Value,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Value {
-    Empty,
-    /// A number is as it was typed, since `6` and `6.0` make different grids.
-    Text(String),
-    List(Vec<Node>),
-    Map(Vec<Entry>),
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Entry {
-    pub key: String,
-    pub key_span: Span,
-    pub node: Node,
-}
+use super::written::{Entry, Value, Written};
 
 /// YAML wants plain spaces in indentation and after a key, where editors put tabs and web pages no-break spaces.
 pub(super) fn with_plain_spaces(text: &str) -> String {
@@ -37,11 +17,11 @@ pub(super) fn with_plain_spaces(text: &str) -> String {
     text.split_inclusive('\n').map(respace).collect()
 }
 
-pub(super) fn parse(text: &str) -> Result<Node, Diagnostic> {
+pub(super) fn parse(text: &str) -> Result<Written, Diagnostic> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     match serde_saphyr::from_str_with_options::<Option<Spanned<Raw>>>(text, options) {
         Ok(Some(raw)) => Ok(node(raw, text)),
-        Ok(None) => Ok(Node { value: Value::Empty, span: Span::default() }),
+        Ok(None) => Ok(Written { value: Value::Empty, span: Span::default() }),
         Err(error) => {
             let start = error.location().map_or(0, |at| offset(text, at));
             let cause = UserMessageFormatter.format_message(error.without_snippet()).into_owned();
@@ -49,20 +29,6 @@ pub(super) fn parse(text: &str) -> Result<Node, Diagnostic> {
                 .with_hint("each line is `key: value`, and text with `: `, ` #` or a leading symbol needs quotes"))
         }
     }
-}
-
-pub(super) fn from_json(json: &serde_json::Value) -> Node {
-    use serde_json::Value as Json;
-    let entry =
-        |(key, json): (&String, &Json)| Entry { key: key.clone(), key_span: Span::default(), node: from_json(json) };
-    let value = match json {
-        Json::Null => Value::Empty,
-        Json::String(text) => Value::Text(text.clone()),
-        Json::Bool(_) | Json::Number(_) => Value::Text(json.to_string()),
-        Json::Array(items) => Value::List(items.iter().map(from_json).collect()),
-        Json::Object(entries) => Value::Map(entries.iter().map(entry).collect()),
-    };
-    Node { value, span: Span::default() }
 }
 
 fn offset(text: &str, at: Location) -> usize {
@@ -75,7 +41,7 @@ fn span(text: &str, at: Location) -> Span {
     Span { start, end: text.floor_char_boundary(start + at.span().byte_len().unwrap_or(0) as usize) }
 }
 
-fn node(raw: Spanned<Raw>, text: &str) -> Node {
+fn node(raw: Spanned<Raw>, text: &str) -> Written {
     let span = span(text, raw.defined);
     let entry = |(key, raw): (Spanned<String>, _)| Entry {
         key: key.value,
@@ -89,7 +55,7 @@ fn node(raw: Spanned<Raw>, text: &str) -> Node {
         Raw::List(items) => Value::List(items.into_iter().map(|item| node(item, text)).collect()),
         Raw::Map(entries) => Value::Map(entries.into_iter().map(entry).collect()),
     };
-    Node { value, span }
+    Written { value, span }
 }
 
 enum Raw {

@@ -33,13 +33,8 @@ fn command_line(command: Command, file: &str, sets: &[String], study: &Study) ->
     // A finished sweep has left nothing to resume, and its symbols may have replaced a study's data.
     let has_symbols = command == Command::Sweep && !study.sweep.scope.symbols.is_empty();
     let is_spent = |flag: &str| flag == "resume" || flag == "data" && (has_symbols || study.job.bars.is_some());
-    for flag in command.flags().iter().filter(|flag| !is_spent(flag)) {
-        for word in study.words.get(flag).into_iter().flatten().map(|word| word.to_string_lossy()) {
-            match word.split_once('=') {
-                Some((flag, value)) if !value.starts_with('-') => words.extend([flag, value].map(String::from)),
-                _ => words.push(word.into()),
-            }
-        }
+    for key in command.keys().iter().filter(|key| !is_spent(key.name)) {
+        words.extend(study.given.get(key.name).into_iter().flat_map(|values| key.words(values)));
     }
     words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
 }

@@ -7,14 +7,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use stratc_data::error::{Error, Result};
 
 pub use self::reader::OWN_KEYS;
 use self::reader::Reader;
-use super::Study;
-use super::yaml;
+use super::{Key, Study, Written, yaml};
 use crate::source::Source;
 use crate::strategy::{StrategySpec, StrategyText};
 
@@ -23,15 +20,15 @@ use crate::strategy::{StrategySpec, StrategyText};
 pub struct Settings {
     strategy: StrategySpec,
     grid: Option<PathBuf>,
-    /// The command-line words of each option that is set, by its flag.
-    options: BTreeMap<String, Vec<OsString>>,
+    /// The values of each option that is set, by its key. A switch that is turned off has none.
+    options: BTreeMap<&'static str, Vec<OsString>>,
     places: Places,
     files: Vec<PathBuf>,
 }
 
 /// The file and line of each option that came from a file, for errors that are found later.
 #[derive(Clone, Debug, Default)]
-pub struct Places(BTreeMap<String, String>);
+pub struct Places(BTreeMap<&'static str, String>);
 
 impl Places {
     pub(crate) fn is_in_a_file(&self, flag: &str) -> bool {
@@ -45,10 +42,10 @@ impl Places {
 }
 
 impl Settings {
-    /// What a study file would hold, as a JSON object. Paths are relative to the current folder.
-    pub fn from_json(json: &serde_json::Value) -> Result<Settings> {
+    /// A library's keywords, which are the keys of a study file. Paths are relative to the current folder.
+    pub fn from_keywords(keywords: impl IntoIterator<Item = (String, Written)>) -> Result<Settings> {
         let source = Arc::new(Source::new("<strategy>", ""));
-        Reader { source: &source, folder: Path::new(""), command: command() }.settings(&yaml::from_json(json))
+        Reader { source: &source, folder: Path::new("") }.settings(&Written::map(keywords))
     }
 
     /// A YAML or JSON file. Paths are relative to it.
@@ -56,21 +53,13 @@ impl Settings {
         let Source { name, text } = Source::read(path)?;
         let source = Arc::new(Source::new(name, yaml::with_plain_spaces(&text)));
         let root = yaml::parse(&source.text).map_err(|diagnostic| source.error(diagnostic))?;
-        let reader = Reader { source: &source, folder: path.parent().unwrap_or(Path::new("")), command: command() };
+        let reader = Reader { source: &source, folder: path.parent().unwrap_or(Path::new("")) };
         Ok(Settings { files: vec![path.to_path_buf()], ..reader.settings(&root)? })
     }
 
-    /// `flags` are those of a subcommand; the ones that were typed are taken from `matches`.
-    pub fn from_flags(flags: &Command, matches: &ArgMatches) -> Settings {
-        let mut settings = Settings::default();
-        for arg in flags.get_arguments() {
-            let id = arg.get_id().as_str();
-            if matches.value_source(id) == Some(ValueSource::CommandLine) {
-                let values = matches.get_raw(id).into_iter().flatten().map(OsString::from);
-                settings.options.insert(flag(arg).to_string(), words(arg, values));
-            }
-        }
-        settings
+    /// The flags that were typed, each with its values.
+    pub fn from_flags(flags: impl IntoIterator<Item = (Key, Vec<OsString>)>) -> Settings {
+        Settings { options: flags.into_iter().map(|(key, values)| (key.name, values)).collect(), ..Settings::default() }
     }
 
     pub fn with_strategy(self, strategy: StrategySpec, grid: Option<PathBuf>) -> Settings {
@@ -109,8 +98,14 @@ impl Settings {
             }
             self.lay_over(layer);
         }
-        let mut study = parse(&mut command(), self.options.values().flatten().cloned()).map_err(Error::Input)?;
-        study.words = self.options;
+        let mut study = Study::default();
+        for key in Key::all() {
+            for value in self.options.get(key.name).into_iter().flatten() {
+                let filled = key.fill(&mut study, value);
+                filled.map_err(|cause| Error::Input(format!("{}: {cause}", self.places.of(key.name))))?;
+            }
+        }
+        study.given = self.options;
         if let Some(device) = study.job.device {
             study.job.backend = Some(study.job.backend.unwrap_or_default().on_device(device));
         }
@@ -128,42 +123,16 @@ impl Settings {
         self.strategy.params.splice(0..0, under.strategy.params);
         self.files.extend(under.files);
         if self.options.contains_key("data") {
-            under.options.retain(|flag, _| flag != "symbols" && flag != "across");
+            under.options.retain(|&flag, _| flag != "symbols" && flag != "across");
         }
         under.places.0.retain(|flag, _| under.options.contains_key(flag) && !self.options.contains_key(flag));
         self.places.0.extend(under.places.0);
-        for (flag, words) in under.options {
-            self.options.entry(flag).or_insert(words);
+        for (flag, values) in under.options {
+            self.options.entry(flag).or_insert(values);
         }
     }
 }
 
 fn is_study_file(path: &Path) -> bool {
     path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found.eq_ignore_ascii_case(it)))
-}
-
-fn command() -> Command {
-    Study::augment_args(Command::new("study")).no_binary_name(true).disable_help_flag(true)
-}
-
-fn flag(arg: &Arg) -> &str {
-    arg.get_long().unwrap_or_default()
-}
-
-fn words(arg: &Arg, values: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let word = |value: OsString| {
-        let mut word = OsString::from(format!("--{}", flag(arg)));
-        if arg.get_action().takes_values() {
-            word.extend(["=".into(), value]);
-        }
-        word
-    };
-    values.map(word).collect()
-}
-
-fn parse(command: &mut Command, words: impl IntoIterator<Item = OsString>) -> std::result::Result<Study, String> {
-    let study = command.try_get_matches_from_mut(words).and_then(|matches| Study::from_arg_matches(&matches));
-    study.map_err(|error| {
-        std::error::Error::source(&error).map_or_else(|| error.kind().to_string(), |it| it.to_string())
-    })
 }

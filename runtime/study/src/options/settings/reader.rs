@@ -1,22 +1,18 @@
-//! One file's tree into settings.
+//! Reads a study file's keys, or a library's keywords, into settings.
 
-use std::any::TypeId;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::{ArgAction, Command};
 use stratc_data::error::{Error, Result};
 use stratc_data::words::suggestion;
 use stratc_grammar::{Diagnostic, Span};
 
-use super::{Settings, flag, parse, words};
-use crate::options::yaml::{Entry, Node, Value};
+use super::Settings;
+use crate::options::written::{Entry, Value, Written};
+use crate::options::{Form, Key};
 use crate::source::Source;
 use crate::strategy::{ParamValues, StrategyText};
-
-/// The options whose one value is a list.
-const LISTS: [&str; 2] = ["metrics", "columns"];
 
 /// The keys that are no plain option.
 pub const OWN_KEYS: [&str; 5] = ["strategy", "source", "grid", "params", "set"];
@@ -24,13 +20,12 @@ pub const OWN_KEYS: [&str; 5] = ["strategy", "source", "grid", "params", "set"];
 pub(super) struct Reader<'a> {
     pub source: &'a Arc<Source>,
     pub folder: &'a Path,
-    pub command: Command,
 }
 
 impl Reader<'_> {
     fn error(&self, span: Span, message: impl Into<String>, hint: impl Into<String>) -> Error {
         let (message, hint) = (message.into(), hint.into());
-        // JSON in memory has no lines to show.
+        // A library's keywords have no lines to show.
         if self.source.text.is_empty() {
             return Error::Input(format!("{message}\nhint: {hint}"));
         }
@@ -46,7 +41,7 @@ impl Reader<'_> {
         }
     }
 
-    pub fn settings(mut self, root: &Node) -> Result<Settings> {
+    pub fn settings(&self, root: &Written) -> Result<Settings> {
         let mut settings = Settings::default();
         let mut seen = Vec::new();
         for entry in self.entries(root, "a study is a map of options", "write lines such as `data: btc.csv`")? {
@@ -76,9 +71,10 @@ impl Reader<'_> {
                     }
                 }
                 _ => {
-                    if let Some(words) = self.option(&name, entry)? {
-                        settings.options.insert(name.clone(), words);
-                        settings.places.0.insert(name.clone(), self.place(entry));
+                    let option = Key::named(&name).ok_or_else(|| self.unknown(entry))?;
+                    if let Some(values) = self.values(option, entry)? {
+                        settings.options.insert(option.name, values);
+                        settings.places.0.insert(option.name, self.place(entry));
                     }
                 }
             }
@@ -87,37 +83,43 @@ impl Reader<'_> {
         Ok(settings)
     }
 
-    fn option(&mut self, name: &str, Entry { key, key_span, node }: &Entry) -> Result<Option<Vec<OsString>>> {
-        let Some(arg) = self.command.get_arguments().find(|arg| flag(arg) == name) else {
-            let flags = self.command.get_arguments().map(|arg| flag(arg).replace('-', "_"));
-            let keys: Vec<String> = OWN_KEYS.map(String::from).into_iter().chain(flags).collect();
-            let hint = suggestion(key, keys.iter().map(String::as_str))
-                .unwrap_or_else(|| format!("a param goes under `params:`; the keys are {}", keys.join(", ")));
-            return Err(self.error(*key_span, format!("unknown key `{key}`"), hint));
-        };
-        let mut texts = self.texts(node)?;
+    fn unknown(&self, Entry { key, key_span, .. }: &Entry) -> Error {
+        let options = Key::all().map(|option| option.name.replace('-', "_"));
+        let keys: Vec<String> = OWN_KEYS.map(String::from).into_iter().chain(options).collect();
+        let hint = suggestion(key, keys.iter().map(String::as_str))
+            .unwrap_or_else(|| format!("a param goes under `params:`; the keys are {}", keys.join(", ")));
+        self.error(*key_span, format!("unknown key `{key}`"), hint)
+    }
+
+    /// Gives `None` if the entry leaves the option unset.
+    fn values(&self, option: Key, Entry { key, node, .. }: &Entry) -> Result<Option<Vec<OsString>>> {
+        let texts = self.texts(node)?;
         if texts.is_empty() {
             return Ok(None);
         }
-        if !arg.get_action().takes_values() {
-            match self.text(node)?.to_lowercase().as_str() {
-                "true" | "yes" | "on" => {}
-                "false" | "no" | "off" => return Ok(Some(Vec::new())),
+        let texts = match option.form {
+            Form::Switch(_) => match self.text(node)?.to_lowercase().as_str() {
+                "true" | "yes" | "on" => texts,
+                "false" | "no" | "off" => Vec::new(),
                 _ => return Err(self.error(node.span, format!("`{key}` is a switch"), "write `true` or `false`")),
+            },
+            Form::One(_) | Form::File(_) | Form::Table(_) => vec![self.text(node)?.to_string()],
+            Form::Joined(_) => vec![texts.join(",")],
+            Form::Each(_) => texts,
+            Form::Files(_) => {
+                if let Some(pattern) = texts.iter().find(|it| it.contains('*') && !self.path(it).exists()) {
+                    let flag = format!("--{} {pattern}", option.name);
+                    let hint = format!("only a shell expands `*`: list the files, or give `{flag}` as a flag");
+                    return Err(self.error(node.span, format!("there is no file `{pattern}`"), hint));
+                }
+                texts
             }
-        }
-        let is_path = arg.get_value_parser().type_id() == TypeId::of::<PathBuf>();
-        if !matches!(arg.get_action(), ArgAction::Append) {
-            texts = vec![if LISTS.contains(&name) { texts.join(",") } else { self.text(node)?.to_string() }];
-        } else if is_path && let Some(pattern) = texts.iter().find(|it| it.contains('*') && !self.path(it).exists()) {
-            let hint = format!("only a shell expands `*`: list the files, or give `--{name} {pattern}` as a flag");
-            return Err(self.error(node.span, format!("there is no file `{pattern}`"), hint));
-        }
-        let value = |text: String| if is_path { self.path(&text).into() } else { text.into() };
-        let words = words(arg, texts.into_iter().map(value));
-        let parsed = parse(&mut self.command, words.clone());
-        parsed.map_err(|hint| self.error(node.span, format!("`{key}` cannot have this value"), hint))?;
-        Ok(Some(words))
+        };
+        let value = |text: String| if option.takes_paths() { self.path(&text).into() } else { text.into() };
+        let values: Vec<OsString> = texts.into_iter().map(value).collect();
+        let checked = values.iter().try_for_each(|value| option.check(value));
+        checked.map_err(|hint| self.error(node.span, format!("`{key}` cannot have this value"), hint))?;
+        Ok(Some(values))
     }
 
     fn place(&self, Entry { key, key_span, .. }: &Entry) -> String {
@@ -128,7 +130,7 @@ impl Reader<'_> {
     }
 
     /// Blank lines go before the text, so that its line numbers are the study file's.
-    fn inline_source(&self, node: &Node) -> Result<Source> {
+    fn inline_source(&self, node: &Written) -> Result<Source> {
         let lines_before = self.source.line_of(node.span) - 1;
         Ok(Source::new(&self.source.name, "\n".repeat(lines_before) + self.text(node)?))
     }
@@ -166,7 +168,7 @@ impl Reader<'_> {
         }
     }
 
-    fn entries<'n>(&self, node: &'n Node, message: &str, hint: &str) -> Result<&'n [Entry]> {
+    fn entries<'n>(&self, node: &'n Written, message: &str, hint: &str) -> Result<&'n [Entry]> {
         match &node.value {
             Value::Map(entries) => Ok(entries),
             Value::Empty => Ok(&[]),
@@ -174,7 +176,7 @@ impl Reader<'_> {
         }
     }
 
-    fn text<'n>(&self, node: &'n Node) -> Result<&'n str> {
+    fn text<'n>(&self, node: &'n Written) -> Result<&'n str> {
         match &node.value {
             Value::Text(text) => Ok(text),
             _ => Err(self.error(node.span, "one value is wanted here", "write a single number, name or text")),
@@ -182,7 +184,7 @@ impl Reader<'_> {
     }
 
     /// No value, one, a list of them, or a map as `key=value` pairs.
-    fn texts(&self, node: &Node) -> Result<Vec<String>> {
+    fn texts(&self, node: &Written) -> Result<Vec<String>> {
         match &node.value {
             Value::Empty => Ok(Vec::new()),
             Value::Text(text) => Ok(vec![text.clone()]),
