@@ -13,8 +13,8 @@ fn main() -> Result<(), Error> {
 
     if let Some(length) = sweep.top().row(0).and_then(|best| best.number("n")) {
         let run = study.set("n", length).run()?;
-        println!("the best is {length}: {:#?}", run.metrics());
-        println!("its first trade: {:#?}", run.trades().row(0));
+        println!("the best is {length}: {:#?}", run.performance());
+        println!("its first trade: {:#?}", run.trade_list().first());
     }
     Ok(())
 }

@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Disagreement,
     /// Anything else, such as a full disk.
     Other,
+    /// The flag of [`Study::cancel_on`](crate::Study::cancel_on) was set.
+    Cancelled,
 }
 
 impl Error {
@@ -36,6 +38,10 @@ impl Error {
             Internal::Interrupted | Internal::Failure(_) => ErrorKind::Other,
         };
         Error { kind, message: error.to_string() }
+    }
+
+    pub(crate) fn cancelled() -> Error {
+        Error { kind: ErrorKind::Cancelled, message: "cancelled".into() }
     }
 
     /// Whose failure it is.

@@ -1,7 +1,8 @@
 //! A compiler for trading strategies: fast parameter sweeps, checked against an interpreter.
 //!
 //! A [`Study`] names a strategy, its bars and any options. [`Study::sweep`] runs the grid, and [`Study::run`] one
-//! combination. Nothing is printed.
+//! combination. [`Study::walk`] and [`Study::audit`] ask whether a winner is real. A [`Strategy`] is compiled once for
+//! many studies. Nothing is printed.
 //!
 //! ```
 //! let strategy = "
@@ -23,15 +24,27 @@
 
 #![deny(missing_docs)]
 
+mod audit;
 mod error;
+mod metrics;
+mod progress;
 mod results;
+mod strategy;
 mod study;
 mod table;
+mod trade;
+mod walk;
 
+pub use audit::{Audit, Finding, Grade, Verdict};
 pub use error::{Error, ErrorKind};
+pub use metrics::Metrics;
+pub use progress::Progress;
 pub use results::{Run, Sweep};
+pub use strategy::Strategy;
 pub use study::Study;
 pub use table::{Row, Table};
+pub use trade::{Exit, ExitReason, Side, Trade};
+pub use walk::Walk;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rust-api.md")]

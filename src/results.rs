@@ -1,7 +1,7 @@
 use stratc_study::metrics::Metric;
 use stratc_study::{run, sweep, trades};
 
-use crate::{Row, Table};
+use crate::{Metrics, Row, Table, Trade, trade};
 
 /// What [`Study::sweep`](crate::Study::sweep) gives.
 #[derive(Clone, Debug)]
@@ -37,6 +37,8 @@ impl Sweep {
 /// What [`Study::run`](crate::Study::run) gives.
 #[derive(Clone, Debug)]
 pub struct Run {
+    performance: Metrics,
+    trade_list: Vec<Trade>,
     metrics: Table,
     trades: Table,
     series: Table,
@@ -46,6 +48,8 @@ pub struct Run {
 impl Run {
     pub(crate) fn new(run: run::Run, notices: Vec<String>) -> Run {
         Run {
+            performance: Metrics::new(&run.metrics),
+            trade_list: trade::list(&run.job, &run.trades),
             trades: Table::new(trades::columns(), run.trade_rows().flatten().collect()),
             series: Table::new(run.series_columns(), run.series_rows().flatten().collect()),
             metrics: Table::new(Metric::ALL.map(Metric::column).into(), run.metrics),
@@ -54,6 +58,16 @@ impl Run {
     }
 
     /// Every metric.
+    pub fn performance(&self) -> &Metrics {
+        &self.performance
+    }
+
+    /// The trades, in order. A position still open at the end comes last.
+    pub fn trade_list(&self) -> &[Trade] {
+        &self.trade_list
+    }
+
+    /// Every metric, by its name.
     pub fn metrics(&self) -> Row<'_> {
         self.metrics.row(0).expect("a run has one row of metrics")
     }

@@ -1,6 +1,7 @@
-use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use stratc_data::bars::Column;
 use stratc_data::error;
@@ -10,7 +11,8 @@ use stratc_study::options::{self, Settings, Written};
 use stratc_study::source::Source;
 use stratc_study::strategy::StrategyText;
 
-use crate::{Error, Run, Sweep};
+use crate::progress::{Hooks, Watcher};
+use crate::{Audit, Error, Progress, Run, Sweep, Walk};
 
 /// A strategy, its bars and options. Nothing is read or checked until it is run.
 #[derive(Clone, Debug)]
@@ -21,6 +23,7 @@ pub struct Study {
     columns: Vec<(String, Column)>,
     settings: Vec<String>,
     options: Vec<(String, Written)>,
+    hooks: Hooks,
 }
 
 impl Study {
@@ -34,8 +37,15 @@ impl Study {
         Study::new(StrategyText::Given(Source::new("<strategy>", text)))
     }
 
-    fn new(strategy: StrategyText) -> Study {
-        Study { strategy, files: Vec::new(), columns: Vec::new(), settings: Vec::new(), options: Vec::new() }
+    pub(crate) fn new(strategy: StrategyText) -> Study {
+        Study {
+            strategy,
+            files: Vec::new(),
+            columns: Vec::new(),
+            settings: Vec::new(),
+            options: Vec::new(),
+            hooks: Hooks::default(),
+        }
     }
 
     /// Adds a file of bars. Several files of one symbol are joined.
@@ -93,22 +103,59 @@ impl Study {
         self
     }
 
+    /// Has `callback` told how a job is going, many times a second, on the thread that started the job.
+    pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Study {
+        self.hooks.on_progress = Some(Arc::new(callback));
+        self
+    }
+
+    /// Stops a job soon after `flag` is set, with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled). A long sweep
+    /// with the option `out` then leaves a checkpoint, from which the option `resume` goes on.
+    pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Study {
+        self.hooks.cancelled = Some(flag);
+        self
+    }
+
     /// Runs every combination of the params on all cores, and ranks them.
     pub fn sweep(&self) -> Result<Sweep, Error> {
-        let notices = Notices::default();
-        let mut study = self.resolve(&notices).map_err(Error::new)?;
-        study.sweep.keep_rows = study.sweep.out.is_none();
-        Ok(Sweep::new(commands::sweep(&study, &notices).map_err(Error::new)?, notices.0.take()))
+        let whole_sweep = |study: &options::Study, watcher: &dyn Observer| match commands::sweep(study, watcher)? {
+            sweep if sweep.partial && watcher.interrupted() => Err(error::Error::Interrupted),
+            sweep => Ok(sweep),
+        };
+        self.execute(whole_sweep, Sweep::new)
     }
 
     /// Runs one combination: each param's default, or the one value that it was given.
     pub fn run(&self) -> Result<Run, Error> {
-        let notices = Notices::default();
-        let study = self.resolve(&notices).map_err(Error::new)?;
-        Ok(Run::new(commands::run(&study, &notices).map_err(Error::new)?, notices.0.take()))
+        self.execute(commands::run, Run::new)
     }
 
-    fn resolve(&self, notices: &Notices) -> error::Result<options::Study> {
+    /// Chooses a combination on each training window, trades it on the window after, and joins the results. The
+    /// options `train` and `test` give the lengths of the windows, such as `"60d"` or a number of bars.
+    pub fn walk(&self) -> Result<Walk, Error> {
+        self.execute(commands::walk, Walk::new)
+    }
+
+    /// Sweeps, and judges whether the winner is more than the luck of the search.
+    pub fn audit(&self) -> Result<Audit, Error> {
+        self.execute(commands::audit, Audit::new)
+    }
+
+    fn execute<Inner, Public>(
+        &self,
+        command: impl FnOnce(&options::Study, &dyn Observer) -> error::Result<Inner>,
+        publish: fn(Inner, Vec<String>) -> Public,
+    ) -> Result<Public, Error> {
+        let watcher = Watcher::new(&self.hooks);
+        match self.resolve(&watcher).and_then(|study| command(&study, &watcher)) {
+            Ok(result) => Ok(publish(result, watcher.take_notices())),
+            // A reader that closes standard output also interrupts a job.
+            Err(error::Error::Interrupted) if watcher.interrupted() => Err(Error::cancelled()),
+            Err(error) => Err(Error::new(error)),
+        }
+    }
+
+    fn resolve(&self, watcher: &Watcher) -> error::Result<options::Study> {
         let mut options = self.options.clone();
         if !self.settings.is_empty() {
             replace(&mut options, "set", Written::list(self.settings.iter().map(Written::text)));
@@ -118,8 +165,9 @@ impl Study {
             study.job.data.clone_from(&self.files);
         }
         if !self.columns.is_empty() {
-            study.use_columns(self.columns.clone(), notices)?;
+            study.use_columns(self.columns.clone(), watcher)?;
         }
+        study.sweep.keep_rows = study.sweep.out.is_none();
         Ok(study)
     }
 }
@@ -127,13 +175,4 @@ impl Study {
 fn replace(options: &mut Vec<(String, Written)>, name: &str, value: Written) {
     options.retain(|(earlier, _)| earlier != name);
     options.push((name.into(), value));
-}
-
-#[derive(Default)]
-struct Notices(RefCell<Vec<String>>);
-
-impl Observer for Notices {
-    fn notice(&self, text: &str) {
-        self.0.borrow_mut().push(text.into());
-    }
 }

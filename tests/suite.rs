@@ -11,6 +11,7 @@ mod examples;
 mod gpu;
 mod indicators;
 mod layers;
+mod library;
 mod report;
 mod runs;
 mod search;

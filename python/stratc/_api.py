@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 import pandas as pd
 
@@ -28,6 +28,11 @@ def sweep(
     data: "Bars | None" = None,
     grid: Grid | None = None,
     *,
+    rank: str | None = None,
+    where: str | None = None,
+    top: int | None = None,
+    search: Literal["random", "sobol", "tpe", "descent"] | None = None,
+    budget: int | None = None,
     rows: bool = True,
     report: bool | Path = False,
     client: "Client | None" = None,
@@ -42,18 +47,25 @@ def sweep(
             Other columns feed the strategy's `input`s. A study may name its own.
         grid: Values that replace the strategy's, by param: a list, a range, an array, one value, or text such as
             `"1%..3% step 0.5%"`. Or the path of a grid file.
+        rank: A metric, or an expression over metrics and params, to rank by. The default is `"sharpe"`.
+        where: A condition that a row must meet to be ranked, such as `"trades >= 30"`.
+        top: How many ranked rows to give. The default is 20.
+        search: A method that picks `budget` combinations to try, in place of the whole grid.
+        budget: How many combinations a search tries.
         rows: Whether to keep every row in memory. For a huge grid, give False and `out`.
         report: True to draw a report, or a path to write it to as well.
         client: A `dask.distributed.Client` whose workers run the tiles. The result is the same, bit for bit.
         progress: Whether to show a progress bar. By default, only in a terminal or a notebook.
-        **options: Any option of `stratc sweep`, with `_` for `-` and `from_` for `--from`, such as `rank="calmar"`,
-            `where="trades >= 30"`, `metrics=["trades", "sharpe"]` or `out="rows.parquet"`.
+        **options: Any other option of `stratc sweep`, with `_` for `-` and `from_` for `--from`, such as
+            `metrics=["trades", "sharpe"]` or `out="rows.parquet"`.
 
     Raises:
         InputError: The strategy, the grid, the bars or an option is wrong.
         DisagreementError: The interpreter does not confirm a row.
     """
-    it = call("sweep", study(strategy, grid, options), data, progress, report=report, client=client, rows=rows)
+    named = {"rank": rank, "where": where, "top": top, "search": search, "budget": budget}
+    keys = study(strategy, grid, {**options, **named})
+    it = call("sweep", keys, data, progress, report=report, client=client, rows=rows)
     return Sweep(it.summary, it.report, it.tables["top"], it.tables.get("rows"))
 
 
@@ -91,6 +103,8 @@ def walk(
     *,
     train: Length | None = None,
     test: Length | None = None,
+    rank: str | None = None,
+    where: str | None = None,
     report: bool | Path = False,
     client: "Client | None" = None,
     progress: bool | None = None,
@@ -101,11 +115,13 @@ def walk(
     Args:
         train: How long each training window is: `"60d"`, a timedelta, or a number of bars.
         test: How long each test window is.
-        **options: Any option of `stratc walk`, such as `anchored=True` or `rank="calmar"`.
+        rank: What each fold chooses by, on its training window.
+        where: A condition that a combination must meet in training to be chosen.
+        **options: Any other option of `stratc walk`, such as `anchored=True`.
 
     The other arguments are those of `sweep`.
     """
-    keys = study(strategy, grid, {**options, "train": train, "test": test})
+    keys = study(strategy, grid, {**options, "train": train, "test": test, "rank": rank, "where": where})
     it = call("walk", keys, data, progress, report=report, client=client)
     metrics, equity = it.summary["out_of_sample"]["metrics"], it.tables["equity"].set_index("time")["equity"]
     return Walk(it.summary, it.report, it.tables["folds"], metrics, it.tables["trades"], equity)
@@ -116,6 +132,9 @@ def audit(
     data: "Bars | None" = None,
     grid: Grid | None = None,
     *,
+    rank: str | None = None,
+    where: str | None = None,
+    top: int | None = None,
     rows: bool = True,
     report: bool | Path = False,
     client: "Client | None" = None,
@@ -126,7 +145,8 @@ def audit(
 
     The arguments are those of `sweep`, with the options of `stratc audit`.
     """
-    it = call("audit", study(strategy, grid, options), data, progress, report=report, client=client, rows=rows)
+    keys = study(strategy, grid, {**options, "rank": rank, "where": where, "top": top})
+    it = call("audit", keys, data, progress, report=report, client=client, rows=rows)
     findings = pd.DataFrame(it.summary["findings"], columns=["check", "grade", "text"]).set_index("check")
     return Audit(it.summary, it.report, it.tables["top"], it.tables.get("rows"), it.summary["verdict"], findings)
 

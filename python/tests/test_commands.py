@@ -71,6 +71,14 @@ def test_audit_gives_the_command_line_s_verdict(cross, daily):
     assert_same(result.rows, stratc.sweep(CROSS, daily).rows)
 
 
+def test_walk_and_audit_take_the_ranking_s_keywords(daily):
+    ranking = {"rank": "calmar", "where": "trades > 5"}
+    audit = stratc.audit(CROSS, daily, top=2, **ranking)
+    assert_same(audit.top, stratc.sweep(CROSS, daily, top=2, **ranking).top)
+    for result in (audit, stratc.walk(CROSS, daily, train=1000, test=1000, **ranking)):
+        assert {name: result.summary[name] for name in ranking} == ranking
+
+
 def test_verify_has_a_row_for_each_backend(daily):
     backends = stratc.verify(CROSS, daily, {"slow": 40}, backends=["jit"])
     assert list(backends.index) == ["interp", "jit"]

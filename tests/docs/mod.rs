@@ -1,6 +1,6 @@
 //! The manual's examples work, and its links lead somewhere.
 //!
-//! Its Rust example is a doctest of `src/lib.rs`, and `python/tests/test_manual.py` runs the Python ones.
+//! Its Rust examples are doctests of `src/lib.rs`, and `python/tests/test_manual.py` runs the Python ones.
 
 #[cfg(unix)]
 mod commands;

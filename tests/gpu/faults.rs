@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use stratc_data::error::Error;
 use stratc_engine::Backend;
+use stratc_engine::cpu::Cpu;
 use stratc_gpu::{Auto, Device, Limits};
 
 use super::device;
@@ -22,7 +23,7 @@ fn own_device(limits: Limits) -> Option<Arc<Device>> {
 /// It takes the device for a job of any size.
 fn eager(trial: &Trial, device: &Arc<Device>) -> Auto {
     let device = device.clone();
-    Auto::with(trial.program.clone(), NEEDS, 0, move || Some(device.clone()))
+    Auto::with(Cpu::new(trial.program.clone(), NEEDS), 0, move || Some(device.clone()))
 }
 
 #[track_caller]
@@ -96,7 +97,7 @@ fn auto_looks_for_a_device_only_when_a_job_can_gain() {
     let looks = |source: &str, work: u64| {
         let (trial, looked) = (Trial::new(source, bars(walk(300, 100.0, 0.1))), Arc::new(std::sync::OnceLock::new()));
         let seen = looked.clone();
-        let auto = Auto::with(trial.program.clone(), NEEDS, 1000, move || seen.set(()).ok().and(None));
+        let auto = Auto::with(Cpu::new(trial.program.clone(), NEEDS), 1000, move || seen.set(()).ok().and(None));
         auto.foresee(work);
         trial.check(&trial.run(&auto).unwrap());
         assert!(auto.name() == "jit" && auto.take_notices().is_empty());
@@ -113,7 +114,7 @@ fn auto_looks_for_a_device_only_when_a_job_can_gain() {
 fn auto_never_takes_a_software_adapter() {
     let Some(device) = device() else { return };
     let trial = trial();
-    let auto = Auto::new(trial.program.clone(), NEEDS);
+    let auto = Auto::new(Cpu::new(trial.program.clone(), NEEDS));
     auto.foresee(u64::MAX);
     trial.check(&trial.run(&auto).unwrap());
     assert_eq!(auto.name(), if device.adapter.is_software() { "jit" } else { "gpu" });

@@ -9,7 +9,7 @@ use stratc_compiler::plan::SHARED_FROM;
 use stratc_data::error::{Error, Result};
 use stratc_engine::cpu::Cpu;
 use stratc_engine::valid::Combination;
-use stratc_engine::{Backend, Effort, Needs, Outcome, Tile};
+use stratc_engine::{Backend, Effort, Outcome, Tile};
 
 use crate::device::may_have_hardware;
 use crate::{Device, Gpu, Intake, Limits};
@@ -31,19 +31,14 @@ pub struct Auto {
 }
 
 impl Auto {
-    pub fn new(program: Arc<Program>, needs: Needs) -> Auto {
+    pub fn new(cpu: Cpu) -> Auto {
         let worthwhile = if may_have_hardware() { WORTHWHILE } else { u64::MAX };
-        Auto::with(program, needs, worthwhile, || Device::shared(0).ok().filter(|device| !device.adapter.is_software()))
+        Auto::with(cpu, worthwhile, || Device::shared(0).ok().filter(|device| !device.adapter.is_software()))
     }
 
     /// `open` is called only for a job of at least `worthwhile` comparisons times bars for each thread.
-    pub fn with(
-        program: Arc<Program>,
-        needs: Needs,
-        worthwhile: u64,
-        open: impl Fn() -> Option<Arc<Device>> + Send + Sync + 'static,
-    ) -> Auto {
-        let (cpu, (work, gpu, failure, is_failure_reported)) = (Arc::new(Cpu::new(program, needs)), Default::default());
+    pub fn with(cpu: Cpu, worthwhile: u64, open: impl Fn() -> Option<Arc<Device>> + Send + Sync + 'static) -> Auto {
+        let (cpu, (work, gpu, failure, is_failure_reported)) = (Arc::new(cpu), Default::default());
         Auto { cpu, worthwhile, open: Box::new(open), work, gpu, failure, is_failure_reported }
     }
 

@@ -119,7 +119,8 @@ impl Gpu {
         Gpu::beside(Arc::new(Cpu::new(program, needs)), device)
     }
 
-    fn beside(cpu: Arc<Cpu>, device: Arc<Device>) -> Gpu {
+    /// `cpu` does all but the comparisons.
+    pub fn beside(cpu: Arc<Cpu>, device: Arc<Device>) -> Gpu {
         Gpu { cpu, device, uploads: Uploads::default(), done: Mutex::default() }
     }
 

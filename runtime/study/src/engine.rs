@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use stratc_compiler::ir::Program;
 use stratc_data::error::Result;
-use stratc_engine::cpu::Cpu;
+use stratc_engine::cpu::{CodeCache, Cpu};
 use stratc_engine::interp::Interpreter;
 use stratc_engine::{Backend, Needs};
 use stratc_gpu::{Auto, Device, Gpu};
+
+use crate::strategy::Strategy;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Engine {
@@ -33,12 +35,23 @@ impl Engine {
         if matches!(self, Engine::Auto | Engine::Gpu(_)) { Engine::Gpu(device) } else { self }
     }
 
+    /// Builds a backend that compiles all of its code afresh.
     pub fn build(self, program: &Arc<Program>, needs: Needs) -> Result<Box<dyn Backend>> {
+        self.build_with(program, needs, &CodeCache::default())
+    }
+
+    /// Builds a backend that shares its code with the strategy's other backends, earlier and later.
+    pub(crate) fn build_for(self, strategy: &Strategy, needs: Needs) -> Result<Box<dyn Backend>> {
+        self.build_with(&strategy.program, needs, &strategy.code)
+    }
+
+    fn build_with(self, program: &Arc<Program>, needs: Needs, code: &CodeCache) -> Result<Box<dyn Backend>> {
         let program = program.clone();
+        let cpu = |program| Cpu::new(program, needs).with_cache(code);
         Ok(match self {
-            Engine::Auto => Box::new(Auto::new(program, needs)),
-            Engine::Jit => Box::new(Cpu::new(program, needs)),
-            Engine::Gpu(device) => Box::new(Gpu::new(program, needs, Device::shared(device)?)),
+            Engine::Auto => Box::new(Auto::new(cpu(program))),
+            Engine::Jit => Box::new(cpu(program)),
+            Engine::Gpu(device) => Box::new(Gpu::beside(Arc::new(cpu(program)), Device::shared(device)?)),
             Engine::Interp => Box::new(Interpreter::new(program, needs)),
             Engine::Custom(build) => build(program, needs),
         })

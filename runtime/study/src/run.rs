@@ -58,7 +58,7 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
 
     let engine = study.job.backend.unwrap_or_default();
     let (job, backend) = Job::prepare(&strategy, &study.job, &study.workers(observer)?, observer, || {
-        let backend = engine.build(program, Needs::ALL)?;
+        let backend = engine.build_for(&strategy, Needs::ALL)?;
         backend.warm_up(&combination);
         Ok(backend)
     })?;

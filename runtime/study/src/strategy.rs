@@ -1,5 +1,6 @@
 //! A strategy's text, checked, with the values that a study gives its params.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use stratc_data::bars::Wanted;
 use stratc_data::error::{Error, Result};
 use stratc_data::market::Market;
 use stratc_data::output;
+use stratc_engine::cpu::CodeCache;
 use stratc_engine::valid::{Combination, Invalid, TimeframeUse, Validator};
 use stratc_grammar::{Diagnostic, Span};
 
@@ -27,12 +29,15 @@ pub struct StrategySpec {
 pub enum StrategyText {
     File(PathBuf),
     Given(Source),
+    /// One that was loaded earlier, with no values for its params. Its code is reused.
+    Compiled(Arc<Strategy>),
 }
 
 impl StrategySpec {
     pub fn path(&self) -> Option<&PathBuf> {
         match &self.text {
             Some(StrategyText::File(path)) => Some(path),
+            Some(StrategyText::Compiled(strategy)) => strategy.path.as_ref(),
             Some(StrategyText::Given(_)) | None => None,
         }
     }
@@ -73,18 +78,30 @@ impl FromStr for ParamValues {
     }
 }
 
+#[derive(Clone)]
 pub struct Strategy {
     pub source: Source,
     pub program: Arc<Program>,
     pub warnings: Vec<Diagnostic>,
+    pub(crate) code: CodeCache,
+    path: Option<PathBuf>,
     overrides: Vec<ParamValues>,
+}
+
+impl fmt::Debug for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Strategy").field("name", &self.name()).finish_non_exhaustive()
+    }
 }
 
 impl Strategy {
     pub fn load(spec: &StrategySpec) -> Result<Strategy> {
-        let source = match &spec.text {
-            Some(StrategyText::File(path)) => Source::read(path)?,
-            Some(StrategyText::Given(source)) => source.clone(),
+        let (source, code) = match &spec.text {
+            Some(StrategyText::File(path)) => (Source::read(path)?, CodeCache::default()),
+            Some(StrategyText::Given(source)) => (source.clone(), CodeCache::default()),
+            Some(StrategyText::Compiled(earlier)) if spec.params.is_empty() => return Ok(Strategy::clone(earlier)),
+            // New values go through the checker, which gives them their types and warns of doubtful ones.
+            Some(StrategyText::Compiled(earlier)) => (earlier.source.clone(), earlier.code.clone()),
             None => return Err(Error::Input("there is no strategy\nhint: give `strategy` or `source`".into())),
         };
         let mut overrides: Vec<ParamValues> = Vec::new();
@@ -95,7 +112,10 @@ impl Strategy {
         let texts: Vec<_> =
             overrides.iter().map(|it| Override { name: it.name.clone(), values: it.values.clone() }).collect();
         match check(&source.text, &texts) {
-            Ok(it) => Ok(Strategy { source, program: Arc::new(it.program), warnings: it.warnings, overrides }),
+            Ok(it) => {
+                let path = spec.path().cloned();
+                Ok(Strategy { source, program: Arc::new(it.program), warnings: it.warnings, code, path, overrides })
+            }
             Err(CheckError::Source(diagnostics)) => Err(Error::Input(source.render(&diagnostics))),
             Err(CheckError::Override { index, mut diagnostic }) => {
                 diagnostic.span = overrides[index].span;

@@ -33,6 +33,6 @@ pub(crate) fn rows(job: &Job, trades: &[Trade]) -> impl Iterator<Item = [f64; 9]
 }
 
 /// `None` while the trade is open, and if it was entered at a price of 0.
-pub(crate) fn return_pct(trade: &Trade) -> Option<f64> {
+pub fn return_pct(trade: &Trade) -> Option<f64> {
     Some(trade.exit?.pnl / (trade.quantity * trade.entry_price).abs() * 100.0).filter(|it| it.is_finite())
 }

@@ -6,6 +6,7 @@ mod accounts;
 mod approximate;
 mod by_candle;
 pub mod candles;
+mod code_cache;
 mod convolution;
 mod executor;
 mod formula;
@@ -29,6 +30,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
+pub use code_cache::CodeCache;
 use fearless_simd::Level;
 pub use lanes::LaneUse;
 use rustc_hash::FxHashMap;
@@ -52,7 +54,7 @@ pub struct Cpu {
     longest_chunk: usize,
     counts_visits: bool,
     lanes: lanes::Policy,
-    compiled: Mutex<FxHashMap<VariantKey, Arc<Compiled>>>,
+    compiled: code_cache::Variants,
     effort: Mutex<Effort>,
 }
 
@@ -86,6 +88,12 @@ impl Cpu {
         Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, counts_visits: false, lanes, compiled, effort }
     }
 
+    /// Takes its code from `cache`, and leaves there what it compiles.
+    pub fn with_cache(self, cache: &CodeCache) -> Cpu {
+        assert!(!self.counts_visits, "cached code counts no visits");
+        Cpu { compiled: cache.variants(&self.program, self.needs), ..self }
+    }
+
     /// The backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
     pub fn variations(program: Arc<Program>, needs: Needs) -> Vec<(String, Cpu)> {
         let base = Cpu::new(program.clone(), needs);
@@ -97,7 +105,7 @@ impl Cpu {
 
     /// The backend with code that counts [`crate::FastPaths::visits`].
     pub fn counting_visits(self) -> Cpu {
-        Cpu { counts_visits: true, ..self }
+        Cpu { counts_visits: true, compiled: Default::default(), ..self }
     }
 
     fn compile(&self, scalars: &Scalars, key: VariantKey, interrupted: &AtomicBool) -> Result<Arc<Compiled>> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stratc_compiler::ir::{ParamKind, Program};
+use stratc_compiler::ir::ParamKind;
 use stratc_compiler::rewrite::{fee_as_param, one_bar_late};
 use stratc_compiler::specialize::Scalars;
 use stratc_data::error::Result;
@@ -17,6 +17,8 @@ use crate::observer::Observer;
 const LEAST_FEE: f64 = 1e-9;
 pub(super) const MOST_FEE: f64 = 0.5;
 const HALVINGS: usize = 20;
+
+const ALL_METRICS: Needs = Needs { trade_list: false, ..Needs::ALL };
 
 /// The winner, with one param moved to its next value.
 #[derive(Clone, Debug)]
@@ -54,14 +56,13 @@ impl Stress<'_> {
         job.workers.once(self.observer, |stop| job.run_tile(backend, &combinations, stop))
     }
 
-    fn metrics(&self, program: &Arc<Program>, combinations: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
-        let backend = self.engine.build(program, Needs { trade_list: false, ..Needs::ALL })?;
-        let outcomes = self.run(&*backend, combinations)?;
+    fn metrics(&self, backend: &dyn Backend, combinations: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
+        let outcomes = self.run(backend, combinations)?;
         Ok(outcomes.iter().map(|it| self.job.all_metrics(&it.tally, self.job.period.bars.clone())).collect())
     }
 
     pub fn as_it_is(&self) -> Result<Outcome> {
-        let backend = self.engine.build(&self.job.strategy.program, Needs::ALL)?;
+        let backend = self.engine.build_for(&self.job.strategy, Needs::ALL)?;
         Ok(self.run(&*backend, &[self.winner.to_vec()])?.remove(0))
     }
 
@@ -86,13 +87,15 @@ impl Stress<'_> {
         if moves.is_empty() {
             return Ok(Vec::new());
         }
-        let metrics = self.metrics(program, &moves.iter().map(|it| it.1.clone()).collect::<Vec<_>>())?;
+        let backend = self.engine.build_for(&self.job.strategy, ALL_METRICS)?;
+        let metrics = self.metrics(&*backend, &moves.iter().map(|it| it.1.clone()).collect::<Vec<_>>())?;
         let neighbour = |((param, combination), metrics)| Neighbour { param, combination, metrics };
         Ok(moves.into_iter().zip(metrics).map(neighbour).collect())
     }
 
     pub fn delayed(&self) -> Result<Vec<f64>> {
-        Ok(self.metrics(&Arc::new(one_bar_late(&self.job.strategy.program)), &[self.winner.to_vec()])?.remove(0))
+        let backend = self.engine.build(&Arc::new(one_bar_late(&self.job.strategy.program)), ALL_METRICS)?;
+        Ok(self.metrics(&*backend, &[self.winner.to_vec()])?.remove(0))
     }
 
     /// Each fee gets a run of its own, since a fee changes sizes, and trades too where the rules read the account.

@@ -23,7 +23,7 @@ pub use groups::{
 };
 pub use key::{Form, Key};
 pub(crate) use settings::Places;
-pub use settings::{OWN_KEYS, Settings};
+pub use settings::{OWN_KEYS, Settings, is_study_file};
 use stratc_data::bars;
 use stratc_data::error::Result;
 use stratc_data::market;
@@ -70,7 +70,7 @@ impl Study {
 
     /// The backend for a whole grid: on the cluster, if there is one. Lists of trades do not travel.
     pub(crate) fn backend(&self, strategy: &Arc<Strategy>, needs: Needs) -> Result<Box<dyn Backend>> {
-        let local = self.job.backend.unwrap_or_default().build(&strategy.program, needs)?;
+        let local = self.job.backend.unwrap_or_default().build_for(strategy, needs)?;
         Ok(match self.job.cluster.clone().filter(|_| !needs.trade_list) {
             Some(cluster) => Box::new(cluster::Remote::new(cluster, strategy.clone(), needs, local)),
             None => local,

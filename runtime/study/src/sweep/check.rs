@@ -38,8 +38,8 @@ impl<'a> Checker<'a> {
         if check == Check::Best(0) {
             return Ok(unchecked);
         }
-        let (program, needs) = (&job.strategy.program, Needs { trade_list: true, ..Metric::needs(layout.metrics()) });
-        Ok(Checker { rerun: Some(Rerun { layout, backend: engine.build(program, needs)? }), ..unchecked })
+        let needs = Needs { trade_list: true, ..Metric::needs(layout.metrics()) };
+        Ok(Checker { rerun: Some(Rerun { layout, backend: engine.build_for(&job.strategy, needs)? }), ..unchecked })
     }
 
     /// Under `--check all`.

@@ -23,7 +23,7 @@ pub(super) struct Rerun<'a> {
 
 impl<'a> Rerun<'a> {
     pub fn new(job: &'a Job, engine: Engine, checks: bool) -> Result<Rerun<'a>> {
-        let build = |engine: Engine| engine.build(&job.strategy.program, Needs::ALL);
+        let build = |engine: Engine| engine.build_for(&job.strategy, Needs::ALL);
         let interpreter = checks.then(|| build(Engine::Interp)).transpose()?;
         Ok(Rerun {
             job,

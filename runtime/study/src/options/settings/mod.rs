@@ -133,6 +133,6 @@ impl Settings {
     }
 }
 
-fn is_study_file(path: &Path) -> bool {
+pub fn is_study_file(path: &Path) -> bool {
     path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found.eq_ignore_ascii_case(it)))
 }
