@@ -2,13 +2,13 @@
 //!
 //! What runs under `dispatch!` is `#[inline(always)]`, so that it is compiled with that level's instructions.
 
-pub mod bounds;
-pub mod classify;
-pub mod convolve;
-pub mod deviation;
-pub mod pointwise;
-pub mod rounded;
-pub mod runs;
+pub(super) mod bounds;
+pub(super) mod classify;
+pub(super) mod convolve;
+pub(super) mod deviation;
+pub(super) mod pointwise;
+pub(super) mod rounded;
+pub(super) mod runs;
 pub mod window;
 pub mod words;
 
