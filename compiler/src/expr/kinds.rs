@@ -177,6 +177,10 @@ impl Expr {
         Some(f64::from_bits(bits))
     }
 
+    pub fn is_infinite(self) -> bool {
+        self.as_number().is_some_and(f64::is_infinite)
+    }
+
     pub fn is_constant(self) -> bool {
         matches!(self, Expr::Number(_) | Expr::Count(_) | Expr::Truth(_))
     }

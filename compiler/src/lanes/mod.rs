@@ -45,6 +45,8 @@ pub struct LanePlan {
     /// What else it takes for granted. That is invariant, so it is checked at each event.
     pub assumption: ExprId,
     pub rows: Vec<ExprId>,
+    /// The indices of the [`THRESHOLDS`] that any lane can have. The bar's is also used for ruin.
+    pub watched: Vec<usize>,
     /// The masks that are read, transposed into a set of lanes for each bar.
     pub bits: Vec<Bit>,
     /// The expressions that are the same in every lane.
@@ -59,8 +61,8 @@ pub struct Predicate {
     pub test: ExprId,
     /// Each signal's test is evaluated only on a bar on which some lane has that signal.
     pub signals: Vec<(ExprId, ExprId)>,
-    /// For each of [`THRESHOLDS`], an invariant.
-    pub thresholds: [Option<ExprId>; 3],
+    /// For each of [`THRESHOLDS`], an invariant. It is infinite if there is none.
+    pub thresholds: [ExprId; 3],
 }
 
 impl LanePlan {
@@ -83,6 +85,10 @@ impl LanePlan {
         }
         let (speculated, assumption) = vectorizer.finish();
 
+        let is_set =
+            |index: usize| predicates.iter().flatten().any(|it| !pool.term(it.thresholds[index]).expr().is_infinite());
+        let watched =
+            (0..THRESHOLDS.len()).filter(|&index| THRESHOLDS[index].0 == Expr::Bar || is_set(index)).collect();
         let (rows, bits, uniform, cost) = Default::default();
         let mut plan = LanePlan {
             predicates,
@@ -92,6 +98,7 @@ impl LanePlan {
             speculated,
             assumption,
             rows,
+            watched,
             bits,
             uniform,
             cost,
@@ -127,11 +134,6 @@ impl LanePlan {
             && [self.rows.len(), self.carried.len(), machine.modes.len()].iter().all(|&n| n <= MAX_ROWS)
     }
 
-    /// Whether any lane can have this one of the [`THRESHOLDS`]. The bar's is also used for ruin.
-    pub fn watches(&self, threshold: usize) -> bool {
-        threshold == 0 || self.predicates.iter().flatten().any(|predicate| predicate.thresholds[threshold].is_some())
-    }
-
     fn vector_roots(&self) -> Vec<ExprId> {
         let updates = self.updates.iter().chain(&self.updates_while_flat).flat_map(|update| update.operands());
         let predicates = self.predicates.iter().flatten();
@@ -142,7 +144,7 @@ impl LanePlan {
 
     /// All that the lanes' code evaluates.
     pub fn roots(&self) -> Vec<ExprId> {
-        let thresholds = self.predicates.iter().flatten().flat_map(|predicate| predicate.thresholds).flatten();
+        let thresholds = self.predicates.iter().flatten().flat_map(|predicate| predicate.thresholds);
         self.vector_roots().into_iter().chain(thresholds).chain([self.assumption]).collect()
     }
 }
@@ -150,12 +152,12 @@ impl LanePlan {
 impl Predicate {
     /// `None` if no bar could be ruled out.
     fn new<'p>(pool: &'p Pool, mode: &Mode, vectorizer: &mut Vectorizer<'p>) -> Option<Predicate> {
-        let (mut test, mut signals, mut thresholds) = (pool.truth(false), Vec::new(), [None; 3]);
+        let (mut test, mut signals) = (pool.truth(false), Vec::new());
+        let mut thresholds = THRESHOLDS.map(|(_, direction)| pool.number(direction.sign() * f64::INFINITY).id);
         let mut watch = |moving: Expr, threshold: Term<'p>| {
             let index = THRESHOLDS.iter().position(|&(known, _)| known == moving).expect("each kind has its place");
-            let direction = THRESHOLDS[index].1;
-            let nearest = thresholds[index].map_or(pool.number(direction.sign() * f64::INFINITY), |id| pool.term(id));
-            thresholds[index] = Some(threshold.binary(direction.opposite().further(), nearest).id);
+            let nearer = THRESHOLDS[index].1.opposite().further();
+            thresholds[index] = threshold.binary(nearer, pool.term(thresholds[index])).id;
         };
         for cause in &mode.wake.causes {
             match cause.trigger {

@@ -6,10 +6,11 @@ use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{Block, Function, InstBuilder, Value};
 use cranelift_codegen::isa::TargetFrontendConfig;
 
-use crate::codegen::abi::{AccountState, Chunk, Group, ROW};
+use crate::codegen::abi::{Chunk, Group, ROW};
 use crate::codegen::cranelift::code::{self, Code};
-use crate::codegen::cranelift::trade::{Arguments, Emitter, Exits};
+use crate::codegen::cranelift::trade::{Arguments, Emitter};
 use crate::compiled::CompiledVariant;
+use crate::expr::Expr;
 use crate::lanes::{LanePlan, Predicate, THRESHOLDS};
 
 /// A [`crate::codegen::abi::EventsFn`].
@@ -53,11 +54,9 @@ fn take_bar(code: &mut Code, compiled: &CompiledVariant, lane: Lane, bar: Value)
     lane.take_memory(&mut emitter, bar);
 
     let modes = &compiled.machine.modes;
-    let (resumes, closed) = (emitter.block_for_each_mode(), emitter.block_for_each_mode());
-    let opened = modes.iter().map(|mode| emitter.entry(mode.start)).collect();
-    let exits = Exits { opened, closed, halted: emitter.code.cold_block() };
-    let ((suspend, [last_mode]), done) = (emitter.code.block_with([I64]), emitter.code.block());
-    emitter.resume(&resumes, done);
+    let resumes = emitter.block_for_each_mode();
+    let starts = modes.iter().map(|mode| emitter.entry(mode.start)).collect();
+    let exits = emitter.resume(&resumes, starts);
     for (index, (mode, predicate)) in modes.iter().zip(&lane.plan.predicates).enumerate() {
         emitter.storage.mode = mode;
         emitter.code.at(resumes[index]);
@@ -70,19 +69,15 @@ fn take_bar(code: &mut Code, compiled: &CompiledVariant, lane: Lane, bar: Value)
         emitter.finish_bar(Some(mode.equity));
         lane.hand_back(&mut emitter, index, predicate.as_ref(), bar);
         let index = emitter.code.int(index);
-        emitter.code.jump(suspend, &[index]);
+        emitter.code.jump(exits.suspend, &[index]);
     }
-    emitter.emit_blocks(&exits);
-
-    emitter.code.at(exits.halted);
-    emitter.finish_bar(Some(compiled.machine.step.equity));
-    lane.retire(emitter.code);
-    let ruined = emitter.code.int(AccountState::RUINED as usize);
-    emitter.code.jump(suspend, &[ruined]);
-    emitter.code.at(suspend);
-    emitter.suspend(last_mode);
-    emitter.code.jump(done, &[]);
-    emitter.code.at(done);
+    // A ruined account's lane goes on with the others, but with the numbers of a spare one, which raise no doubt.
+    emitter.finish(&exits, |code| {
+        for (offset, value) in Group::idle_rows(lane.plan) {
+            let value = code.float(value);
+            code.store(value, lane.words, offset);
+        }
+    });
 }
 
 impl Lane<'_> {
@@ -117,15 +112,12 @@ impl Lane<'_> {
                 emitter.code.store(value, self.words, offset_of!(Group, rows) + index * ROW);
             }
             let solvent_until = self.rule_out_ruin(emitter, bar, restless);
-            for (index, threshold) in
-                predicate.thresholds.into_iter().enumerate().filter(|&(it, _)| self.plan.watches(it))
-            {
-                let never = THRESHOLDS[index].1.sign() * f64::INFINITY;
-                let otherwise = if index == 0 { solvent_until } else { emitter.code.float(never) };
-                let own = threshold.map(|threshold| emitter.evaluate(threshold));
-                let nearest =
-                    own.map_or(otherwise, |own| if index == 0 { emitter.code.min(own, otherwise) } else { own });
-                emitter.code.store(nearest, self.words, offset_of!(Group, thresholds) + index * ROW);
+            for index in self.plan.watched.iter().copied() {
+                let mut threshold = emitter.evaluate(predicate.thresholds[index]);
+                if THRESHOLDS[index].0 == Expr::Bar {
+                    threshold = emitter.code.min(threshold, solvent_until);
+                }
+                emitter.code.store(threshold, self.words, offset_of!(Group, thresholds) + index * ROW);
             }
             emitter.require(self.plan.assumption, restless);
             self.join(emitter.code, Group::mode_offset(mode));
@@ -163,13 +155,5 @@ impl Lane<'_> {
         let lanes = code.load(I64, self.group, set);
         let lanes = code.ins().bor(lanes, self.bit);
         code.store(lanes, self.group, set);
-    }
-
-    /// A ruined account's lane goes on with the others, but with the numbers of a spare one, which raise no doubt.
-    fn retire(self, code: &mut Code) {
-        for (offset, value) in Group::idle_rows(self.plan) {
-            let value = code.float(value);
-            code.store(value, self.words, offset);
-        }
     }
 }

@@ -18,8 +18,7 @@ use crate::step::Action;
 /// A [`crate::codegen::abi::QuietFn`]. Compile it as it is written, with no optimiser, so that its loads fold.
 pub fn quiet_bars(compiled: &CompiledVariant, plan: &LanePlan, target: TargetFrontendConfig) -> Function {
     code::function(target, |code, [group, from]| {
-        let watched = (0..THRESHOLDS.len()).filter(|&index| plan.watches(index));
-        let nearest = watched.map(|index| (index, nearest_threshold(code, group, index))).collect();
+        let nearest = plan.watched.iter().map(|&index| (index, nearest_threshold(code, group, index))).collect();
         let (stop, [bar, due, before]) = code.block_with([I64; 3]);
         let quiet = QuietLoop { compiled, plan, group, nearest, stop };
 
@@ -131,7 +130,7 @@ impl QuietLoop<'_> {
             due = seldom(code, due, is_any_na, |code| self.lanes_in(code, 0..modes));
         }
         for &(index, nearest) in &self.nearest {
-            if modes > 1 || predicates().any(|(_, predicate)| predicate.thresholds[index].is_some()) {
+            if modes > 1 || predicates().any(|(_, predicate)| !exprs[predicate.thresholds[index]].is_infinite()) {
                 due = self.watch(code, cursor, index, nearest, due);
             }
         }

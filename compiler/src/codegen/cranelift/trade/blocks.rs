@@ -8,15 +8,19 @@ use cranelift_frontend::Switch;
 
 use super::emitter::Emitter;
 use crate::codegen::abi::{AccountState, Helpers};
+use crate::codegen::cranelift::code::Code;
 use crate::codegen::cranelift::scalar::{Leaves, Values};
-use crate::expr::Price;
+use crate::expr::{ExprId, Price};
 use crate::step::{Action, End, Odds, Operation};
 
-/// Where the blocks go when they end so. The lists have a block for each mode.
+/// The ways out of the machine's blocks, and of the call. The lists have a block for each mode.
 pub struct Exits {
     pub opened: Vec<Block>,
     pub closed: Vec<Block>,
-    pub halted: Block,
+    halted: Block,
+    /// It takes the index of the mode in which the account is left.
+    pub suspend: Block,
+    done: Block,
 }
 
 impl<'a> Emitter<'a, '_> {
@@ -24,29 +28,43 @@ impl<'a> Emitter<'a, '_> {
         self.compiled.machine.modes.iter().map(|_| self.code.block()).collect()
     }
 
-    /// Goes on with the block of the mode that the account was left in.
-    pub fn resume(&mut self, by_mode: &[Block], if_ruined: Block) {
+    /// Starts a call, with the block of the mode that the account was left in.
+    pub fn resume(&mut self, by_mode: &[Block], opened: Vec<Block>) -> Exits {
+        let (closed, (suspend, _)) = (self.block_for_each_mode(), self.code.block_with([I64]));
+        let exits = Exits { opened, closed, halted: self.code.cold_block(), suspend, done: self.code.block() };
         self.start_days();
         let mut switch = Switch::new();
         by_mode.iter().enumerate().for_each(|(index, &block)| switch.set_entry(index as u128, block));
         let mode = self.field(I64, offset_of!(AccountState, mode));
-        switch.emit(&mut self.code.builder, mode, if_ruined);
+        switch.emit(&mut self.code.builder, mode, exits.done);
+        exits
     }
 
-    /// Leaves the account whole in memory, as of the bar before the current one.
-    pub fn suspend(&mut self, mode: Value) {
-        self.set_field(offset_of!(AccountState, mode), mode);
+    /// Emits the machine's blocks and the end of the call, which leaves the account whole in memory.
+    pub fn finish(&mut self, exits: &Exits, on_ruin: impl FnOnce(&mut Code)) {
+        self.emit_blocks(exits);
+        let equity = self.compiled.machine.step.equity;
+        self.code.at(exits.halted);
+        self.finish_bar(Some(equity));
+        on_ruin(self.code);
+        let ruined = self.code.int(AccountState::RUINED as usize);
+        self.code.jump(exits.suspend, &[ruined]);
+
+        self.code.at(exits.suspend);
+        self.set_field(offset_of!(AccountState, mode), self.code.builder.block_params(exits.suspend)[0]);
         self.mark_days(false);
         let bar = self.storage.bar(self.code);
         let last = self.code.ins().iadd_imm_s(bar, -1);
         let close = self.storage.price(self.code, Price::Close, last);
-        let equity = self.evaluate_at(self.compiled.machine.step.equity, close);
+        let equity = self.evaluate_at(equity, close);
         self.set_field(offset_of!(AccountState, equity), equity);
         self.storage.save(self.code);
+        self.code.jump(exits.done, &[]);
+        self.code.at(exits.done);
     }
 
     /// Moves on from a bar that has been taken in full. Its `equity` is recorded, unless that is left to a hold.
-    pub fn finish_bar(&mut self, equity: Option<crate::expr::ExprId>) {
+    pub fn finish_bar(&mut self, equity: Option<ExprId>) {
         if let Some(equity) = equity.filter(|_| self.needs.drawdown) {
             let equity = self.evaluate(equity);
             self.record_equity(equity);
@@ -60,7 +78,7 @@ impl<'a> Emitter<'a, '_> {
     }
 
     /// Emits every block that has been jumped to.
-    pub fn emit_blocks(&mut self, exits: &Exits) {
+    fn emit_blocks(&mut self, exits: &Exits) {
         while let Some((id, block, mut values)) = self.pending.pop() {
             let basic = &self.compiled.machine.blocks[id];
             self.code.at(block);

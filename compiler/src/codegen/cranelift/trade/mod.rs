@@ -17,16 +17,13 @@ mod next_event;
 mod touch;
 mod wait;
 
-use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Function, InstBuilder};
 use cranelift_codegen::isa::TargetFrontendConfig;
 
-pub(super) use self::blocks::Exits;
 pub(super) use self::emitter::Emitter;
 pub(super) use self::storage::{Arguments, column, ring_entry};
 pub use self::touch::search_trampoline;
 use super::code;
-use crate::codegen::abi::AccountState;
 use crate::compiled::CompiledVariant;
 
 /// A [`crate::codegen::abi::TradeFn`].
@@ -34,9 +31,7 @@ pub fn trade_loop(compiled: &CompiledVariant, target: TargetFrontendConfig) -> F
     code::function(target, |code, [account, slots, chunk, inputs, from, end]| {
         let mut emitter = Emitter::new(code, compiled, Arguments { account, slots, chunk, inputs, from, end });
         let skips = emitter.block_for_each_mode();
-        let exits = Exits { opened: skips, closed: emitter.block_for_each_mode(), halted: emitter.code.cold_block() };
-        let ((suspend, [last_mode]), done) = (emitter.code.block_with([I64]), emitter.code.block());
-        emitter.resume(&exits.opened, done);
+        let exits = emitter.resume(&skips, skips.clone());
 
         for (index, mode) in compiled.machine.modes.iter().enumerate() {
             emitter.storage.mode = mode;
@@ -57,18 +52,9 @@ pub fn trade_loop(compiled: &CompiledVariant, target: TargetFrontendConfig) -> F
             let bar = emitter.storage.bar(emitter.code);
             let (more, index) = (emitter.code.int_below(bar, end), emitter.code.int(index));
             let start = emitter.entry(mode.start);
-            emitter.code.ins().brif(more, start, &[], suspend, &[index.into()]);
+            emitter.code.ins().brif(more, start, &[], exits.suspend, &[index.into()]);
         }
-        emitter.emit_blocks(&exits);
-
-        emitter.code.at(exits.halted);
-        emitter.finish_bar(Some(compiled.machine.step.equity));
-        let ruined = emitter.code.int(AccountState::RUINED as usize);
-        emitter.code.jump(suspend, &[ruined]);
-        emitter.code.at(suspend);
-        emitter.suspend(last_mode);
-        emitter.code.jump(done, &[]);
-        emitter.code.at(done);
+        emitter.finish(&exits, |_| {});
         emitter.code.ins().return_(&[]);
     })
 }
