@@ -136,8 +136,10 @@ fn more_bars_than_one_binding_holds() {
 fn one_backend_tells_markets_apart() {
     let Some(device) = device() else { return };
     let trial = |step| Trial::new(&showing_signs(LENGTHS, "sma(close, n)", "close"), bars(walk(500, 100.0, step)));
-    let gpu = trial(1.0).gpu(&device);
-    for trial in [0.1, -0.1, 0.1].into_iter().map(trial) {
+    let first = trial(1.0);
+    let gpu = first.gpu(&device);
+    for mut trial in [0.1, -0.1, 0.1].into_iter().map(trial) {
+        trial.program = first.program.clone();
         trial.check(&trial.run(&gpu).unwrap());
     }
 }

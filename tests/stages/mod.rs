@@ -11,7 +11,8 @@ param fast = 10 in [10, 20]
 param stop = 2% in [1%, 2%]
 long when crosses_above(sma(close, fast), sma(close, 50))
 exit when bars_held >= 20
-stop_loss stop";
+stop_loss stop
+";
 
 const BOTH_SIDES: &str = "
 param n = 5 in 5..8
