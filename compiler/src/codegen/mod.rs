@@ -2,4 +2,5 @@
 
 pub mod abi;
 pub mod cranelift;
+#[cfg(feature = "gpu")]
 pub mod wgsl;

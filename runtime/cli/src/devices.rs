@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use stratc_data::error::Result;
-use stratc_gpu::{Adapter, adapters};
+use stratc_engine::Adapter;
+use stratc_study::gpu::adapters;
 
 use crate::table;
 use crate::terminal::{print, print_json};
@@ -15,7 +16,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let adapters = adapters();
+    let adapters = adapters()?;
     if args.json {
         let record = |(number, it): (usize, &Adapter)| {
             let Adapter { name, kind, api, driver, .. } = it;

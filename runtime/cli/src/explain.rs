@@ -1,10 +1,9 @@
 //! `stratc explain`.
 
-use stratc_compiler::codegen::wgsl;
 use stratc_compiler::explain;
 use stratc_data::error::Result;
 use stratc_engine::valid::{Grid, Validator};
-use stratc_gpu::Placement;
+use stratc_study::gpu;
 use stratc_study::strategy::Strategy;
 
 use crate::flags::StrategyFlags;
@@ -42,7 +41,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             Form::Step => explain::step(program, &combination),
             Form::Plan => explain::plan(program, [combination.to_vec()].into_iter()),
             Form::Clif => explain::clif(program, &combination),
-            Form::Wgsl => wgsl::source(program, &combination),
+            Form::Wgsl => gpu::wgsl(program, &combination)?,
         }
     } else {
         // The summary reads only the start of a large grid, so only that is validated.
@@ -55,11 +54,10 @@ pub(crate) fn run(args: Args) -> Result<()> {
         });
         let text = explain::summary(program, valid);
         fault.map_err(|invalid| strategy.invalid(invalid))?;
-        let placement = Placement::foreseen(program, grid.iter());
-        format!(
-            "{text}\nUnder `--backend gpu`, in the first batch of combinations\n  {}",
-            placement.lines().join("\n  ")
-        )
+        match gpu::placement(program, grid.iter()).map(|lines| lines.join("\n  ")) {
+            Some(lines) => format!("{text}\nUnder `--backend gpu`, in the first batch of combinations\n  {lines}"),
+            None => text,
+        }
     };
     if args.json || study.job.json {
         return print_json(&serde_json::json!({ "strategy": strategy.name(), "text": text }));

@@ -1,5 +1,9 @@
 //! Phrases that many messages need.
 
+#[cfg(not(feature = "parquet"))]
+pub(crate) const NO_PARQUET: &str = "this stratc was built without Parquet and Feather\n\
+    hint: use CSV, or install it again with the `parquet` feature, which is on by default";
+
 /// A hint that names the nearest of `candidates`, if one is near.
 pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     stratc_grammar::closest(name, candidates).map(|near| format!("did you mean `{near}`?"))

@@ -3,6 +3,7 @@
 //! Internal to stratc: nothing here is a stable interface.
 
 mod abandon;
+mod adapter;
 pub mod cpu;
 mod effort;
 pub mod interp;
@@ -13,6 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use adapter::Adapter;
 pub use effort::{Effort, FastPaths};
 pub use outcome::{Outcome, Reason, Trade, TradeExit};
 use stratc_compiler::ir::Program;

@@ -9,19 +9,10 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use stratc_compiler::codegen::wgsl::{MAX_ITERATIONS, RUN, Records, Shape, WORKGROUP};
 use stratc_data::error::{Error, Result};
+use stratc_engine::Adapter;
 use wgpu::{BufferUsages, DeviceType};
 
 use crate::lock;
-
-/// What `stratc devices` shows.
-#[derive(Clone, Debug)]
-pub struct Adapter {
-    pub name: String,
-    /// `discrete`, `integrated`, `virtual`, `other` or `software`.
-    pub kind: &'static str,
-    pub api: String,
-    pub driver: String,
-}
 
 /// What one device is asked for at most. The adapter's own limits may lower them. No trade depends on them.
 #[derive(Clone, Copy, Debug)]
@@ -87,12 +78,6 @@ const KINDS: [(DeviceType, &str); 5] = [
     (DeviceType::Other, "other"),
     (DeviceType::Cpu, "software"),
 ];
-
-impl Adapter {
-    pub fn is_software(&self) -> bool {
-        self.kind == "software"
-    }
-}
 
 /// The best first, and software last. With no driver installed there are none.
 pub fn adapters() -> Vec<Adapter> {

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use auto::Auto;
-pub use device::{Adapter, Device, Limits, adapters};
+pub use device::{Device, Limits, adapters};
 pub use plain::PlainF32;
 use rustc_hash::FxHashMap;
 use stratc_compiler::codegen::wgsl::{Formula, Refusal};

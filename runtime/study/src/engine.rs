@@ -8,8 +8,8 @@ use stratc_data::error::Result;
 use stratc_engine::cpu::{CodeCache, Cpu};
 use stratc_engine::interp::Interpreter;
 use stratc_engine::{Backend, Needs};
-use stratc_gpu::{Auto, Device, Gpu};
 
+use crate::gpu;
 use crate::strategy::Strategy;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,7 +27,7 @@ pub enum Engine {
 impl Engine {
     /// What `verify` compares with the interpreter when it is not told.
     pub fn compiled() -> Vec<Engine> {
-        [Engine::Jit].into_iter().chain(Device::shared(0).is_ok().then_some(Engine::Gpu(0))).collect()
+        [Engine::Jit].into_iter().chain(gpu::open(0).is_ok().then_some(Engine::Gpu(0))).collect()
     }
 
     /// Naming a device settles what `auto` would have decided.
@@ -49,9 +49,9 @@ impl Engine {
         let program = program.clone();
         let cpu = |program| Cpu::new(program, needs).with_cache(code);
         Ok(match self {
-            Engine::Auto => Box::new(Auto::new(cpu(program))),
+            Engine::Auto => gpu::auto(cpu(program)),
             Engine::Jit => Box::new(cpu(program)),
-            Engine::Gpu(device) => Box::new(Gpu::beside(Arc::new(cpu(program)), Device::shared(device)?)),
+            Engine::Gpu(device) => gpu::on_device(cpu(program), device)?,
             Engine::Interp => Box::new(Interpreter::new(program, needs)),
             Engine::Custom(build) => build(program, needs),
         })

@@ -18,6 +18,7 @@ pub mod strategy;
 mod across;
 pub mod cluster;
 pub mod engine;
+pub mod gpu;
 pub mod metrics;
 
 // What a user asks for.

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use stratc_data::error::Result;
 use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Effort, Needs, Outcome};
-use stratc_gpu::PlainF32;
 
 use crate::agreement::{Judge, difference, tile_with_trades, trades_shifted};
 use crate::engine::Engine;
+use crate::gpu;
 use crate::grid::survey;
 use crate::job::Job;
 use crate::metrics::Metric;
@@ -98,13 +98,11 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
     if let Some(device) = study.job.device {
         engines.iter_mut().for_each(|engine| *engine = engine.on_device(device));
     }
-    if study.verify.uncertified {
-        engines.push(Engine::Custom(|program, needs| Box::new(PlainF32::new(program, needs))));
-    }
 
     let workers = study.workers(observer)?;
     let (job, (grid, backends)) = Job::prepare(&strategy, &study.job, &workers, observer, || {
         let backends = engines.iter().map(|engine| engine.build(&strategy.program, Needs::ALL));
+        let backends = backends.chain(study.verify.uncertified.then(|| gpu::plain_f32(&strategy.program)));
         Ok((survey(&strategy, &workers, observer)?, backends.collect::<Result<Vec<_>>>()?))
     })?;
     strategy.check_timeframes(&grid.timeframes, &job.market)?;

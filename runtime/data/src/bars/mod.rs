@@ -2,6 +2,7 @@
 
 mod adjust;
 mod archive;
+#[cfg(feature = "parquet")]
 mod arrow;
 mod check;
 mod dates;

@@ -10,7 +10,7 @@ use super::place::{Place, quote_all};
 use super::rows::Table;
 use super::source::{Kind, Source};
 use super::timeline::Timeline;
-use super::{Bars, ReadOptions, Wanted, adjust, archive, arrow, check, delimited, join, json, text, ticks, workbook};
+use super::{Bars, ReadOptions, Wanted, adjust, archive, check, delimited, join, json, text, ticks, workbook};
 use crate::error::{Error, Result};
 
 /// Bars, and what the user should know about how they were read.
@@ -70,7 +70,12 @@ fn read_unpacked(source: Source, settings: &Settings) -> Result<Table> {
             format!("this is {what}"),
             "give CSV, JSON, Parquet, Feather or a workbook, as it is or in a .gz or .zip",
         )),
-        kind @ (Kind::Parquet | Kind::ArrowFile | Kind::ArrowStream) => arrow::read(&source, kind, settings),
+        #[cfg(feature = "parquet")]
+        kind @ (Kind::Parquet | Kind::ArrowFile | Kind::ArrowStream) => super::arrow::read(&source, kind, settings),
+        #[cfg(not(feature = "parquet"))]
+        Kind::Parquet | Kind::ArrowFile | Kind::ArrowStream => {
+            Err(Error::Input(format!("{}: {}", source.name, crate::words::NO_PARQUET)))
+        }
         Kind::Workbook => workbook::read(&source, settings),
         Kind::Text => read_text(into_utf8(source, settings)?, settings),
     }

@@ -112,6 +112,7 @@ impl Collector {
     }
 
     /// Makes room for rows that a file promises, so that no column is copied as it grows.
+    #[cfg(feature = "parquet")]
     pub fn expecting(mut self, rows: usize) -> Self {
         // The promise may be false, so memory has run out only if the rows come.
         let _ = self.reserve(rows.min(MAX_ROWS));

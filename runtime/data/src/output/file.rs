@@ -32,6 +32,10 @@ impl Destination {
         if names_standard_output(path) {
             return at(Place::StandardOutput);
         }
+        #[cfg(not(feature = "parquet"))]
+        if super::encoder::Format::of(path) == super::encoder::Format::Parquet {
+            return Err(refuse(crate::words::NO_PARQUET));
+        }
         let names_a_folder = path.to_string_lossy().ends_with(std::path::is_separator) || path.file_name().is_none();
         let is_descriptor = ["/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name));
         let existing = fs::metadata(path).ok();

@@ -4,6 +4,7 @@ mod column;
 mod encoder;
 mod file;
 mod json;
+#[cfg_attr(not(feature = "parquet"), path = "no_parquet.rs")]
 mod parquet;
 mod reader;
 mod table;

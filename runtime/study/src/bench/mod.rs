@@ -10,11 +10,11 @@ pub use fit::Fit;
 use serde_json::{Value, json};
 use stratc_compiler::ir::Op;
 use stratc_data::error::Result;
-use stratc_engine::Effort;
-use stratc_gpu::{Adapter, Device};
+use stratc_engine::{Adapter, Effort};
 
 use self::trials::Trials;
 use crate::engine::Engine;
+use crate::gpu;
 use crate::grid::survey;
 use crate::job::Job;
 use crate::metrics::Metric;
@@ -161,7 +161,7 @@ pub fn bench(study: &Study, observer: &dyn Observer) -> Result<Bench> {
         other => vec![Engine::Jit, other],
     };
     let adapter = match compiled.last() {
-        Some(&Engine::Gpu(number)) => Some(Device::shared(number)?.adapter.clone()),
+        Some(&Engine::Gpu(number)) => Some(gpu::open(number)?),
         _ => None,
     };
     let (opening_seconds, mut backends) = (looking.elapsed().as_secs_f64(), Vec::new());
