@@ -12,7 +12,7 @@ from . import _native
 
 # How soon a thread that waits for a tile notices Ctrl-C.
 _POLL_SECONDS = 0.2
-_MOST_TILES_UNDER_WAY = 1024
+_MAX_TILES_UNDER_WAY = 1024
 _SHARING_ATTEMPTS = 3
 
 
@@ -71,7 +71,7 @@ class Transport:
     def tiles_under_way(self) -> int:
         """Two for each of the cluster's threads, so that none waits for the network."""
         threads: int = sum(self._client.nthreads().values())
-        return min(2 * max(threads, 2), _MOST_TILES_UNDER_WAY)
+        return min(2 * max(threads, 2), _MAX_TILES_UNDER_WAY)
 
     def share(self, setup: bytes) -> None:
         if not self._plugins:

@@ -20,7 +20,7 @@ use super::compare::first_difference;
 use super::strategy::Writer;
 use crate::cases;
 
-const MOST_COMBINATIONS: usize = 10;
+const MAX_COMBINATIONS: usize = 10;
 
 pub struct Scenario {
     seed: u64,
@@ -59,7 +59,7 @@ pub fn run(backend: &dyn Backend, market: &Market, combinations: &[Vec<f64>], pe
 
 impl Scenario {
     pub fn new(seed: u64) -> Scenario {
-        Scenario::written_by(seed, Length::Usual, MOST_COMBINATIONS, |writer| writer.strategy())
+        Scenario::written_by(seed, Length::Usual, MAX_COMBINATIONS, |writer| writer.strategy())
     }
 
     pub fn written_by(
@@ -120,7 +120,7 @@ impl Scenario {
 }
 
 pub fn combinations(program: &Program, random: &mut ChaCha8Rng) -> Vec<Vec<f64>> {
-    at_most(MOST_COMBINATIONS, program, random)
+    at_most(MAX_COMBINATIONS, program, random)
 }
 
 /// Neighbours in the grid, which share series, and some from anywhere in it.

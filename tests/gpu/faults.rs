@@ -98,7 +98,7 @@ fn auto_looks_for_a_device_only_when_a_job_can_gain() {
         let (trial, looked) = (Trial::new(source, bars(walk(300, 100.0, 0.1))), Arc::new(std::sync::OnceLock::new()));
         let seen = looked.clone();
         let auto = Auto::with(Cpu::new(trial.program.clone(), NEEDS), 1000, move || seen.set(()).ok().and(None));
-        auto.foresee(work);
+        auto.announce_work(work);
         trial.check(&trial.run(&auto).unwrap());
         assert!(auto.name() == "jit" && auto.take_notices().is_empty());
         looked.get().is_some()
@@ -115,7 +115,7 @@ fn auto_never_takes_a_software_adapter() {
     let Some(device) = device() else { return };
     let trial = trial();
     let auto = Auto::new(Cpu::new(trial.program.clone(), NEEDS));
-    auto.foresee(u64::MAX);
+    auto.announce_work(u64::MAX);
     trial.check(&trial.run(&auto).unwrap());
     assert_eq!(auto.name(), if device.adapter.is_software() { "jit" } else { "gpu" });
 }

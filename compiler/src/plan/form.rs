@@ -1,4 +1,4 @@
-//! A linear stack, multiplied out.
+//! A stack of linear filters, multiplied out into one sparse FIR filter on prefix sums.
 //!
 //! A flat window is two taps on its input's running sum, and a ramp is three on the sum and the sum of that. A stack
 //! of them multiplies out to a few taps on repeated running sums, however long its windows are.
@@ -17,13 +17,13 @@ pub const MAX_ORDER: usize = 4;
 /// Forms whose weights stay in this range cannot overflow or underflow on values that the runtime accepts.
 const SAFE_WEIGHTS: RangeInclusive<f64> = 1e-20..=1e20;
 
-/// `constant` plus the parts.
+/// A linear form: `constant` plus the sum of the parts.
 #[derive(Clone, Debug, Default)]
 pub struct Form {
     pub parts: SmallVec<[Part; 2]>,
     pub constant: f64,
     pub constant_sizes: Sizes,
-    /// The most roundings that went into any weight.
+    /// The greatest number of roundings that went into any weight.
     pub roundings: u32,
     /// The results of the inner sums. If each stays clear of 0, the tie rule cannot have fired.
     pub guards: Vec<Envelope>,
@@ -33,20 +33,20 @@ pub struct Form {
 #[derive(Clone, Debug)]
 pub struct Part {
     pub base: SeriesId,
-    /// For a series of candles in a form over bars: its timeframe, and the candle that a bar reads.
+    /// The timeframe and the candle that a bar reads, if `base` is a series of candles in a form over bars.
     pub spread: Option<(i64, Pick)>,
-    /// By order, and then by lag.
+    /// The taps, sorted by order and then by lag.
     pub taps: Vec<Tap>,
-    /// For each order, the sum of the sizes of the weights before any cancelled.
+    /// The sum of the weights' magnitudes in each order, before any cancelled.
     pub mass: [f64; MAX_ORDER + 1],
     /// The lags of `base` that are read. An `na` at any of them makes the result `na`.
     pub support: SmallVec<[RangeInclusive<u32>; 1]>,
-    /// The result for a constant input of 1.
+    /// The DC gain: the result for a constant input of 1.
     pub gain: f64,
     pub sizes: Sizes,
 }
 
-/// `weight` times the `order`-fold running sum, `lag` values ago.
+/// One term of a filter: `weight` times the `order`-fold prefix sum, `lag` values ago.
 #[derive(Clone, Copy, Debug)]
 pub struct Tap {
     pub order: u8,
@@ -54,18 +54,19 @@ pub struct Tap {
     pub weight: f64,
 }
 
-/// Bounds on the reference formula, for an input no larger than 1.
+/// A forward error analysis of the interpreter's formula, for an input no larger than 1.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sizes {
-    /// On its result.
+    /// A bound on its result.
     pub total: f64,
-    /// On its rounding error, in roundings. A sum of `n` products adds `n + 1` of its `total`; any other step, one.
+    /// A bound on its rounding error, in roundings. A sum of `n` products adds `n + 1` times its `total`, and any other
+    /// step adds it once.
     pub noise: f64,
-    /// On what the tie rule can take from it, in tie bands. Each sum that follows the rule adds its `total`.
+    /// A bound on what the tie rule can take from it, in tie bands. Each sum that follows the rule adds its `total`.
     pub snap: f64,
 }
 
-/// Bounds a form's value from the ranges of its bases.
+/// Bounds a form's value from the ranges of its bases, by interval arithmetic.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Envelope {
     /// Each base, with its gain and its `Sizes::total`.
@@ -122,7 +123,7 @@ pub(super) struct Filter {
     lags: RangeInclusive<u32>,
     /// The sum of the weights, which all have one sign.
     gain: f64,
-    /// What it adds to `Sizes::noise`.
+    /// The roundings that the step adds to `Sizes::noise`.
     roundings: f64,
 }
 
@@ -132,7 +133,8 @@ impl Filter {
     }
 
     pub fn window(kernel: Kernel, length: u32, dense: bool) -> Filter {
-        let (n, tap) = (f64::from(length), |(order, lag, weight)| Tap { order, lag, weight });
+        let n = f64::from(length);
+        let tap = |(order, lag, weight)| Tap { order, lag, weight };
         let (taps, gain) = if kernel == Kernel::Flat && !dense {
             ([(1, 0, 1.0), (1, length, -1.0)].map(tap).to_vec(), n)
         } else if kernel == Kernel::Ramp && !dense {
@@ -150,7 +152,8 @@ impl Filter {
 
 impl Form {
     pub(super) fn of_base(base: SeriesId) -> Form {
-        let (taps, sizes) = (Filter::single(1.0, 0).taps, Sizes { total: 1.0, ..Sizes::default() });
+        let taps = Filter::single(1.0, 0).taps;
+        let sizes = Sizes { total: 1.0, ..Sizes::default() };
         let mass = std::array::from_fn(|order| if order == 0 { 1.0 } else { 0.0 });
         Form {
             parts: smallvec![Part { base, spread: None, taps, mass, support: smallvec![0..=0], gain: 1.0, sizes }],
@@ -201,9 +204,10 @@ impl Form {
         form
     }
 
-    /// `self + sign * other`, where the reference follows the tie rule if `ties`.
+    /// Returns `self + sign * other`. With `ties`, the interpreter applies the tie rule to this sum.
     pub(super) fn plus(&self, sign: f64, other: &Form, ties: bool) -> Form {
-        let (mut form, other) = (self.clone(), other.filtered(&Filter { roundings: 0.0, ..Filter::single(sign, 0) }));
+        let mut form = self.clone();
+        let other = other.filtered(&Filter { roundings: 0.0, ..Filter::single(sign, 0) });
         for part in other.parts {
             match form.parts.iter_mut().find(|own| (own.base, own.spread) == (part.base, part.spread)) {
                 None => form.parts.push(part),

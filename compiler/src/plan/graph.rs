@@ -1,4 +1,4 @@
-//! The graph of a tile's series. Equal series are one, whichever combinations ask for them.
+//! The graph of a tile's series. It is hash-consed, so equal series are one node whichever combinations ask for them.
 
 use super::intern::Interner;
 use super::series::{Domain, Number, Recurrence, RecurrenceOperand, Series, SeriesId};
@@ -9,7 +9,7 @@ pub struct Graph {
     series: Interner<Series>,
     domains: Vec<Domain>,
     recurrences: Interner<Recurrence>,
-    /// For each recurrence, the series of its `Write` operands, in order.
+    /// The series that each recurrence writes, in the order of its `Write` operands.
     members: Vec<Vec<SeriesId>>,
 }
 
@@ -47,7 +47,7 @@ impl Graph {
         matches!(self.get(id), Series::Smooth { .. } | Series::Member { .. })
     }
 
-    /// For each series, whether it is stateful or reads one that is.
+    /// Marks each series that is stateful or that reads one.
     pub fn depend_on_state(&self) -> Vec<bool> {
         let mut depends = Vec::new();
         for id in self.ids() {
@@ -111,7 +111,7 @@ impl Graph {
         id
     }
 
-    /// Rewrites that keep every bit, and let more be shared.
+    /// Applies the peephole rewrites that keep every bit and let more series be shared.
     fn simplify(&mut self, series: Series) -> Option<SeriesId> {
         if let Series::Lag { x, bars: 0 } = series {
             return Some(x);

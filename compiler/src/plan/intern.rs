@@ -2,7 +2,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-/// Numbers distinct values in the order in which they come.
+/// Interns values: numbers the distinct ones in the order in which they come.
 #[derive(Debug)]
 pub(super) struct Interner<T> {
     pub items: Vec<T>,

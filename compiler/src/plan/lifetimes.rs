@@ -1,10 +1,11 @@
-//! Frees each value after its last use, so that few are held at once and their memory stays in cache.
+//! Liveness analysis: frees each value after its last use, so that few are held at once and their memory stays in
+//! cache.
 
 use super::lower::Binding;
-use super::series::{Series, SeriesId, Source};
+use super::series::{Sampling, Series, SeriesId};
 use super::tasks::{Feed, Plan, Task};
 
-/// For what is scheduled, the last task so far that uses it.
+/// The index of the last task so far that uses each scheduled value.
 pub(super) struct LastUses {
     pub series: Vec<Option<usize>>,
     pub signals: Vec<Option<usize>>,
@@ -12,7 +13,7 @@ pub(super) struct LastUses {
 }
 
 impl LastUses {
-    /// Gives the signals their masks, and adds the releases.
+    /// Allocates masks to the signals by linear scan, and inserts the tasks that release series.
     pub fn apply(self, plan: &mut Plan, bindings: &[Binding]) {
         self.assign_masks(plan);
         let feed = |binding: &Binding| match *binding {
@@ -22,7 +23,7 @@ impl LastUses {
         plan.feeds = bindings.iter().map(feed).collect();
         let graph = &plan.graph;
         let is_pooled =
-            |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Source::Bars));
+            |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Sampling::Bars));
         let series = graph.ids().zip(self.series).filter(|&(id, _)| is_pooled(id));
         let mut releases: Vec<(usize, Task)> =
             series.filter_map(|(id, last)| Some((last?, Task::Release(id)))).collect();
@@ -41,7 +42,9 @@ impl LastUses {
         let mut ends: Vec<(usize, usize)> =
             self.signals.iter().enumerate().filter_map(|(id, last)| Some(((*last)?, id))).collect();
         ends.sort_unstable();
-        let (mut ends, mut free, mut masks) = (ends.into_iter().peekable(), Vec::new(), 0);
+        let mut ends = ends.into_iter().peekable();
+        let mut free = Vec::new();
+        let mut masks = 0;
         let mut mask_of = vec![0; self.signals.len()];
         for (index, &task) in plan.tasks.iter().enumerate() {
             let matched = if let Task::Sign(test) = task { plan.matches_of(test) } else { &[] };

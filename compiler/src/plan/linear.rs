@@ -20,20 +20,20 @@ enum Linear {
 }
 
 /// Up to this span, a tap for every value may be fewer than the taps on running sums.
-const DENSE_SPAN: u32 = 24;
+const MAX_DENSE_SPAN: u32 = 24;
 
-/// The steps of a stack are seldom of use to any but its neighbours in the grid, and all of them would fill memory.
-const KEPT_FORMS: usize = 256;
+/// Forms are memoised, but seldom serve any but their neighbours in the grid, and all of them would fill memory.
+const MAX_MEMOISED_FORMS: usize = 256;
 
 pub(super) struct Collapser<'a> {
     graph: &'a Graph,
     /// Approximate series that are not computed for their own sake, so that a form may look through them.
     is_open: Vec<bool>,
     forms: FxHashMap<(SeriesId, bool), Rc<Form>>,
-    /// Those whose forms nothing can be built on. This outlasts `forms`, or each such step of a long sum would be found
+    /// The series whose forms cannot be built on. This outlasts `forms`, or each such step of a long sum would be found
     /// again by expanding all the steps before it.
     closed: FxHashSet<(SeriesId, bool)>,
-    /// How many forms have been worked out.
+    /// The number of forms built so far.
     pub expansions: usize,
 }
 
@@ -54,23 +54,23 @@ impl<'a> Collapser<'a> {
         self.cheapest(|this, dense| Form::clone(&this.expand(id, dense))).0
     }
 
-    /// `a - b` without the tie rule, and bounds on each side.
+    /// Returns the form of `a - b` without the tie rule, and bounds on each side.
     pub fn difference(&mut self, a: SeriesId, b: SeriesId) -> (Form, [Envelope; 2]) {
         let (form, dense) =
             self.cheapest(|this, dense| this.operand(a, dense).plus(-1.0, &this.operand(b, dense), false));
         (form, [a, b].map(|side| self.operand(side, dense).envelope()))
     }
 
-    /// The form, and whether it is the dense one.
+    /// Builds the sparse or the dense form, whichever has fewer taps, and says whether it is the dense one.
     fn cheapest(&mut self, build: impl Fn(&mut Self, bool) -> Form) -> (Form, bool) {
-        if self.forms.len() > KEPT_FORMS {
+        if self.forms.len() > MAX_MEMOISED_FORMS {
             self.forms.clear();
         }
         let sparse = build(self, false);
         // Dense taps round less, so they are worth a little more.
         let worth_trying =
             (sparse.span() as usize) < sparse.taps() + 2 || sparse.parts.iter().any(|part| part.order() > 2);
-        let dense = (sparse.span() <= DENSE_SPAN && worth_trying).then(|| build(self, true));
+        let dense = (sparse.span() <= MAX_DENSE_SPAN && worth_trying).then(|| build(self, true));
         dense.filter(|dense| dense.taps() <= sparse.taps() + 2).map_or((sparse, false), |dense| (dense, true))
     }
 
@@ -123,7 +123,8 @@ impl<'a> Collapser<'a> {
         matches!(self.linear(id), Some(Linear::Scale(x, _)) if !self.is_linear(x))
     }
 
-    /// As an operand of a step that reads earlier values, which needs some part, and all of them over its own domain.
+    /// Returns the form of the operand of a lag or a window. Such a step needs at least one part, and every part in its
+    /// own domain.
     fn past_operand(&mut self, id: SeriesId, dense: bool, fits: impl Fn(&Part) -> bool) -> Rc<Form> {
         let form = self.operand(id, dense);
         let usable = !form.parts.is_empty() && form.parts.iter().all(|part| part.spread.is_none() && fits(part));
@@ -140,11 +141,11 @@ impl<'a> Collapser<'a> {
             Linear::Scale(x, factor) => self.operand(x, dense).filtered(&Filter::single(factor, 0)),
             Linear::Lag(x, bars) => self.past_operand(x, dense, |_| true).filtered(&Filter::single(1.0, bars)),
             Linear::Window(x, kernel, length) => {
-                let filter = Filter::window(kernel, length, dense && length <= DENSE_SPAN + 1);
+                let filter = Filter::window(kernel, length, dense && length <= MAX_DENSE_SPAN + 1);
                 let order = filter.taps.iter().map(|tap| usize::from(tap.order)).max().unwrap_or(0);
-                let most_taps = if filter.taps.len() > DENSE_SPAN as usize + 1 { 1 } else { 32 };
+                let max_taps = if filter.taps.len() > MAX_DENSE_SPAN as usize + 1 { 1 } else { 32 };
                 let fits = |part: &Part| {
-                    part.mass[MAX_ORDER + 1 - order..].iter().all(|&mass| mass == 0.0) && part.taps.len() <= most_taps
+                    part.mass[MAX_ORDER + 1 - order..].iter().all(|&mass| mass == 0.0) && part.taps.len() <= max_taps
                 };
                 self.past_operand(x, dense, fits).filtered(&filter)
             }

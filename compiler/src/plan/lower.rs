@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
 use super::series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
-use super::series::{SmoothOutput, Source};
+use super::series::{Sampling, SmoothOutput};
 use super::signals::{Signal, SignalId, Signals};
 use crate::analysis::Axes;
 use crate::arithmetic::NA;
@@ -31,7 +31,7 @@ pub struct TileGraph {
     /// No window or lag needs to be longer: past the number of bars, all give `na`.
     longest: usize,
     /// The nodes of the last combination.
-    pub(crate) resolved: FxHashMap<(NodeId, Source), SeriesId>,
+    pub(crate) resolved: FxHashMap<(NodeId, Sampling), SeriesId>,
     /// For each variant.
     axes: FxHashMap<usize, Axes>,
 }
@@ -140,7 +140,7 @@ impl Lowering<'_> {
     }
 
     fn on_bars(&mut self, node: NodeId, lagged: bool) -> SeriesId {
-        let x = self.series(node, Source::Bars);
+        let x = self.series(node, Sampling::Bars);
         self.add(Series::Lag { x, bars: lagged.into() })
     }
 
@@ -152,7 +152,7 @@ impl Lowering<'_> {
             }
             Bit::Reaches { level, direction } => {
                 let column = if direction == Direction::Up { Column::High } else { Column::Low };
-                let (price, level) = (self.add(Series::Column(column, Source::Bars)), self.on_bars(level, true));
+                let (price, level) = (self.add(Series::Column(column, Sampling::Bars)), self.on_bars(level, true));
                 let reaches = self.add(Series::Binary(Binary::Compare(direction.at_or_past()), price, level));
                 self.tile.signals.truth(&mut self.tile.graph, reaches, true)
             }
@@ -171,28 +171,28 @@ impl Lowering<'_> {
         }
     }
 
-    fn series(&mut self, id: NodeId, source: Source) -> SeriesId {
+    fn series(&mut self, id: NodeId, source: Sampling) -> SeriesId {
         if let Some(&series) = self.tile.resolved.get(&(id, source)) {
             return series;
         }
         let cycle = self.compiled.recurrences.iter().position(|recurrence| recurrence.cycle.contains(id));
         let series = match cycle {
             // The current candle reads only finished ones, so under `forming` a cycle is cut at its lags.
-            Some(cycle) if !matches!(source, Source::Forming(_)) => descend(|| self.member(cycle, id, source)),
+            Some(cycle) if !matches!(source, Sampling::Forming(_)) => descend(|| self.member(cycle, id, source)),
             _ => descend(|| self.operation(id, source)),
         };
         self.tile.resolved.insert((id, source), series);
         series
     }
 
-    fn operation(&mut self, id: NodeId, source: Source) -> SeriesId {
+    fn operation(&mut self, id: NodeId, source: Sampling) -> SeriesId {
         let node = self.compiled.variant.program.node(id);
         if node.stage == Stage::Param {
             return self.tile.graph.add_constant(self.scalars.get(id), source.domain());
         }
         let series = match (node.op, source) {
-            (Op::Column(column @ (Column::Close | Column::Input(_))), Source::Forming(_)) => {
-                Series::Column(column, Source::Bars)
+            (Op::Column(column @ (Column::Close | Column::Input(_))), Sampling::Forming(_)) => {
+                Series::Column(column, Sampling::Bars)
             }
             (Op::Column(column), _) => Series::Column(column, source),
             (Op::Unary(op, x), _) => Series::Unary(op, self.series(x, source)),
@@ -202,12 +202,12 @@ impl Lowering<'_> {
                 Series::Select { condition, then, otherwise }
             }
             (Op::Memory(x), _) => return self.series(x, source),
-            (Op::Lag { x, bars }, Source::Forming(timeframe)) if self.bars(bars) > 0 => {
-                let x = self.series(x, Source::Candles(timeframe));
+            (Op::Lag { x, bars }, Sampling::Forming(timeframe)) if self.bars(bars) > 0 => {
+                let x = self.series(x, Sampling::Candles(timeframe));
                 return self.candles_ago(x, self.bars(bars), timeframe);
             }
             (Op::Lag { x, bars }, _) => Series::Lag { x: self.series(x, source), bars: self.bars(bars) },
-            (Op::Window { kind, x, length }, Source::Forming(timeframe)) => {
+            (Op::Window { kind, x, length }, Sampling::Forming(timeframe)) => {
                 return self.forming_window(self.kernel(kind, length), x, self.bars(length), timeframe);
             }
             (Op::Window { kind, x, length }, _) => Series::Window {
@@ -215,7 +215,7 @@ impl Lowering<'_> {
                 x: self.series(x, source),
                 length: self.bars(length),
             },
-            (Op::Smooth { x, length, rate }, Source::Forming(timeframe)) => {
+            (Op::Smooth { x, length, rate }, Sampling::Forming(timeframe)) => {
                 return self.forming_smooth(x, self.bars(length), self.scalars.get(rate), timeframe);
             }
             (Op::Smooth { x, length, rate }, _) => {
@@ -228,9 +228,9 @@ impl Lowering<'_> {
                     self.tile.timeframes.push(timeframe);
                 }
                 if view == View::Forming {
-                    return self.series(x, Source::Forming(timeframe));
+                    return self.series(x, Sampling::Forming(timeframe));
                 }
-                Series::Spread { x: self.series(x, Source::Candles(timeframe)), timeframe, pick: Pick::Finished }
+                Series::Spread { x: self.series(x, Sampling::Candles(timeframe)), timeframe, pick: Pick::Finished }
             }
             // Only a position that is known makes a literal a series.
             (Op::Literal(value), _) => return self.tile.graph.add_constant(value, source.domain()),
@@ -265,7 +265,8 @@ impl Lowering<'_> {
     }
 
     fn forming_window(&mut self, kernel: Kernel, x: NodeId, length: u32, timeframe: i64) -> SeriesId {
-        let [past, now] = [Source::Candles(timeframe), Source::Forming(timeframe)].map(|source| self.series(x, source));
+        let [past, now] =
+            [Sampling::Candles(timeframe), Sampling::Forming(timeframe)].map(|source| self.series(x, source));
         let newest = match kernel {
             Kernel::Flat | Kernel::Highest | Kernel::Lowest => now,
             Kernel::Ramp => self.times(length.into(), now),
@@ -287,7 +288,8 @@ impl Lowering<'_> {
     }
 
     fn forming_smooth(&mut self, x: NodeId, length: u32, rate: f64, timeframe: i64) -> SeriesId {
-        let [past, now] = [Source::Candles(timeframe), Source::Forming(timeframe)].map(|source| self.series(x, source));
+        let [past, now] =
+            [Sampling::Candles(timeframe), Sampling::Forming(timeframe)].map(|source| self.series(x, source));
         let [state, seed] = [SmoothOutput::StateBefore, SmoothOutput::SeedBefore].map(|output| {
             let before = self.add(Series::Smooth { x: past, length, rate: Number::new(rate), output });
             self.candles_ago(before, 0, timeframe)
@@ -303,7 +305,7 @@ impl Lowering<'_> {
         self.add(Series::Binary(Binary::Fallback, moved, first_mean))
     }
 
-    fn member(&mut self, cycle: usize, id: NodeId, source: Source) -> SeriesId {
+    fn member(&mut self, cycle: usize, id: NodeId, source: Sampling) -> SeriesId {
         let (program, code) = (&self.compiled.variant.program, &self.compiled.recurrences[cycle]);
         let operands = code.operands.iter().map(|&operand| self.recurrence_operand(operand, source)).collect();
         let reaches = code.cycle.members.iter().filter_map(|&member| {
@@ -318,7 +320,7 @@ impl Lowering<'_> {
         self.add(Series::Member { recurrence, operand: operand.expect("what is read from outside is stored") as u32 })
     }
 
-    fn recurrence_operand(&mut self, operand: Operand, source: Source) -> RecurrenceOperand {
+    fn recurrence_operand(&mut self, operand: Operand, source: Sampling) -> RecurrenceOperand {
         match operand {
             Operand::Read(id) => RecurrenceOperand::Read(self.series(id, source)),
             Operand::Write(_) => RecurrenceOperand::Write,

@@ -1,8 +1,8 @@
-//! What a condition asks of one comparison, on this bar and the one before.
+//! Patterns in the sign of one comparison, over this bar and the one before.
 
 use crate::ir::Comparison;
 
-/// A set of the ways in which a difference can fall.
+/// A set of the possible signs of a difference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Outcomes(u8);
 
@@ -10,11 +10,11 @@ impl Outcomes {
     pub const ABOVE: Outcomes = Outcomes(1);
     pub const BELOW: Outcomes = Outcomes(2);
     pub const TIE: Outcomes = Outcomes(4);
-    /// Also the outcome before the first bar.
+    /// The difference is `na`, as it is before the first bar.
     pub const NA: Outcomes = Outcomes(8);
     pub const ANY: Outcomes = Outcomes(15);
 
-    /// Those of `a - b` on which the comparison of `a` with `b` is true.
+    /// Returns the outcomes of `a - b` on which the comparison of `a` with `b` is true.
     pub(super) fn of(comparison: Comparison) -> Outcomes {
         match comparison {
             Comparison::Greater => Outcomes::ABOVE,
@@ -36,7 +36,7 @@ impl Outcomes {
         Outcomes(self.0 ^ Outcomes::ANY.0)
     }
 
-    /// The same for `b - a`.
+    /// Converts outcomes of `a - b` to those of `b - a`.
     pub(super) fn mirrored(self) -> Outcomes {
         let is_lopsided = self.has(Outcomes::ABOVE) != self.has(Outcomes::BELOW);
         if is_lopsided { Outcomes(self.0 ^ Outcomes::ABOVE.or(Outcomes::BELOW).0) } else { self }
@@ -51,9 +51,9 @@ impl Outcomes {
     }
 }
 
-/// Holds on a bar whose outcome is in `now`, after one whose outcome is in `before`. A cross is one pattern.
+/// A pattern holds on a bar whose outcome is in `now`, after one whose outcome is in `before`. A cross is one pattern.
 ///
-/// The operations give `None` where the result is not one.
+/// An operation returns `None` where its result is not a single pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pattern {
     pub now: Outcomes,
@@ -82,7 +82,7 @@ impl Pattern {
         }
     }
 
-    /// One bar later, and false on the first.
+    /// Delays the pattern by one bar. The result is false on the first bar.
     pub(super) fn delayed(self) -> Option<Pattern> {
         (self.before == Outcomes::ANY && !self.now.has(Outcomes::NA))
             .then_some(Pattern { now: Outcomes::ANY, before: self.now })

@@ -1,4 +1,4 @@
-//! Decides which series may be approximate, and how far back each is read.
+//! Demand analysis: decides which series may be approximate, and how far back each is read.
 
 use super::graph::Graph;
 use super::series::{Kernel, Series, SeriesId};
@@ -8,14 +8,14 @@ use crate::ir::{Binary, Unary};
 pub(super) struct Demand {
     pub is_read: bool,
     needs_bits: bool,
-    /// It has a fast form, and only signs depend on it.
+    /// The series has a fast form, and only signs depend on it.
     pub is_approximate: bool,
     /// How many values before a chunk's first are read.
     pub reach: u32,
 }
 
-/// Up to this length a deviation costs no more with the reference formula, which also settles ties at once.
-const SHORT_DEVIATION: u32 = 8;
+/// Up to this length a deviation costs no more with the interpreter's formula, which also decides ties at once.
+const MAX_SHORT_DEVIATION: u32 = 8;
 
 pub(super) fn demands(
     graph: &Graph,
@@ -30,7 +30,8 @@ pub(super) fn demands(
         demands[id.index()] = Demand { is_read: true, needs_bits: true, ..Demand::default() };
     }
     for id in graph.ids().rev() {
-        let (series, own) = (graph.get(id), demands[id.index()]);
+        let series = graph.get(id);
+        let own = demands[id.index()];
         if !own.is_read {
             continue;
         }
@@ -44,7 +45,8 @@ pub(super) fn demands(
         });
     }
     for id in graph.ids() {
-        let (series, own) = (graph.get(id), demands[id.index()]);
+        let series = graph.get(id);
+        let own = demands[id.index()];
         if own.is_read && !own.needs_bits && bounds_its_error(series) {
             let mut is_approximate =
                 matches!(series, Series::Window { kernel, .. } if kernel.is_linear() || kernel == Kernel::Deviation);
@@ -66,7 +68,7 @@ fn bounds_its_error(series: Series) -> bool {
         Series::Unary(op, _) => matches!(op, Unary::Negate | Unary::Abs),
         Series::Binary(op, ..) => matches!(op, Add | Subtract | Multiply | Divide | Min | Max | Fallback),
         Series::Window { kernel, length, .. } => {
-            kernel != Kernel::MeanDeviation && (kernel != Kernel::Deviation || length > SHORT_DEVIATION)
+            kernel != Kernel::MeanDeviation && (kernel != Kernel::Deviation || length > MAX_SHORT_DEVIATION)
         }
         Series::PlainSum(..) | Series::Select { .. } | Series::Lag { .. } | Series::Spread { .. } => true,
         Series::Constant(..)

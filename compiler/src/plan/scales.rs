@@ -1,9 +1,9 @@
-//! Finds the series that are compared with one another so often that they are worth rounding to one scale.
+//! Finds the series that are compared with one another so often that they are worth quantising to one scale.
 
 use super::series::SeriesId;
 use super::signals::Signal;
 
-/// How many rounded series stay in the second cache, beside all else that a trade loop reads.
+/// The number of quantised series that stay in the L2 cache, beside all else that a trade loop reads.
 const BLOCK: usize = 16;
 
 pub(super) struct Scales {
@@ -12,9 +12,10 @@ pub(super) struct Scales {
 }
 
 impl Scales {
-    /// A scale for each group that the pairs join.
+    /// Makes a scale for each connected component of the pairs, by union-find.
     pub fn new(series: usize, pairs: impl Iterator<Item = [SeriesId; 2]>) -> Scales {
-        let (mut members, mut scale_of) = (Vec::<Vec<SeriesId>>::new(), vec![None; series]);
+        let mut members = Vec::<Vec<SeriesId>>::new();
+        let mut scale_of = vec![None; series];
         for pair in pairs {
             let [a, b] = pair.map(|id| {
                 *scale_of[id.index()].get_or_insert_with(|| {
@@ -34,8 +35,8 @@ impl Scales {
         Scales { members, scale_of }
     }
 
-    /// For each signal that compares on a scale, the earliest block of that scale's series that it reads. Taken block by
-    /// block, the comparisons find one side in cache.
+    /// Loop blocking: finds, for each signal that compares on a scale, the earliest block of that scale's series that
+    /// it reads. Taken block by block, the comparisons find one side in cache.
     pub fn blocks(&self, signals: &[Signal], signs: &[[SeriesId; 2]]) -> Vec<Option<usize>> {
         let mut block_of = vec![0; self.scale_of.len()];
         for members in &self.members {
@@ -53,7 +54,7 @@ impl Scales {
         blocks
     }
 
-    /// The scale that both are on.
+    /// Returns the scale that both sides are on, if they share one.
     pub fn of(&self, sides: [SeriesId; 2]) -> Option<u32> {
         let [a, b] = sides.map(|side| self.scale_of[side.index()]);
         a.filter(|_| a == b)

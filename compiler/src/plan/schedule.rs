@@ -1,4 +1,4 @@
-//! From a tile's graph to its plan: the order of its runs, and then their tasks.
+//! Turns a tile's graph into its plan: orders its runs, and then schedules their tasks.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,12 +12,12 @@ use super::signs::Signs;
 use super::tasks::{Plan, Task};
 
 impl TileGraph {
-    /// `offload` says whether another device takes the sign of a pair of series.
+    /// Plans the tile. `offload` says whether another device takes the sign of a pair of series.
     pub fn plan(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Plan {
         self.plan_unless(offload, &AtomicBool::new(false)).expect("nothing interrupts it")
     }
 
-    /// The same, or `None` soon after `interrupted` is set.
+    /// Like [`TileGraph::plan`], but returns `None` soon after `interrupted` is set.
     pub fn plan_unless(
         self,
         offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool,
@@ -26,7 +26,7 @@ impl TileGraph {
         self.schedule(offload, None, interrupted)
     }
 
-    /// A plan with no trades, whose `Sign` tasks are for these pairs of the tile, in order.
+    /// Makes a plan with no trades, whose `Sign` tasks are for these pairs of the tile, in order.
     pub fn plan_signs(self, pairs: &[[SeriesId; 2]], interrupted: &AtomicBool) -> Option<Plan> {
         self.schedule(&mut |_, sides| !pairs.contains(&sides), Some(pairs), interrupted)
     }
@@ -80,7 +80,8 @@ fn schedule_runs(scheduler: &mut Scheduler, runs: &[Run], bindings: &[Binding]) 
     let mut first = 0;
     for alike in runs.chunk_by(|a, b| a.variant == b.variant && (a.lanes > 1 || bound(a) == bound(b))) {
         for group in alike.chunks(if alike[0].lanes > 1 { alike[0].lanes as usize } else { alike.len() }) {
-            let (count, inputs) = (group.len() as u32, group[0].inputs.start..group[group.len() - 1].inputs.end);
+            let count = group.len() as u32;
+            let inputs = group[0].inputs.start..group[group.len() - 1].inputs.end;
             scheduler.trade(Task::Trade { first, count }, &bindings[inputs]);
             first += count;
         }

@@ -1,4 +1,4 @@
-//! Adds the tasks that make each value, just before its first use.
+//! Demand-driven scheduling: adds the task that makes each value just before its first use.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -28,7 +28,7 @@ pub(super) struct Scheduler<'a> {
     last_uses: LastUses,
     integrals_of: FxHashMap<(SeriesId, usize), u32>,
     convolution_of: FxHashMap<SeriesId, u32>,
-    /// For each series, those of its smoothings that are read.
+    /// The smoothings of each series that something reads.
     smoothings: FxHashMap<SeriesId, Vec<SeriesId>>,
     is_warm: Vec<bool>,
     is_marked: Vec<bool>,
@@ -149,7 +149,7 @@ impl<'a> Scheduler<'a> {
         self.plan.tasks.push(Task::Sign(test));
     }
 
-    /// Keeps the stateful series under `id` up to date, so that any bar of it can be worked out on demand.
+    /// Keeps the stateful series under `id` up to date, so that any bar of it can be computed on demand.
     fn warm(&mut self, id: SeriesId) {
         if self.graph.is_stateful(id) {
             self.series(id);
@@ -184,7 +184,7 @@ impl<'a> Scheduler<'a> {
         self.add_test(sides, Method::Direct { on_scale: scale.is_some(), convolutions })
     }
 
-    /// Up to the task that comes next.
+    /// Keeps a convolution's prefix sums alive up to the next task.
     fn keep_integrals(&mut self, convolution: u32) {
         let integrals = &self.plan.convolutions[convolution as usize].integrals;
         integrals.iter().for_each(|&index| self.last_uses.integrals[index as usize] = self.plan.tasks.len());
@@ -202,7 +202,8 @@ impl<'a> Scheduler<'a> {
     }
 
     fn compute(&mut self, id: SeriesId) {
-        let (series, reach) = (self.graph.get(id), self.plan.reach[id.index()]);
+        let series = self.graph.get(id);
+        let reach = self.plan.reach[id.index()];
         let is_approximate = self.plan.is_approximate[id.index()];
         if is_approximate && self.collapser.is_linear(id) {
             let form = self.collapser.series(id);

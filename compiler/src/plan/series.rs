@@ -7,7 +7,7 @@ use std::fmt;
 use crate::arithmetic::gaussian_weights;
 use crate::ir::{Binary, Column, Unary};
 
-/// Operands have lower ids than their readers.
+/// Names a series of the graph. Operands have lower ids than their readers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SeriesId(pub u32);
 
@@ -24,7 +24,7 @@ impl SeriesId {
     }
 }
 
-/// An `f64` that can be a key.
+/// An `f64` that compares and hashes by its bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Number(u64);
 
@@ -45,35 +45,36 @@ impl Number {
     }
 }
 
-/// What a series has a value for. Timeframes are in seconds.
+/// The index set of a series. Timeframes are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Domain {
     Bars,
-    /// Each whole candle.
+    /// The series has a value for each whole candle.
     Candles(i64),
 }
 
+/// How a column of the data is sampled. Timeframes are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
+pub enum Sampling {
     Bars,
     Candles(i64),
-    /// For each bar, its candle as it stands.
+    /// Each bar has the value of its candle so far.
     Forming(i64),
 }
 
 /// Which candle a bar reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pick {
-    /// The last that is finished; `na` if none is.
+    /// The last finished candle; `na` if there is none.
     Finished,
-    /// Its own. Only values that depend on earlier candles alone are read so.
+    /// The bar's own candle. Only values that depend on earlier candles alone are read this way.
     Current,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Series {
     Constant(Number, Domain),
-    Column(Column, Source),
+    Column(Column, Sampling),
     Unary(Unary, SeriesId),
     Binary(Binary, SeriesId, SeriesId),
     /// `a + b` without the tie rule; `na` if that is not finite.
@@ -83,7 +84,7 @@ pub enum Series {
         then: SeriesId,
         otherwise: SeriesId,
     },
-    /// By 1 or more.
+    /// A lag of 1 or more.
     Lag {
         x: SeriesId,
         bars: u32,
@@ -99,7 +100,7 @@ pub enum Series {
         rate: Number,
         output: SmoothOutput,
     },
-    /// What a recurrence writes to one of its operands.
+    /// The series that a recurrence writes to one of its operands.
     Member {
         recurrence: u32,
         operand: u32,
@@ -120,7 +121,7 @@ pub enum Series {
     },
 }
 
-/// See [`crate::ir::WindowKind`].
+/// A [`crate::ir::WindowKind`] with its params resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
     Flat,
@@ -142,7 +143,7 @@ impl Kernel {
         matches!(self, Kernel::Flat | Kernel::Ramp | Kernel::Gaussian { .. })
     }
 
-    /// A linear kernel's weights, oldest first. Others have none.
+    /// Returns a linear kernel's weights, oldest first. Other kernels have none.
     pub fn weights(self, length: u32) -> Vec<f64> {
         match self {
             Kernel::Flat => vec![1.0; length as usize],
@@ -187,12 +188,12 @@ pub enum RecurrenceOperand {
     Smoother { length: u32, rate: Number },
 }
 
-impl Source {
+impl Sampling {
     #[inline]
     pub fn domain(self) -> Domain {
         match self {
-            Source::Bars | Source::Forming(_) => Domain::Bars,
-            Source::Candles(timeframe) => Domain::Candles(timeframe),
+            Sampling::Bars | Sampling::Forming(_) => Domain::Bars,
+            Sampling::Candles(timeframe) => Domain::Candles(timeframe),
         }
     }
 }

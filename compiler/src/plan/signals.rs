@@ -1,4 +1,5 @@
-//! Conditions as bitmasks. A condition has two: where it is known to be true, and where it is known to be false.
+//! Turns conditions into bitmasks, in dual-rail logic: a condition has one mask where it is known to be true, and one
+//! where it is known to be false.
 
 use rustc_hash::FxHashMap;
 
@@ -18,13 +19,13 @@ impl SignalId {
     }
 }
 
-/// A bit for each bar.
+/// A bitmask over the bars, as an operation on other signals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Signal {
     Constant(bool),
     /// A pattern in the sign with this number, which is that of the difference of two series under the tie rule.
     Sign(u32, Pattern),
-    /// Of two different signals.
+    /// The conjunction of two different signals.
     And(SignalId, SignalId),
     Or(SignalId, SignalId),
     Not(SignalId),
@@ -59,7 +60,7 @@ impl Signals {
         SignalId(self.signals.number(signal))
     }
 
-    /// `a and b` if `both`, else `a or b`.
+    /// Returns `a and b` if `both`, and otherwise `a or b`.
     pub fn join(&mut self, both: bool, a: SignalId, b: SignalId) -> SignalId {
         match (self.get(a), self.get(b)) {
             _ if a == b => a,
@@ -111,7 +112,7 @@ impl Signals {
         })
     }
 
-    /// Where the condition, a series of bars, is known to be `wanted`.
+    /// Returns the signal of the bars on which a condition is known to be `wanted`. It is memoised.
     pub fn truth(&mut self, graph: &mut Graph, id: SeriesId, wanted: bool) -> SignalId {
         if let Some(&signal) = self.truths.get(&(id, wanted)) {
             return signal;
@@ -143,7 +144,8 @@ impl Signals {
             Series::Binary(Binary::Fallback, x, fallback) => self.fallback(graph, x, fallback, wanted),
             Series::Select { condition, then, otherwise } => {
                 let [then, otherwise] = [(true, then), (false, otherwise)].map(|(taken, branch)| {
-                    let (taken, holds) = (self.truth(graph, condition, taken), self.truth(graph, branch, wanted));
+                    let taken = self.truth(graph, condition, taken);
+                    let holds = self.truth(graph, branch, wanted);
                     self.join(true, taken, holds)
                 });
                 self.join(false, then, otherwise)
@@ -177,7 +179,8 @@ impl Signals {
         if self.get(fallback) == Signal::Constant(true) {
             return not_contrary;
         }
-        let (own, borrowed) = (self.truth(graph, x, wanted), self.join(true, not_contrary, fallback));
+        let own = self.truth(graph, x, wanted);
+        let borrowed = self.join(true, not_contrary, fallback);
         self.join(false, own, borrowed)
     }
 

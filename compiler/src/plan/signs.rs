@@ -1,4 +1,4 @@
-//! The distinct comparisons of a tile: where each is made, and what is read of it.
+//! The distinct comparisons of a tile, with the device that makes each and the patterns that are read of it.
 
 use smallvec::SmallVec;
 
@@ -19,7 +19,7 @@ pub(super) struct Sign {
 
 pub(super) struct Signs {
     pub all: Vec<Sign>,
-    /// For each series, how many of the signs that are not offloaded have it as a side.
+    /// The number of signs, not counting offloaded ones, that have each series as a side.
     uses: Vec<u32>,
 }
 
@@ -39,13 +39,13 @@ impl Signs {
         self.uses[id.index()] >= SHARED_FROM
     }
 
-    /// The sides of the signs, not offloaded, of which both are shared.
+    /// Yields the sides of each sign that is not offloaded and whose sides are both shared.
     pub fn shared_pairs(&self) -> impl Iterator<Item = [SeriesId; 2]> {
         let own = self.all.iter().filter(|sign| !sign.is_offloaded).map(|sign| sign.sides);
         own.filter(|sides| sides.iter().all(|&side| self.is_shared(side)))
     }
 
-    /// Gives each sign the signals of it that the bindings read.
+    /// Attaches to each sign those of its patterns that the bindings read.
     pub fn find_matches(&mut self, signals: &[Signal], bindings: &[Binding]) {
         let mut is_read = vec![false; signals.len()];
         bindings.iter().filter_map(|binding| binding.signal()).for_each(|id| is_read[id.index()] = true);

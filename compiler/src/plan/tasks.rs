@@ -13,21 +13,21 @@ use super::signals::{Signal, SignalId};
 
 #[derive(Debug, Default)]
 pub struct Plan {
-    /// How many linear forms planning worked out, which is most of its cost.
+    /// The number of linear forms that planning built, which is most of its cost.
     pub expansions: usize,
     pub graph: Graph,
-    /// Those that the combinations name, in seconds.
+    /// The timeframes that the combinations use, in seconds.
     pub timeframes: Vec<i64>,
-    /// For each series, how many values before a chunk's first are read.
+    /// The number of values before a chunk's first that are read of each series.
     pub reach: Vec<u32>,
     pub is_approximate: Vec<bool>,
     pub signals: Vec<Signal>,
-    /// For each signal, the mask that holds it. Masks are used again once their signal has been read.
+    /// The mask that holds each signal. A mask is reused once its signal has been read.
     pub mask_of: Vec<u32>,
     pub masks: usize,
     pub tasks: Vec<Task>,
     pub tests: Vec<Test>,
-    /// In the order of their tests.
+    /// The matches of every test, in the order of the tests.
     pub(super) matches: Vec<Match>,
     pub convolutions: Vec<Convolution>,
     pub integrals: Vec<Integrals>,
@@ -35,7 +35,7 @@ pub struct Plan {
     pub scales: Vec<Vec<SeriesId>>,
     /// The pairs whose signs come from another device.
     pub offloaded: Vec<[SeriesId; 2]>,
-    /// One for each combination, in the order of their tasks.
+    /// A run for each combination, in the order of their tasks.
     pub runs: Vec<Run>,
     pub feeds: Vec<Feed>,
     pub slots: Vec<u64>,
@@ -49,18 +49,18 @@ impl Plan {
     }
 }
 
-/// Numbers are indices into the plan's lists.
+/// One task of a plan. Its numbers are indices into the plan's lists.
 #[derive(Clone, Copy, Debug)]
 pub enum Task {
-    /// A series, by its own formula. It is approximate if its operands are.
+    /// Computes a series by its own formula. It is approximate if its operands are.
     Compute(SeriesId),
     Convolve {
         series: SeriesId,
         convolution: u32,
     },
-    /// An approximate deviation, from running sums.
+    /// Approximates a standard deviation from prefix sums.
     Deviation(SeriesId),
-    /// A comparison that is read as a number.
+    /// Stores a comparison that is read as a number.
     Compare {
         series: SeriesId,
         test: u32,
@@ -105,27 +105,27 @@ pub struct Test {
 pub struct Match {
     pub pattern: Pattern,
     pub(super) signal: SignalId,
-    /// Its entry of [`Plan::mask_of`], which is further away.
+    /// A copy of its entry of [`Plan::mask_of`], which is less likely to be in cache.
     pub mask: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Method {
-    /// From the values of both sides. On a scale, few of them are read, so a side that is a convolution is not kept,
+    /// Compares the values of both sides. On a scale few of them are read, so a side that is a convolution is not kept,
     /// and is evaluated again where it is needed.
     Direct { on_scale: bool, convolutions: [Option<u32>; 2] },
-    /// From one convolution, which is their difference. Neither side is stored.
+    /// Evaluates one convolution, which is the difference of the sides. Neither side is stored.
     Fused(u32),
-    /// By the device, as this entry of [`Plan::offloaded`].
+    /// Takes the signs from another device, as this entry of [`Plan::offloaded`].
     Offloaded(u32),
 }
 
 #[derive(Clone, Debug)]
 pub struct Convolution {
     pub form: Form,
-    /// For each part, the integrals that its taps read.
+    /// The integrals that each part's taps read.
     pub(super) integrals: SmallVec<[u32; 2]>,
-    /// For a difference, bounds on each side.
+    /// Bounds on each side, if the convolution is a difference.
     pub sides: [Envelope; 2],
     pub by_candle: Option<ByCandle>,
 }
@@ -140,21 +140,21 @@ pub struct ByCandle {
 }
 
 impl Convolution {
-    /// Each part, with the index of its integrals.
+    /// Yields each part, with the index of its integrals.
     #[inline]
     pub fn parts(&self) -> impl Iterator<Item = (&Part, usize)> {
         self.form.parts.iter().zip(self.integrals.iter().map(|&index| index as usize))
     }
 }
 
-/// The running sums of a series, shared by the convolutions that read it.
+/// The repeated prefix sums of a series, shared by the convolutions that read it.
 #[derive(Clone, Debug)]
 pub struct Integrals {
     pub base: SeriesId,
     /// The sums start afresh after this many results, since their rounding grows with a power of the length.
     pub segment: usize,
     pub order: usize,
-    /// The oldest tap.
+    /// The lag of the oldest tap.
     pub lag: u32,
     /// How many results before a chunk's first are wanted.
     pub reach: u32,

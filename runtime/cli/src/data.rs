@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use stratc_data::bars::survey::{FLAT_RUN, Jump, Survey};
-use stratc_data::bars::{self, Bars, Understood, Wanted, format_duration, format_time, parse_date, parse_time};
+use stratc_data::bars::{self, Bars, FileSummary, Wanted, format_duration, format_time, parse_date, parse_time};
 use stratc_data::error::{Error, Result};
 use stratc_data::market;
 use stratc_data::output::{Column, Destination, Kind, Table};
@@ -104,7 +104,7 @@ fn period(bars: &Bars) -> String {
     format!("{} to {}", format_time(bars.time[0]), format_time(bars.time[bars.len() - 1]))
 }
 
-fn describe(bars: &Bars, files: &[Understood], survey: &Survey) -> String {
+fn describe(bars: &Bars, files: &[FileSummary], survey: &Survey) -> String {
     let mut lines = Vec::new();
     let mut add = |label: &str, text: String| lines.push(format!("{label:<12}{}", text.replace(char::is_control, " ")));
     for alike in files.chunk_by(|one, other| one.roles == other.roles) {
@@ -170,7 +170,7 @@ fn describe(bars: &Bars, files: &[Understood], survey: &Survey) -> String {
 fn to_json(loaded: &bars::Loaded, survey: &Survey) -> Value {
     let bars = &loaded.bars;
     let time = |bar: usize| format_time(bars.time[bar]);
-    let file = |file: &Understood| {
+    let file = |file: &FileSummary| {
         let columns: serde_json::Map<_, _> =
             file.roles.iter().map(|(role, name)| (role.to_string(), json!(name))).collect();
         json!({"name": file.name, "columns": columns, "other_columns": file.others, "symbol": file.symbol})

@@ -36,7 +36,8 @@ mod tests {
 
     #[test]
     fn work_that_cannot_stop_is_left_behind() {
-        let (interrupted, (release, held)) = (Arc::new(AtomicBool::new(false)), mpsc::channel::<()>());
+        let interrupted = Arc::new(AtomicBool::new(false));
+        let (release, held) = mpsc::channel::<()>();
         assert_eq!(abandonable(&interrupted, || 7).ok(), Some(7));
         let flag = interrupted.clone();
         let work = move || {

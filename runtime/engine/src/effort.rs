@@ -1,4 +1,4 @@
-//! What a backend's runs have cost, and which fast paths they took.
+//! The cost of a backend's runs, and the fast paths that they took.
 
 use std::ops::AddAssign;
 
@@ -7,7 +7,7 @@ use std::ops::AddAssign;
 pub struct Effort {
     /// Comparisons made by approximate kernels: one for each bar.
     pub compared: u64,
-    /// Those of them that were in doubt, and were redone with the reference formula.
+    /// The comparisons that were in doubt, and were redone with the interpreter's formula.
     pub redone: u64,
     pub fast_paths: FastPaths,
     pub compile_seconds: f64,

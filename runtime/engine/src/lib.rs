@@ -34,22 +34,22 @@ pub trait Backend: Send + Sync {
     /// Does ahead of time what `combination` will need, so that compiling can overlap with reading the bars.
     fn warm_up(&self, _combination: &Combination) {}
 
-    /// Tells of a batch to come, as its combinations times its bars for each thread.
-    fn foresee(&self, _work: u64) {}
+    /// Announces a batch, as its combinations times its bars for each thread.
+    fn announce_work(&self, _work: u64) {}
 
-    /// How many combinations one call of [`Backend::run`] should get at most. No result depends on it.
+    /// Returns the most combinations that one call of [`Backend::run`] should get. No result depends on it.
     fn largest_tile(&self, bars: usize) -> usize;
 
-    /// An outcome for each combination and period, the periods varying fastest.
-    /// Callers spread tiles over threads.
+    /// Returns an outcome for each combination and period, the periods varying fastest. Callers spread tiles over
+    /// threads.
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>>;
 
-    /// What the runs so far have done.
+    /// Returns the counts and times of the runs so far.
     fn effort(&self) -> Effort {
         Effort::default()
     }
 
-    /// What the user should know of the runs so far, and has not been told.
+    /// Returns the notices about the runs so far that have not been taken yet.
     fn take_notices(&self) -> Vec<String> {
         Vec::new()
     }
@@ -68,7 +68,7 @@ pub struct Tile<'a> {
 /// lags and memory are `na` before the first bar.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Period {
-    /// Not empty.
+    /// The range is never empty.
     pub bars: Range<usize>,
     /// On the last bar the rules' order is dropped, and any position exits at the close ([`Reason::PeriodEnd`]).
     pub close_out: bool,

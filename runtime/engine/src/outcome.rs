@@ -1,4 +1,4 @@
-//! What a run leaves.
+//! The results of one run.
 
 use stratc_compiler::ir::Side;
 pub use stratc_compiler::tally::Reason;
@@ -7,9 +7,9 @@ use stratc_compiler::tally::Tally;
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub tally: Tally,
-    /// One for each of the period's snapshots.
+    /// The tally at each of the period's snapshots.
     pub snapshots: Vec<Tally>,
-    /// Empty unless `Needs::trade_list`. A position still open at the end comes last.
+    /// The trades, if `Needs::trade_list` asks for them. A position still open at the end comes last.
     pub trades: Vec<Trade>,
 }
 
@@ -19,7 +19,7 @@ pub struct Trade {
     pub entry_bar: usize,
     pub entry_price: f64,
     pub quantity: f64,
-    /// `None` while it is open.
+    /// The exit is `None` while the trade is open.
     pub exit: Option<TradeExit>,
 }
 

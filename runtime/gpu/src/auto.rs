@@ -12,11 +12,11 @@ use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Effort, Outcome, Tile};
 
 use crate::device::may_have_hardware;
-use crate::{Device, Gpu, Intake, Limits};
+use crate::{Device, Gpu, Limits, Offloader};
 
-/// An estimate, in comparisons times bars for each thread: about a second of the CPU's kernels, which is some twice
-/// what opening a device and compiling its shaders is expected to take.
-const WORTHWHILE: u64 = 500_000_000;
+/// The least work that is estimated to gain from a GPU, in comparisons times bars for each thread. It is about a second
+/// of the CPU's kernels, or twice what opening a device and compiling its shaders is expected to take.
+const MIN_GPU_WORK: u64 = 500_000_000;
 
 pub struct Auto {
     cpu: Arc<Cpu>,
@@ -24,7 +24,7 @@ pub struct Auto {
     open: Box<dyn Fn() -> Option<Arc<Device>> + Send + Sync>,
     /// Combinations times bars for each thread, over the batches so far.
     work: AtomicU64,
-    /// Settled by the first tile of a large job.
+    /// The first tile of a large job decides whether there is one.
     gpu: OnceLock<Option<Gpu>>,
     failure: OnceLock<String>,
     is_failure_reported: AtomicBool,
@@ -32,22 +32,31 @@ pub struct Auto {
 
 impl Auto {
     pub fn new(cpu: Cpu) -> Auto {
-        let worthwhile = if may_have_hardware() { WORTHWHILE } else { u64::MAX };
+        let worthwhile = if may_have_hardware() { MIN_GPU_WORK } else { u64::MAX };
         Auto::with(cpu, worthwhile, || Device::shared(0).ok().filter(|device| !device.adapter.is_software()))
     }
 
     /// `open` is called only for a job of at least `worthwhile` comparisons times bars for each thread.
     pub fn with(cpu: Cpu, worthwhile: u64, open: impl Fn() -> Option<Arc<Device>> + Send + Sync + 'static) -> Auto {
-        let (cpu, (work, gpu, failure, is_failure_reported)) = (Arc::new(cpu), Default::default());
-        Auto { cpu, worthwhile, open: Box::new(open), work, gpu, failure, is_failure_reported }
+        let cpu = Arc::new(cpu);
+        Auto {
+            cpu,
+            worthwhile,
+            open: Box::new(open),
+            work: AtomicU64::new(0),
+            gpu: OnceLock::new(),
+            failure: OnceLock::new(),
+            is_failure_reported: AtomicBool::new(false),
+        }
     }
 
     fn choose(&self, tile: &Tile, work: u64) -> Option<Gpu> {
-        let (mut intake, mut uses) = (Intake::new(Limits::default()), FxHashMap::<_, u32>::default());
-        self.cpu.plan(tile, &mut |graph, sides| intake.offer(graph, sides)).ok()?;
-        intake.pairs.keys().flatten().for_each(|side| *uses.entry(side).or_default() += 1);
+        let mut offloader = Offloader::new(Limits::default());
+        let mut uses = FxHashMap::<_, u32>::default();
+        self.cpu.plan(tile, &mut |graph, sides| offloader.offer(graph, sides)).ok()?;
+        offloader.pairs.keys().flatten().for_each(|side| *uses.entry(side).or_default() += 1);
         // The CPU compares series that many pairs share faster than it could read their signs back.
-        let gaining = intake.pairs.keys().filter(|sides| sides.iter().any(|side| uses[side] < SHARED_FROM)).count();
+        let gaining = offloader.pairs.keys().filter(|sides| sides.iter().any(|side| uses[side] < SHARED_FROM)).count();
         let is_worthwhile = work as f64 * gaining as f64 >= self.worthwhile as f64 * tile.combinations.len() as f64;
         is_worthwhile.then(&self.open).flatten().map(|device| Gpu::beside(self.cpu.clone(), device))
     }
@@ -70,7 +79,7 @@ impl Backend for Auto {
         self.cpu.warm_up(combination);
     }
 
-    fn foresee(&self, work: u64) {
+    fn announce_work(&self, work: u64) {
         self.work.fetch_add(work, Ordering::Relaxed);
     }
 

@@ -1,29 +1,30 @@
-//! A base's values over one segment, with the reference's bits, and what the host keeps of them.
+//! A base's values over one segment, with the interpreter's bits, and what the host keeps of them.
 
 use std::ops::Range;
 
 use stratc_compiler::arithmetic::{NA, binary, select, unary};
 use stratc_compiler::codegen::wgsl::{MIDDLE, Quantiser, Recipe};
-use stratc_compiler::plan::Source;
+use stratc_compiler::plan::Sampling;
 use stratc_data::error::Result;
 use stratc_data::market::Market;
 use stratc_engine::cpu::candles;
 
-/// Indices are positions in the segment's tables.
+/// A base's values over one segment. Indices are positions in the segment's tables.
 pub(crate) struct Values {
     pub values: Vec<f64>,
     pub quantiser: Option<Quantiser>,
-    /// Where it is `na`, as it is before its first value.
+    /// The ranges where it is `na`, as it is before its first value.
     pub gaps: Vec<Range<usize>>,
-    /// How many values before each are equal to it, without a break.
+    /// The length of the run of equal values just before each value.
     pub repeats: Vec<u32>,
 }
 
 impl Values {
-    /// The values up to `end`, `count` of them, even if there are not that many.
+    /// Computes the `count` values up to `end`, padded with `na` if there are not that many.
     pub fn new(market: &Market, recipe: &Recipe, end: usize, count: usize) -> Result<Values> {
         let values = ending_at(market, recipe, end, count)?;
-        let (mut gaps, mut repeats) = (Vec::<Range<usize>>::new(), vec![0; count]);
+        let mut gaps = Vec::<Range<usize>>::new();
+        let mut repeats = vec![0; count];
         let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
         for (position, &x) in values.iter().enumerate() {
             match gaps.last_mut() {
@@ -38,7 +39,8 @@ impl Values {
         Ok(Values { values, quantiser: Quantiser::new(low, high), gaps, repeats })
     }
 
-    /// `length` of them. An `na` takes a value near by, since a jump would widen the bound on the bars after it.
+    /// Quantises the values, padded to `length`. An `na` takes a value near by, since a jump would widen the bound on
+    /// the bars after it.
     pub fn integers(&self, length: usize) -> Vec<u32> {
         let Some(quantiser) = self.quantiser else { return vec![MIDDLE; length] };
         let mut last = self.values.iter().find(|x| !x.is_nan()).map_or(MIDDLE, |&x| quantiser.quantise(x));
@@ -58,11 +60,11 @@ pub(crate) fn ending_at(market: &Market, recipe: &Recipe, end: usize, count: usi
     match *recipe {
         _ if range.is_empty() => {}
         Recipe::Constant(value) => out.fill(value.get()),
-        Recipe::Column(column, Source::Bars) => out.copy_from_slice(&market.column(column)[range]),
-        Recipe::Column(column, Source::Candles(timeframe)) => {
+        Recipe::Column(column, Sampling::Bars) => out.copy_from_slice(&market.column(column)[range]),
+        Recipe::Column(column, Sampling::Candles(timeframe)) => {
             candles::whole(market, &*market.candles(timeframe)?, column, range, out);
         }
-        Recipe::Column(column, Source::Forming(timeframe)) => {
+        Recipe::Column(column, Sampling::Forming(timeframe)) => {
             candles::forming(market, &*market.candles(timeframe)?, column, range, out);
         }
         Recipe::Unary(op, ref x) => out.iter_mut().zip(operand(x)?).for_each(|(out, x)| *out = unary(op, x)),

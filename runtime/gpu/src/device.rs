@@ -14,16 +14,17 @@ use wgpu::{BufferUsages, DeviceType};
 
 use crate::lock;
 
-/// What one device is asked for at most. The adapter's own limits may lower them. No trade depends on them.
+/// The limits on what one device is asked to do. The adapter's own limits may lower them. No trade depends on them.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// In one buffer.
+    /// The bytes in one buffer.
     pub bytes: usize,
-    /// Loop iterations in one submission. The default takes about 100 ms on a slow integrated GPU.
+    /// The loop iterations in one submission. The default takes about 100 ms on a slow integrated GPU.
     pub iterations: usize,
-    /// Loop iterations in one invocation. A comparison that needs more stays on the CPU.
+    /// The loop iterations in one invocation. A comparison that needs more stays on the CPU.
     pub invocation_iterations: usize,
-    /// In all the buffers that are ever made. Past it, the device counts as out of memory, as a full one would.
+    /// The bytes in all the buffers that are ever made. Past it, the device counts as out of memory, as a full one
+    /// would.
     pub memory: usize,
 }
 
@@ -57,17 +58,17 @@ pub(crate) struct Pending {
     mapped: mpsc::Receiver<std::result::Result<(), wgpu::BufferAsyncError>>,
 }
 
-/// For each run of each record: where the sign may be above 0, and where it may be below.
+/// Two masks for each run of each record: where the sign may be above 0, and where it may be below.
 pub(crate) type Arrived = Vec<[u64; 2]>;
 
 /// The bytes that come back for each [`RUN`] bars of a comparison.
 pub(crate) const RUN_BYTES: usize = 2 * RUN / 8;
 
-/// What every adapter allows along one side of a dispatch.
-pub(crate) const MOST_ROWS: usize = 65_535;
+/// The number of workgroups that every adapter allows along one side of a dispatch.
+pub(crate) const MAX_ROWS: usize = 65_535;
 
 /// Past this many shaders they are compiled afresh, so that memory stays flat.
-const KEPT_PIPELINES: usize = 256;
+const MAX_CACHED_PIPELINES: usize = 256;
 
 const OUT_OF_MEMORY: &str = "it ran out of memory";
 
@@ -79,12 +80,13 @@ const KINDS: [(DeviceType, &str); 5] = [
     (DeviceType::Cpu, "software"),
 ];
 
-/// The best first, and software last. With no driver installed there are none.
+/// Lists the adapters, the best first and software last. With no driver installed there are none.
 pub fn adapters() -> Vec<Adapter> {
     find().into_iter().map(|(adapter, _)| adapter).collect()
 }
 
-/// False only if there is surely no GPU. It loads no driver, which takes time and may print warnings of its own.
+/// Returns false only if there is surely no GPU. It loads no driver, which takes time and may print warnings of its
+/// own.
 pub(crate) fn may_have_hardware() -> bool {
     const NODES: [&str; 5] = ["/dev/dri", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0", "/dev/kgsl-3d0"];
     !cfg!(target_os = "linux") || NODES.iter().any(|node| Path::new(node).exists())
@@ -97,7 +99,8 @@ fn find() -> Vec<(Adapter, wgpu::Adapter)> {
     let rank = |adapter: &wgpu::Adapter| KINDS.iter().position(|&(kind, _)| kind == adapter.get_info().device_type);
     found.sort_by_key(rank);
     let describe = |adapter: wgpu::Adapter| {
-        let (info, kind) = (adapter.get_info(), rank(&adapter).map_or("other", |rank| KINDS[rank].1));
+        let info = adapter.get_info();
+        let kind = rank(&adapter).map_or("other", |rank| KINDS[rank].1);
         let driver = format!("{} {}", info.driver, info.driver_info).trim().to_string();
         (Adapter { name: info.name, kind, api: format!("{:?}", info.backend), driver }, adapter)
     };
@@ -105,7 +108,7 @@ fn find() -> Vec<(Adapter, wgpu::Adapter)> {
 }
 
 impl Device {
-    /// The adapter with this number in [`adapters`]. A process opens each once, unless it fails.
+    /// Returns the device of the adapter with this number in [`adapters`]. A process opens each once, unless it fails.
     pub fn shared(number: usize) -> Result<Arc<Device>> {
         static OPEN: Mutex<Vec<(usize, Arc<Device>)>> = Mutex::new(Vec::new());
         let mut open = lock(&OPEN);
@@ -134,7 +137,8 @@ impl Device {
             .map_err(|error| Error::Failure(format!("cannot open the GPU {}: {error}", adapter.name)))?;
 
         let fault = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        let on_error = fault.clone();
+        let on_loss = fault.clone();
         device.on_uncaptured_error(Arc::new(move |error| {
             let is_memory = matches!(error, wgpu::Error::OutOfMemory { .. });
             on_error.get_or_init(|| if is_memory { OUT_OF_MEMORY.into() } else { error.to_string() });
@@ -154,7 +158,8 @@ impl Device {
         let bindings =
             device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let bytes = (limits.bytes as u64).min(own.max_storage_buffer_binding_size).min(own.max_buffer_size) as usize;
-        let (limits, pipelines) = (Limits { bytes, ..limits }, Mutex::default());
+        let limits = Limits { bytes, ..limits };
+        let pipelines = Mutex::default();
         Ok(Arc::new(Device {
             adapter,
             limits,
@@ -168,7 +173,7 @@ impl Device {
         }))
     }
 
-    /// Gives the device up, as a reset of its driver would. Whatever uses it then fails.
+    /// Returns the device up, as a reset of its driver would. Whatever uses it then fails.
     pub fn lose(&self) {
         let viewing = self.viewing.write();
         self.device.destroy();
@@ -201,14 +206,14 @@ impl Device {
             compilation_options: Default::default(),
             cache: None,
         });
-        if known.len() == KEPT_PIPELINES {
+        if known.len() == MAX_CACHED_PIPELINES {
             known.clear();
         }
         known.insert(shape.clone(), pipeline.clone());
         self.health().map(|()| Pipeline(pipeline))
     }
 
-    /// It holds zeros.
+    /// Makes a buffer of zeros.
     fn buffer(&self, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
         if self.allocated.fetch_add(bytes, Ordering::Relaxed) + bytes > self.limits.memory {
             return Err(self.fail(OUT_OF_MEMORY));
@@ -233,7 +238,8 @@ impl Device {
         tables: &[Buffer; 2],
         runs: usize,
     ) -> Result<Pending> {
-        let (table, bytes) = (self.upload(&records.words)?, records.count * runs * RUN_BYTES);
+        let table = self.upload(&records.words)?;
+        let bytes = records.count * runs * RUN_BYTES;
         let signs = self.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC)?;
         let buffer = self.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
         let bound = (0..).zip([&table.0, &tables[0].0, &tables[1].0, &signs]);

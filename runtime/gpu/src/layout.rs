@@ -1,4 +1,4 @@
-//! Which tables a tile's formulas need, and whether they fit the device.
+//! Lays out the tables that a tile's formulas need, within the device's limits.
 
 use std::collections::BTreeSet;
 
@@ -8,15 +8,15 @@ use stratc_compiler::plan::{Domain, Pick};
 
 use crate::Limits;
 
-/// Long enough to fill a large GPU, and short enough that 31 bits resolve the moves within its range of prices.
-const LONGEST_SEGMENT: usize = 1 << 16;
+/// A segment of this length fills a large GPU, and 31 bits still resolve the moves within its range of prices.
+const MAX_SEGMENT: usize = 1 << 16;
 
 /// Halos come in few sizes, so that tiles with different windows have equal layouts, and share their uploads.
-const LEAST_BAR_HALO: usize = 4096;
-const LEAST_CANDLE_HALO: usize = 256;
+const MIN_BAR_HALO: usize = 4096;
+const MIN_CANDLE_HALO: usize = 256;
 
 /// The host prepares each base for each segment. Past this many, they would cost more than the CPU's own kernels.
-const MOST_BASES: usize = 32;
+const MAX_BASES: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Layout {
@@ -31,17 +31,11 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new(limits: Limits) -> Layout {
-        let segment = 1 << (limits.bytes / 512).clamp(CHUNK, LONGEST_SEGMENT).ilog2();
-        Layout {
-            segment,
-            bar_halo: LEAST_BAR_HALO,
-            candle_halo: LEAST_CANDLE_HALO,
-            bases: Vec::new(),
-            picks: Vec::new(),
-        }
+        let segment = 1 << (limits.bytes / 512).clamp(CHUNK, MAX_SEGMENT).ilog2();
+        Layout { segment, bar_halo: MIN_BAR_HALO, candle_halo: MIN_CANDLE_HALO, bases: Vec::new(), picks: Vec::new() }
     }
 
-    /// Makes room for a formula if there is any, and gives the index of each of its bases.
+    /// Makes room for a formula if there is any, and returns the index of each of its bases.
     pub fn admit(&mut self, formula: &Formula, limits: Limits) -> Option<Vec<usize>> {
         let mut grown = self.clone();
         let bases: Vec<usize> = formula.bases.iter().map(|(_, base)| grown.index_of(base)).collect();
@@ -55,7 +49,7 @@ impl Layout {
             let picks = read.view.map(|view| (view.timeframe, view.pick));
             grown.picks.extend(picks.filter(|picks| !grown.picks.contains(picks)));
         }
-        let fits = grown.bases.len() <= MOST_BASES && grown.largest_buffer() <= limits.bytes;
+        let fits = grown.bases.len() <= MAX_BASES && grown.largest_buffer() <= limits.bytes;
         (fits && formula.iterations() <= limits.invocation_iterations).then(|| {
             *self = grown;
             bases
@@ -69,10 +63,11 @@ impl Layout {
         })
     }
 
-    /// In bytes, if every bar made a candle.
+    /// Returns the bytes of the largest buffer, supposing that every bar makes a candle.
     fn largest_buffer(&self) -> usize {
         let bars = self.bar_halo + self.segment;
-        let (mut narrow, mut wide) = (self.picks.len() * bars, 0);
+        let mut narrow = self.picks.len() * bars;
+        let mut wide = 0;
         for (base, tables) in &self.bases {
             let length = if base.domain == Domain::Bars { bars } else { bars + self.candle_halo + RUN };
             let sums = tables.iter().filter(|table| matches!(table, Table::Sums(_) | Table::Squares)).count();

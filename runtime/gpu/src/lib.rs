@@ -32,13 +32,13 @@ use stratc_engine::{Backend, Effort, Needs, Outcome, Tile};
 
 use self::layout::Layout;
 use self::pair::Pair;
-use self::source::Source;
+use self::source::DeviceSigns;
 use self::upload::Uploads;
 
-const LARGEST_TILE: usize = 1024;
+const MAX_TILE: usize = 1024;
 
 /// A thread holds two segments' signs for each pair of its tile, twice: 64 KiB.
-const MOST_PAIRS: usize = 8192;
+const MAX_PAIRS: usize = 8192;
 
 pub struct Gpu {
     cpu: Arc<Cpu>,
@@ -54,15 +54,15 @@ struct Done {
     is_reported: bool,
 }
 
-/// Where comparisons ran. Each tile counts its distinct ones.
+/// Counts the comparisons that ran on each device. Each tile counts its distinct ones.
 #[derive(Clone, Debug, Default)]
 pub struct Placement {
     pub on_device: usize,
     pub on_cpu: BTreeMap<Refusal, usize>,
 }
 
-/// Takes the comparisons of one tile that a device can.
-struct Intake {
+/// Collects those comparisons of one tile that a device can take.
+struct Offloader {
     limits: Limits,
     layout: Layout,
     pairs: FxHashMap<[SeriesId; 2], Pair>,
@@ -73,14 +73,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Intake {
-    fn new(limits: Limits) -> Intake {
-        Intake { limits, layout: Layout::new(limits), pairs: FxHashMap::default(), placement: Placement::default() }
+impl Offloader {
+    fn new(limits: Limits) -> Offloader {
+        Offloader { limits, layout: Layout::new(limits), pairs: FxHashMap::default(), placement: Placement::default() }
     }
 
     fn offer(&mut self, graph: &Graph, sides: [SeriesId; 2]) -> bool {
         let taken = Formula::new(graph, sides).and_then(|formula| {
-            let bases = (self.pairs.len() < MOST_PAIRS).then(|| self.layout.admit(&formula, self.limits)).flatten();
+            let bases = (self.pairs.len() < MAX_PAIRS).then(|| self.layout.admit(&formula, self.limits)).flatten();
             self.pairs.insert(sides, Pair::new(sides, formula, bases.ok_or(Refusal::TooLarge)?));
             Ok(())
         });
@@ -93,12 +93,12 @@ impl Intake {
 }
 
 impl Placement {
-    /// For the first tile of these valid combinations. It needs no device.
-    pub fn foreseen(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> Placement {
-        let mut intake = Intake::new(Limits::default());
-        let tile = stratc_compiler::explain::tile_graph(program, combinations.take(LARGEST_TILE));
-        tile.plan(&mut |graph, sides| intake.offer(graph, sides));
-        intake.placement
+    /// Predicts the placement of the first tile of these valid combinations. It needs no device.
+    pub fn predict(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> Placement {
+        let mut offloader = Offloader::new(Limits::default());
+        let tile = stratc_compiler::explain::tile_graph(program, combinations.take(MAX_TILE));
+        tile.plan(&mut |graph, sides| offloader.offer(graph, sides));
+        offloader.placement
     }
 
     pub fn lines(&self) -> Vec<String> {
@@ -129,17 +129,18 @@ impl Gpu {
     }
 
     fn run_on_device(&self, tile: &Tile) -> Result<Vec<Outcome>> {
-        let mut intake = Intake::new(self.device.limits);
-        let planned = self.cpu.plan(tile, &mut |graph, sides| intake.offer(graph, sides))?;
-        let pairs = planned.plan.offloaded.iter().map(|sides| intake.pairs.remove(sides).expect("it was taken once"));
+        let mut offloader = Offloader::new(self.device.limits);
+        let planned = self.cpu.plan(tile, &mut |graph, sides| offloader.offer(graph, sides))?;
+        let pairs =
+            planned.plan.offloaded.iter().map(|sides| offloader.pairs.remove(sides).expect("it was taken once"));
         let pairs = pairs.collect();
-        let mut source = Source::new(self, tile, &planned.plan.graph, intake.layout, pairs)?;
+        let mut source = DeviceSigns::new(self, tile, &planned.plan.graph, offloader.layout, pairs)?;
         let outcomes = self.cpu.execute(tile, &planned, Some(&mut source))?;
 
         let mut done = lock(&self.done);
         done.effort += Effort { series_seconds: -source.effort.transfer_seconds, ..source.effort };
-        done.placement.on_device += intake.placement.on_device;
-        for (refusal, count) in intake.placement.on_cpu {
+        done.placement.on_device += offloader.placement.on_device;
+        for (refusal, count) in offloader.placement.on_cpu {
             *done.placement.on_cpu.entry(refusal).or_default() += count;
         }
         Ok(outcomes)
@@ -160,7 +161,7 @@ impl Backend for Gpu {
     }
 
     fn largest_tile(&self, _bars: usize) -> usize {
-        LARGEST_TILE
+        MAX_TILE
     }
 
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
@@ -179,7 +180,8 @@ impl Backend for Gpu {
     }
 
     fn take_notices(&self) -> Vec<String> {
-        let (mut done, adapter) = (lock(&self.done), &self.device.adapter);
+        let mut done = lock(&self.done);
+        let adapter = &self.device.adapter;
         if std::mem::replace(&mut done.is_reported, true) {
             return Vec::new();
         }

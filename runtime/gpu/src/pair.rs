@@ -1,4 +1,4 @@
-//! A comparison that the device takes, and the two things about it that the host settles: `na`, and flat stretches.
+//! A comparison that the device takes, and the two cases of it that the host decides: `na`, and flat stretches.
 
 use std::ops::Range;
 
@@ -9,14 +9,14 @@ use stratc_engine::cpu::Signs;
 use stratc_engine::cpu::kernels::window::Window;
 use stratc_engine::cpu::kernels::words::bits;
 
-use crate::upload::{Seen, Upload};
+use crate::upload::{FormulaTables, Upload};
 
 pub(crate) struct Pair {
     pub sides: [SeriesId; 2],
     pub formula: Formula,
     /// The layout's index for each of the formula's bases.
     pub bases: Vec<usize>,
-    /// The bases' values in the last flat stretch, and the reference's difference there.
+    /// The bases' values in the last flat stretch, and the interpreter's difference there.
     flat: (Vec<f64>, f64),
 }
 
@@ -30,7 +30,7 @@ impl Pair {
         for read in &self.formula.reads {
             let (newest, oldest) = (read.newest as usize, read.oldest as usize);
             let [first, last] = [bars.start, bars.end - 1].map(|bar| upload.position(read.view, bar));
-            let gaps = &Seen(upload, &self.bases).values(read.base).gaps;
+            let gaps = &FormulaTables(upload, &self.bases).values(read.base).gaps;
             let near = gaps[gaps.partition_point(|gap| gap.end + oldest <= first)..].iter();
             let mut bar = bars.start;
             for gap in near.take_while(|gap| gap.start + newest <= last) {
@@ -46,8 +46,8 @@ impl Pair {
         }
     }
 
-    /// f32 cannot see a tie. But where each base has one value throughout what a bar reads, the reference's result
-    /// depends on those values alone, and working it out once settles the whole stretch.
+    /// Decides the bars in flat stretches, where f32 cannot see a tie. If each base has one value throughout what a bar
+    /// reads, the interpreter's result depends on those values alone, so it is computed once for the whole stretch.
     pub fn settle_flat_bars(&mut self, graph: &Graph, upload: &Upload, bars: Range<usize>, signs: &mut Signs) {
         let mut values = Vec::new();
         for word in 0..bars.len().div_ceil(64) {
@@ -56,7 +56,7 @@ impl Pair {
                     continue;
                 }
                 if values != self.flat.0 {
-                    let [a, b] = self.sides.map(|side| self.steady_value(graph, side, &values));
+                    let [a, b] = self.sides.map(|side| self.constant_value(graph, side, &values));
                     self.flat = (values.clone(), subtract(a, b));
                 }
                 signs.doubt[word] &= !(1 << bit);
@@ -67,12 +67,12 @@ impl Pair {
         }
     }
 
-    /// If so, `values` are the bases'.
+    /// Whether every base is constant over what this bar reads. If so, `values` gets those constants.
     fn is_flat(&self, upload: &Upload, bar: usize, values: &mut Vec<f64>) -> bool {
         values.clear();
         self.formula.reads.iter().all(|&Read { base, view, newest, oldest }| {
-            let (own, position) =
-                (Seen(upload, &self.bases).values(base), upload.position(view, bar) - newest as usize);
+            let own = FormulaTables(upload, &self.bases).values(base);
+            let position = upload.position(view, bar) - newest as usize;
             if own.repeats[position] < oldest - newest {
                 return false;
             }
@@ -82,12 +82,12 @@ impl Pair {
         })
     }
 
-    /// The reference's value, when the bases keep these values.
-    fn steady_value(&self, graph: &Graph, id: SeriesId, values: &[f64]) -> f64 {
+    /// Returns the interpreter's value of a series whose bases are these constants.
+    fn constant_value(&self, graph: &Graph, id: SeriesId, values: &[f64]) -> f64 {
         if let Some(base) = self.formula.bases.iter().position(|&(base, _)| base == id) {
             return values[base];
         }
-        let of = |id| self.steady_value(graph, id, values);
+        let of = |id| self.constant_value(graph, id, values);
         match graph.get(id) {
             Series::Constant(value, _) => value.get(),
             Series::Unary(op, x) => unary(op, of(x)),

@@ -1,4 +1,5 @@
-//! What plain f32 would do to a strategy: the textbook formulas in single precision, with no bound and no second look.
+//! Shows what plain f32 would do to a strategy: the textbook formulas in single precision, with no error bound and no
+//! fallback.
 //!
 //! It runs on the CPU, so that it shows the same on any machine. Only the comparisons are in f32: the account, the
 //! numbers that it reads, and any `let` with memory keep f64.
@@ -91,14 +92,15 @@ impl Evaluator<'_> {
             }
         }
         for id in order.into_iter().rev() {
-            let values = self.work_out(id)?;
+            let values = self.evaluate(id)?;
             self.known.insert(id, values);
         }
         Ok(self.known[&id].clone())
     }
 
-    fn work_out(&self, id: SeriesId) -> Result<Rc<[f32]>> {
-        let (market, of) = (self.tile.market, |id: SeriesId| &*self.known[&id]);
+    fn evaluate(&self, id: SeriesId) -> Result<Rc<[f32]>> {
+        let market = self.tile.market;
+        let of = |id: SeriesId| &*self.known[&id];
         let count = match self.graph.domain(id) {
             Domain::Bars => market.bars().len(),
             Domain::Candles(timeframe) => market.candles(timeframe)?.start_time.len(),
@@ -127,13 +129,15 @@ impl Evaluator<'_> {
             }
             Series::Lag { x, bars } => each(&mut |at| wide(x)(at.wrapping_sub(bars as usize))),
             Series::Window { kernel, x, length } => {
-                let (window, x) = (Window::new(kernel, length), of(x));
+                let window = Window::new(kernel, length);
+                let x = of(x);
                 each(&mut |at| {
                     (at + 1).checked_sub(length as usize).map_or(f64::NAN, |oldest| window.value(&x[oldest..=at]))
                 })
             }
             Series::Smooth { x, length, rate, output } => {
-                let (mut smoother, x) = (Smoother { length, rate: rate.get() as f32, seen: 0, state: 0.0 }, of(x));
+                let mut smoother = Smoother { length, rate: rate.get() as f32, seen: 0, state: 0.0 };
+                let x = of(x);
                 each(&mut |at| smoother.step(x[at], output).into())
             }
             Series::Spread { x, timeframe, pick } => {
@@ -142,7 +146,8 @@ impl Evaluator<'_> {
                 each(&mut |at| wide(x)((numbers[at] as usize).wrapping_sub(offset)))
             }
             Series::FormingWindow { kernel, past, now, length, timeframe } => {
-                let (window, cut) = (Window::new(kernel, length), market.candles(timeframe)?);
+                let window = Window::new(kernel, length);
+                let cut = market.candles(timeframe)?;
                 each(&mut |at| {
                     let candle = cut.of_bar[at] as usize;
                     let oldest = (candle + 1).checked_sub(length as usize);

@@ -17,14 +17,14 @@ use crate::layout::Layout;
 use crate::lock;
 
 /// Past this, the oldest uploads are dropped. It holds the tables of about 12 million bars for a Hull average.
-const KEPT_BYTES: usize = 1 << 30;
+const MAX_CACHED_BYTES: usize = 1 << 30;
 
 pub(crate) struct Upload {
     pub bars: Range<usize>,
     pub extent: Extent,
     /// The narrow tables, and the wide ones.
     pub buffers: [Buffer; 2],
-    /// As in the layout.
+    /// The bases, in the layout's order.
     pub bases: Vec<Placed>,
     picks: Vec<Picks>,
     bytes: usize,
@@ -38,7 +38,7 @@ pub(crate) struct Placed {
 struct Picks {
     of: (i64, Pick),
     address: u32,
-    /// For the position of each bar, that of the candle that it reads.
+    /// Maps the position of each bar to that of the candle that it reads.
     positions: Vec<u32>,
 }
 
@@ -48,9 +48,10 @@ struct Tables {
     wide: Vec<u128>,
 }
 
-/// Gives the table's address.
+/// Appends a table, transposed, and returns its address.
 fn append<T: Copy + Default>(buffer: &mut Vec<T>, table: &[T]) -> u32 {
-    let (address, rows) = (buffer.len(), table.len() / RUN);
+    let address = buffer.len();
+    let rows = table.len() / RUN;
     buffer.resize(address + table.len(), T::default());
     table.iter().enumerate().for_each(|(position, &x)| buffer[address + slot(position, rows)] = x);
     address as u32
@@ -60,12 +61,12 @@ fn accumulate(sums: &mut [u128]) {
     (1..sums.len()).for_each(|at| sums[at] = sums[at].wrapping_add(sums[at - 1]));
 }
 
-/// The extremes of the last `2^level` values, for each level in turn.
-struct Doubling(Vec<u32>, u32);
+/// Builds a sparse table one level at a time: the extremes of the last `2^level` values.
+struct SparseTable(Vec<u32>, u32);
 
-impl Doubling {
+impl SparseTable {
     fn reach(&mut self, level: u32, pick: fn(u32, u32) -> u32) -> &[u32] {
-        let Doubling(values, reached) = self;
+        let SparseTable(values, reached) = self;
         for half in (std::mem::replace(reached, level)..level).map(|level| 1 << level) {
             (half..values.len()).rev().for_each(|at| values[at] = pick(values[at], values[at - half]));
         }
@@ -74,9 +75,9 @@ impl Doubling {
 }
 
 impl Tables {
-    /// `wanted` is in rising order, so that each table is built on the last of its kind.
+    /// Adds the `wanted` tables of one base. They come in rising order, so that each is built on the last of its kind.
     fn add(&mut self, integers: &[u32], wanted: impl Iterator<Item = Table>) -> Vec<(Table, u32)> {
-        let (mut highs, mut lows) = (Doubling(integers.to_vec(), 0), Doubling(integers.to_vec(), 0));
+        let (mut highs, mut lows) = (SparseTable(integers.to_vec(), 0), SparseTable(integers.to_vec(), 0));
         let mut sums: Vec<u128> = integers.iter().map(|&x| x.into()).collect();
         let place = |table| match table {
             Table::Values => append(&mut self.narrow, integers),
@@ -103,7 +104,9 @@ impl Upload {
         let extent = Extent { halo: layout.bar_halo / RUN, runs: bars.len().div_ceil(RUN) };
         // The candle of the earliest bar lies just after the candles' halo.
         let earliest = start.saturating_sub(layout.bar_halo);
-        let (mut tables, mut bases, mut picks) = (Tables::default(), Vec::new(), Vec::new());
+        let mut tables = Tables::default();
+        let mut bases = Vec::new();
+        let mut picks = Vec::new();
         for (base, wanted) in &layout.bases {
             let (end, count) = match base.domain {
                 Domain::Bars => (bars.end, layout.bar_halo + bars.len()),
@@ -138,7 +141,7 @@ impl Upload {
         self.picks.iter().find(|picks| picks.of == (view.timeframe, view.pick)).expect("the layout has every view")
     }
 
-    /// Where a bar of the segment reads a base. It never falls as the bars go on.
+    /// Returns the position at which a bar of the segment reads a base. It never falls as the bars go on.
     pub fn position(&self, view: Option<View>, bar: usize) -> usize {
         let position = self.extent.halo * RUN + bar - self.bars.start;
         view.map_or(position, |view| self.picks(view).positions[position - view.bars_ago as usize] as usize)
@@ -147,15 +150,15 @@ impl Upload {
 
 /// An upload as one formula sees it, given the layout's index for each of the formula's bases.
 #[derive(Clone, Copy)]
-pub(crate) struct Seen<'a>(pub &'a Upload, pub &'a [usize]);
+pub(crate) struct FormulaTables<'a>(pub &'a Upload, pub &'a [usize]);
 
-impl<'a> Seen<'a> {
+impl<'a> FormulaTables<'a> {
     pub fn values(self, base: usize) -> &'a Values {
         &self.0.bases[self.1[base]].values
     }
 }
 
-impl Segment for Seen<'_> {
+impl Segment for FormulaTables<'_> {
     fn quantiser(&self, base: usize) -> Option<Quantiser> {
         self.values(base).quantiser
     }
@@ -175,21 +178,21 @@ impl Segment for Seen<'_> {
 }
 
 #[derive(Default)]
-pub(crate) struct Uploads(Mutex<Kept>);
+pub(crate) struct Uploads(Mutex<Cache>);
 
 #[derive(Default)]
-struct Kept {
+struct Cache {
     /// The market's bars and bar length. While this lives, no other bars can have their address.
     market: (Weak<Bars>, i64),
     entries: VecDeque<(usize, Layout, Arc<Entry>)>,
     bytes: usize,
 }
 
-/// Each has its own lock, so that making one does not hold up the others.
+/// A slot of the cache. Each has its own lock, so that filling one does not hold up the others.
 type Entry = Mutex<Option<Arc<Upload>>>;
 
 impl Uploads {
-    /// Of the segment that starts at this bar.
+    /// Returns the upload of the segment that starts at this bar, making it on first use.
     pub fn get(&self, device: &Device, market: &Market, layout: &Layout, start: usize) -> Result<Arc<Upload>> {
         let entry = lock(&self.0).entry(market, layout, start);
         let mut entry = lock(&entry);
@@ -203,11 +206,12 @@ impl Uploads {
     }
 }
 
-impl Kept {
+impl Cache {
     fn entry(&mut self, market: &Market, layout: &Layout, start: usize) -> Arc<Entry> {
-        let (bars, bar_length) = (Arc::downgrade(&market.bars), market.bar_length());
+        let bars = Arc::downgrade(&market.bars);
+        let bar_length = market.bar_length();
         if !self.market.0.ptr_eq(&bars) || self.market.1 != bar_length {
-            *self = Kept { market: (bars, bar_length), ..Kept::default() };
+            *self = Cache { market: (bars, bar_length), ..Cache::default() };
         }
         let known = self.entries.iter().find(|(known, with, _)| *known == start && with == layout);
         known.map(|(.., entry)| entry.clone()).unwrap_or_else(|| {
@@ -219,7 +223,7 @@ impl Kept {
 
     fn make_room(&mut self, added: usize) {
         self.bytes += added;
-        while self.bytes > KEPT_BYTES
+        while self.bytes > MAX_CACHED_BYTES
             && let Some((.., entry)) = self.entries.pop_front()
         {
             self.bytes = self.bytes.saturating_sub(lock(&entry).as_ref().map_or(0, |upload| upload.bytes));

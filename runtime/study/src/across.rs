@@ -1,4 +1,4 @@
-//! One figure from those of many symbols.
+//! Aggregates a figure over many symbols.
 
 use std::str::FromStr;
 

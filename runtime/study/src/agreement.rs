@@ -1,4 +1,4 @@
-//! Whether a backend made the interpreter's trades, and if not, where they parted.
+//! Compares a backend's trades with the interpreter's, and describes the first difference.
 
 use std::fmt::Write;
 use std::sync::atomic::AtomicBool;
@@ -21,8 +21,8 @@ pub fn tile_with_trades(job: &Job) -> usize {
     (BARS_WITH_TRADE_LISTS / job.period.bars.len()).max(1)
 }
 
-/// As a share of the expected figure, or of 1 if that is more. An infinite or undefined figure is infinitely far from
-/// any other.
+/// Returns the difference relative to the expected figure, or to 1 if that is more. It is infinite if only one of the
+/// two is a number.
 pub fn difference(got: f64, expected: f64) -> f64 {
     if got.is_finite() && expected.is_finite() {
         (got - expected).abs() / expected.abs().max(1.0)
@@ -61,20 +61,20 @@ pub fn trades_shifted(got: &[Trade], expected: &[Trade]) -> usize {
     got.len().max(expected.len()) - matched.count()
 }
 
-/// One backend beside the interpreter, on one job.
-pub struct Judge<'a> {
+/// Compares one backend with the interpreter, on one job.
+pub struct Comparer<'a> {
     pub job: &'a Job,
     pub backend: &'a str,
     pub metrics: &'a [Metric],
     pub calendar: &'a Calendar,
 }
 
-impl Judge<'_> {
+impl Comparer<'_> {
     pub fn figures(&self, outcome: &Outcome) -> Vec<f64> {
         self.metrics.iter().map(|metric| metric.of(&outcome.tally, self.calendar)).collect()
     }
 
-    /// Whether [`Judge::disagreement`] would find any, without the cost of describing it.
+    /// Whether [`Comparer::disagreement`] would find any, without the cost of describing it.
     pub fn agrees(&self, trades: &[Trade], figures: &[f64], expected: &Outcome) -> bool {
         first_unlike(trades, &expected.trades).is_none() && self.first_wrong_figure(figures, expected).is_none()
     }
@@ -90,7 +90,8 @@ impl Judge<'_> {
     ) -> Result<Trace> {
         let Job { strategy, market, period, .. } = self.job;
         let interpreter = Interpreter::new(strategy.program.clone(), Needs::ALL);
-        let (mut rest, mut are_alike) = (trades.iter(), true);
+        let mut rest = trades.iter();
+        let mut are_alike = true;
         let compare = |expected| are_alike &= rest.next().is_some_and(|got| same_trade(got, &expected));
         let trace = interpreter.follow(market, combination, period, watched_lets, stop, compare)?;
         if !are_alike || rest.next().is_some() || self.first_wrong_figure(figures, &trace.outcome).is_some() {
@@ -100,7 +101,7 @@ impl Judge<'_> {
         Ok(trace)
     }
 
-    /// Fails with [`Judge::disagreement`], if there is one.
+    /// Fails with [`Comparer::disagreement`], if there is one.
     pub fn confirm(
         &self,
         combination: &[f64],
@@ -111,7 +112,7 @@ impl Judge<'_> {
         self.disagreement(combination, got, expected, stop).map_or(Ok(()), |message| Err(Error::Disagreement(message)))
     }
 
-    /// A message that shows the first trade, or else the first figure, that is not the interpreter's.
+    /// Describes the first trade, or else the first figure, that is not the interpreter's.
     pub fn disagreement(
         &self,
         combination: &[f64],
@@ -119,7 +120,8 @@ impl Judge<'_> {
         expected: &Outcome,
         stop: &AtomicBool,
     ) -> Option<String> {
-        let (backend, strategy) = (self.backend, &self.job.strategy);
+        let backend = self.backend;
+        let strategy = &self.job.strategy;
         let detail = match first_unlike(trades, &expected.trades) {
             Some(index) => self.show_trades(combination, index, [expected.trades.get(index), trades.get(index)], stop),
             None => {
@@ -168,11 +170,12 @@ impl Judge<'_> {
         format!("{side} {}, in {} at {}, {exit}", trade.quantity, time(trade.entry_bar), trade.entry_price)
     }
 
-    /// The prices and the `let`s on the bar where they part and on the two before, since an order fills a bar after
-    /// its signal, and a cross reads a bar further back.
+    /// Shows the prices and the `let`s on the bar where the trades part and on the two before, since an order fills a
+    /// bar after its signal, and a cross reads a bar further back.
     fn show_values(&self, combination: &[f64], bar: usize, stop: &AtomicBool) -> String {
         let Job { strategy, market, period, .. } = self.job;
-        let (lets, bars) = (&strategy.program.lets, market.bars());
+        let lets = &strategy.program.lets;
+        let bars = market.bars();
         let has_meaning =
             |index: &usize| Validator::watching(&strategy.program, &[*index]).validate(combination).is_ok();
         let watched: Vec<usize> = (0..lets.len()).filter(has_meaning).collect();

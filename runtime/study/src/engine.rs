@@ -18,7 +18,7 @@ pub enum Engine {
     Auto,
     Interp,
     Jit,
-    /// On the adapter with this number; 0 is the best.
+    /// The GPU backend, on the adapter with this number; 0 is the best.
     Gpu(usize),
     /// A backend of the caller's own.
     Custom(fn(Arc<Program>, Needs) -> Box<dyn Backend>),
@@ -30,7 +30,7 @@ impl Engine {
         [Engine::Jit].into_iter().chain(gpu::open(0).is_ok().then_some(Engine::Gpu(0))).collect()
     }
 
-    /// Naming a device settles what `auto` would have decided.
+    /// Applies `--device`, which turns `auto` into `gpu`.
     pub(crate) fn on_device(self, device: usize) -> Engine {
         if matches!(self, Engine::Auto | Engine::Gpu(_)) { Engine::Gpu(device) } else { self }
     }

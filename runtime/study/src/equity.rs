@@ -1,4 +1,4 @@
-//! The recorded equity of each bar, worked out from a run's trades.
+//! The recorded equity of each bar, computed from a run's trades.
 
 use std::ops::Range;
 
@@ -7,9 +7,10 @@ use stratc_engine::Trade;
 
 use crate::job::Job;
 
-/// A value for each of `bars`, on which `combination` made these trades.
+/// Rebuilds the equity on each of `bars`, on which `combination` made these trades.
 pub(crate) fn curve(job: &Job, combination: &[f64], bars: Range<usize>, trades: &[Trade]) -> Vec<f64> {
-    let (program, closes) = (&job.strategy.program, &job.market.bars().close);
+    let program = &job.strategy.program;
+    let closes = &job.market.bars().close;
     let scalars = Scalars::new(program, combination);
     let entry_fee = if program.rules.fee.round_trip { 0.0 } else { scalars.get(program.rules.fee.rate) };
     let mut balance = scalars.get(program.rules.cash);

@@ -10,8 +10,8 @@ const MAX_AXES: usize = 12;
 /// Bounds the numbers in all the cells together. A param's value is written in full, and counts as two.
 const MAX_NUMBERS: usize = 200_000;
 const MAX_SIDE: usize = 128;
-const LEAST_SIDE: usize = 12;
-/// For a param on its own.
+const MIN_SIDE: usize = 12;
+/// The limit on the bins of a param on its own.
 const MAX_BARS: usize = 500;
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub struct Heatmap {
     pub metrics: Vec<&'static str>,
     pub lowest_first: bool,
     pub maps: Vec<Map>,
-    /// Where the row in hand is on each axis.
+    /// The index of the current row on each axis.
     places: Vec<usize>,
     pub rows: u64,
 }
@@ -31,7 +31,7 @@ pub struct Heatmap {
 #[derive(Clone, Debug)]
 pub struct Axis {
     pub param: usize,
-    /// Rising.
+    /// The distinct values, in rising order.
     pub values: Vec<f64>,
 }
 
@@ -54,7 +54,7 @@ pub struct Side {
 #[derive(Clone, Debug, Default)]
 pub struct Cell {
     pub ranked: u64,
-    /// Of the merits that are defined.
+    /// The number of merits that are defined. `sum` is of those.
     pub defined: u64,
     pub sum: f64,
     pub best_merit: f64,
@@ -63,8 +63,8 @@ pub struct Cell {
 }
 
 impl Heatmap {
-    /// For rows that hold the params and then the objective's metrics. `None` if no param varies, or if the study
-    /// asks for no report.
+    /// Makes a heatmap for rows that hold the params and then the objective's metrics. Returns `None` if no param
+    /// varies, or if the study asks for no report.
     pub fn for_study(study: &Study, program: &Program, objective: &Objective) -> Option<Heatmap> {
         study.report.report.as_ref()?;
         let axis = |(param, it): (usize, &Param)| {
@@ -75,23 +75,23 @@ impl Heatmap {
         };
         let mut varying = program.params.iter().enumerate().filter_map(axis);
         let axes: Vec<_> = varying.by_ref().take(MAX_AXES).collect();
-        let side = |axis: usize, most: usize| {
-            let span = axes[axis].values.len().div_ceil(most);
+        let side = |axis: usize, max_bins: usize| {
+            let span = axes[axis].values.len().div_ceil(max_bins);
             Side { axis, span, bins: axes[axis].values.len().div_ceil(span) }
         };
-        let shapes = |most: usize| {
-            let singles = (0..axes.len()).map(move |axis| (side(axis, most * MAX_BARS / MAX_SIDE), None));
+        let shapes = |max_bins: usize| {
+            let singles = (0..axes.len()).map(move |axis| (side(axis, max_bins * MAX_BARS / MAX_SIDE), None));
             let pairs = (0..axes.len()).flat_map(|up| (0..up).map(move |across| (across, up)));
-            singles.chain(pairs.map(move |(across, up)| (side(across, most), Some(side(up, most)))))
+            singles.chain(pairs.map(move |(across, up)| (side(across, max_bins), Some(side(up, max_bins)))))
         };
         let size = |(across, up): (Side, Option<Side>)| across.bins * up.map_or(1, |up| up.bins);
         let room = MAX_NUMBERS / (2 * axes.len() + objective.metrics.len() + 3);
         // With more cells than a search has rows, its map would be mostly gaps.
         let finest =
-            study.sweep.scope.budget.map_or(MAX_SIDE, |rows| (rows.isqrt() as usize).clamp(LEAST_SIDE, MAX_SIDE));
-        let most = (2..=finest).rfind(|&most| shapes(most).map(size).sum::<usize>() <= room).unwrap_or(2);
+            study.sweep.scope.budget.map_or(MAX_SIDE, |rows| (rows.isqrt() as usize).clamp(MIN_SIDE, MAX_SIDE));
+        let max_bins = (2..=finest).rfind(|&max_bins| shapes(max_bins).map(size).sum::<usize>() <= room).unwrap_or(2);
         let map = |(across, up)| Map { across, up, cells: vec![Cell::default(); size((across, up))] };
-        let maps: Vec<_> = shapes(most).map(map).collect();
+        let maps: Vec<_> = shapes(max_bins).map(map).collect();
         (!maps.is_empty()).then(|| Heatmap {
             axes,
             axes_left_out: varying.count(),
@@ -104,7 +104,7 @@ impl Heatmap {
         })
     }
 
-    /// Any number of rows, one after another.
+    /// Adds any number of rows, one after another.
     pub fn add(&mut self, rows: &[f64], objective: &Objective) {
         rows.chunks(objective.width()).for_each(|row| self.count(row, objective.merit(row)));
     }

@@ -1,4 +1,4 @@
-//! The figures that describe a run, worked out from its tally.
+//! The figures that describe a run, computed from its tally.
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -34,7 +34,7 @@ pub enum Metric {
 use Metric::*;
 
 impl Metric {
-    /// In the order of declaration, so `metric as usize` is an index into it.
+    /// Every metric in the order of declaration, so `metric as usize` is an index into it.
     pub const ALL: [Metric; 14] = [
         Trades,
         PnlPct,
@@ -51,7 +51,7 @@ impl Metric {
         AvgTradePct,
         FeesPaid,
     ];
-    /// What a sweep works out unless it is told.
+    /// The metrics that a sweep computes by default.
     pub const DEFAULT: &[Metric] = Metric::ALL.split_at(CagrPct as usize).0;
 
     pub fn name(self) -> &'static str {
@@ -90,7 +90,7 @@ impl Metric {
         Column::new(self.name(), kind)
     }
 
-    /// What a backend must tally for these.
+    /// Returns the totals that a backend must tally for these metrics.
     pub fn needs(metrics: &[Metric]) -> Needs {
         let mut needs = Needs::default();
         for metric in metrics {
@@ -111,9 +111,10 @@ impl Metric {
         matches!(self, Sortino | ProfitFactor | Calmar)
     }
 
-    /// NaN where it is undefined, and infinite for gains with no loss. `ruined` is 1 or 0.
+    /// Computes the metric. It is NaN where it is undefined, and infinite for gains with no loss. `ruined` is 1 or 0.
     pub fn of(self, tally: &Tally, calendar: &Calendar) -> f64 {
-        let (trades, days) = (tally.trades as f64, calendar.days);
+        let trades = tally.trades as f64;
+        let days = calendar.days;
         let yearly = |spread: f64| tally.daily.sum / days / spread.sqrt() * calendar.days_per_year.sqrt();
         finite_or_na(match self {
             Trades => trades,
@@ -173,7 +174,7 @@ impl FromStr for MetricChoice {
     }
 }
 
-/// Appends those that are not there yet.
+/// Appends the metrics that are not there yet.
 pub fn include(metrics: &mut Vec<Metric>, more: impl IntoIterator<Item = Metric>) {
     for metric in more {
         if !metrics.contains(&metric) {
@@ -186,9 +187,9 @@ pub fn include(metrics: &mut Vec<Metric>, more: impl IntoIterator<Item = Metric>
 #[derive(Clone, Copy, Debug)]
 pub struct Calendar {
     pub bars: f64,
-    /// From the first bar's open to the last one's close.
+    /// The time from the first bar's open to the last one's close.
     pub years: f64,
-    /// Those that have bars. It and the next are NaN unless a metric reads them.
+    /// The number of days that have bars. It and the next are NaN unless a metric reads them.
     pub days: f64,
     pub days_per_year: f64,
 }
@@ -209,7 +210,7 @@ impl Calendar {
     }
 }
 
-/// One unit that all the cash buys at the first close. Gives the bar on which it is sold, which is the last unless it
+/// One unit that all the cash buys at the first close. Returns the bar on which it is sold, which is the last unless it
 /// ruins the account sooner, and the equity on each bar. `None` if the first close is 0, which buys nothing.
 pub fn holding(closes: &[f64]) -> Option<(usize, impl Fn(usize) -> f64)> {
     let balance = closes[0].abs() - closes[0];
@@ -235,7 +236,8 @@ pub fn buy_and_hold(market: &Market, bars: Range<usize>, needs: Needs) -> Option
         ..Tally::default()
     };
     if needs.drawdown {
-        let (mut peak, mut lowest_share) = (first, 1.0);
+        let mut peak = first;
+        let mut lowest_share = 1.0;
         for now in (0..=sold).map(&equity) {
             if now > peak {
                 peak = now;
@@ -283,7 +285,8 @@ mod tests {
     #[test]
     fn nearly_equal_daily_returns_keep_their_digits() {
         for power in [20, 30, 40] {
-            let (mean, step) = (0.001, 1.0 / (1u64 << power) as f64);
+            let mean = 0.001;
+            let step = 1.0 / (1u64 << power) as f64;
             let sharpe = Sharpe.of(&with_returns([mean - step, mean + step, mean]), &CALENDAR);
             assert!((sharpe / (mean / step * 252f64.sqrt()) - 1.0).abs() < 1e-6, "{sharpe} at 2^-{power}");
         }
@@ -291,7 +294,8 @@ mod tests {
 
     #[test]
     fn ratios_are_infinite_with_gains_and_no_loss_and_undefined_with_neither() {
-        let (gaining, idle) = (Tally { gains: 0.2, ..with_returns([0.1, 0.0, 0.1]) }, with_returns([0.0; 3]));
+        let gaining = Tally { gains: 0.2, ..with_returns([0.1, 0.0, 0.1]) };
+        let idle = with_returns([0.0; 3]);
         for metric in Metric::ALL {
             assert_eq!(metric.of(&gaining, &CALENDAR) == f64::INFINITY, metric.can_be_infinite(), "{metric:?}");
             assert!(!metric.can_be_infinite() || metric.of(&idle, &CALENDAR).is_nan(), "{metric:?}");

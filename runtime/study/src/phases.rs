@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use stratc_data::words::duration;
 
-/// In seconds of the wall clock. The rest of a command's time is its running.
+/// The time of each phase, in seconds of the wall clock. The rest of a command's time is its running.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Phases {
-    /// The bars, and the grid.
+    /// Reading the bars, and surveying the grid.
     pub reading: f64,
     pub compiling: f64,
-    /// On the interpreter.
+    /// Checking rows on the interpreter.
     pub checking: f64,
     /// An audit's tests, after its sweep.
     pub auditing: f64,
@@ -20,12 +20,13 @@ pub struct Phases {
 }
 
 impl Phases {
-    /// For a command that is ready to trade after `seconds`, of which `compiling` were spent beside the reading.
+    /// Returns the phases of a command that is ready to trade after `seconds`, of which `compiling` were spent beside
+    /// the reading.
     pub(crate) fn when_ready(seconds: f64, compiling: f64) -> Phases {
         Phases { reading: (seconds - compiling).max(0.0), compiling, ..Phases::default() }
     }
 
-    /// Of `seconds` in all.
+    /// Returns the time that is left of `seconds` for running.
     pub fn running(self, seconds: f64) -> f64 {
         (seconds - self.reading - self.compiling - self.checking - self.auditing - self.reporting).max(0.0)
     }
@@ -42,7 +43,8 @@ pub struct Stopwatch(AtomicU64);
 
 impl Stopwatch {
     pub fn time<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (started, result) = (Instant::now(), work());
+        let started = Instant::now();
+        let result = work();
         self.0.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
         result
     }
@@ -63,7 +65,8 @@ pub(crate) struct CheckClock {
 impl CheckClock {
     /// Threads may stand idle, so the wall time of `work` is split in the ratio of the two stopwatches.
     pub fn stage<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (started, result) = (Instant::now(), work());
+        let started = Instant::now();
+        let result = work();
         self.apportion(started.elapsed().as_nanos() as f64);
         result
     }

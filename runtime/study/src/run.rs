@@ -13,7 +13,7 @@ use stratc_engine::interp::{Interpreter, Trace};
 use stratc_engine::valid::Validator;
 use stratc_engine::{Needs, Trade};
 
-use crate::agreement::Judge;
+use crate::agreement::Comparer;
 use crate::job::Job;
 use crate::metrics::Metric;
 use crate::observer::Observer;
@@ -29,13 +29,13 @@ pub struct Run {
     pub combination: Vec<f64>,
     /// Whether the interpreter confirmed it.
     pub checked: bool,
-    /// In the order of [`Metric::ALL`].
+    /// The metrics, in the order of [`Metric::ALL`].
     pub metrics: Vec<f64>,
-    /// The same, for holding the symbol throughout.
+    /// The same metrics for holding the symbol throughout.
     pub buy_and_hold: Option<Vec<f64>>,
     /// A position still open at the end comes last.
     pub trades: Vec<Trade>,
-    /// Those that were asked for, each with a value for every bar of the job's period.
+    /// The series that were asked for, each with a value for every bar of the job's period.
     pub series: Vec<(Column, Vec<f64>)>,
 }
 
@@ -70,14 +70,15 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
         observer.notice(&format!("`require` would leave this run out of a sweep{}", strategy.with(combination)));
     }
 
-    let (checked, checking) =
-        (!engine.is_reference() && study.sweep.check != Some(Check::Best(0)), Stopwatch::default());
+    let checked = !engine.is_reference() && study.sweep.check != Some(Check::Best(0));
+    let checking = Stopwatch::default();
     let (outcome, mut lets, mut equity) = job.workers.once(observer, |stop| {
         let outcome = job.run_tile(&*backend, &combinations, stop)?.remove(0);
         let trace = if checked {
             let calendar = &job.calendar(job.period.bars.clone(), &Metric::ALL);
-            let judge = Judge { job: &job, backend: backend.name(), metrics: &Metric::ALL, calendar };
-            checking.time(|| judge.rerun(combination, (&outcome.trades, &judge.figures(&outcome)), &watched, stop))?
+            let comparer = Comparer { job: &job, backend: backend.name(), metrics: &Metric::ALL, calendar };
+            checking
+                .time(|| comparer.rerun(combination, (&outcome.trades, &comparer.figures(&outcome)), &watched, stop))?
         } else if wanted.is_empty() {
             Trace::default()
         } else {
@@ -88,7 +89,8 @@ pub fn run(study: &Study, observer: &dyn Observer) -> Result<Run> {
     })?;
     backend.take_notices().iter().for_each(|notice| observer.notice(notice));
     if checked {
-        let (backend, cost) = (backend.name(), cost_of_check(checking.seconds()));
+        let backend = backend.name();
+        let cost = cost_of_check(checking.seconds());
         observer.notice(&format!("checked: the interpreter makes the same trades as {backend}{cost}"));
     }
     let values = wanted.iter().filter_map(|wanted| if wanted.is_some() { lets.next() } else { equity.take() });
@@ -121,7 +123,7 @@ fn series_column(program: &Program, wanted: Option<usize>) -> Column {
     }
 }
 
-/// Indexes into the `let`s, with `None` for the equity.
+/// Resolves the names of the wanted series to indices of `let`s, with `None` for the equity.
 fn wanted_series(program: &Program, options: &RunOptions) -> Result<Vec<Option<usize>>> {
     if options.series.is_empty() && options.series_out.is_some() {
         let names = program.lets.iter().map(|named| named.name.clone()).chain(["equity".into()]);
@@ -152,14 +154,14 @@ impl Run {
         [time_column()].into_iter().chain(self.series.iter().map(|it| it.0.clone())).collect()
     }
 
-    /// Empty unless a series was asked for.
+    /// Yields a row for each bar, or none unless a series was asked for.
     pub fn series_rows(&self) -> impl Iterator<Item = Vec<f64>> {
         let times = self.job.market.bars().time[self.job.period.bars.clone()].iter().enumerate();
         let times = times.take_while(|_| !self.series.is_empty());
         times.map(|(bar, &time)| [time as f64].into_iter().chain(self.series.iter().map(|it| it.1[bar])).collect())
     }
 
-    /// Without the trades and the series.
+    /// Returns the result as JSON, without the trades and the series.
     pub fn to_json(&self) -> Value {
         let metrics = |row: &Vec<f64>| record(&Metric::ALL.map(Metric::column), row);
         json!({

@@ -21,7 +21,7 @@ pub fn use_color(color: bool) {
 
 #[derive(Clone, Debug)]
 pub struct Source {
-    /// What messages call it.
+    /// The name that messages use for it.
     pub name: String,
     pub text: String,
 }
@@ -45,18 +45,18 @@ impl Source {
         Ok(Source { name, text })
     }
 
-    /// With the lines that they point to.
+    /// Renders diagnostics with the lines that they point to.
     pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
         let rendered = stratc_grammar::render(diagnostics, &self.name, &self.text, COLOR.load(Ordering::Relaxed));
         rendered.trim_end().to_string()
     }
 
-    /// The same, with a word on how to silence them.
+    /// Renders warnings, with a note on how to silence them.
     pub fn render_warnings(&self, warnings: &[Diagnostic]) -> String {
         format!("{}\nnote: where a line is as you mean it, end it with `# {INTENDED}`", self.render(warnings))
     }
 
-    /// From 1.
+    /// Returns the line on which a span starts, counted from 1.
     pub fn line_of(&self, span: Span) -> usize {
         span.line(&self.text)
     }

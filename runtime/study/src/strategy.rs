@@ -21,7 +21,7 @@ use crate::source::Source;
 #[derive(Clone, Debug, Default)]
 pub struct StrategySpec {
     pub text: Option<StrategyText>,
-    /// Of two for one param, the later counts.
+    /// The overrides of its params. Of two for one param, the later counts.
     pub params: Vec<ParamValues>,
 }
 
@@ -124,18 +124,18 @@ impl Strategy {
         }
     }
 
-    /// Its title, or else its file's name.
+    /// Returns the strategy's title, or else its file's name.
     pub fn name(&self) -> &str {
         self.program.title.as_deref().unwrap_or(&self.source.name)
     }
 
-    /// The columns that it reads besides times and prices.
+    /// Returns the columns that the strategy reads besides times and prices.
     pub fn wanted(&self, bar_length: Option<i64>) -> Wanted {
         let volume = self.program.nodes.iter().any(|node| node.op == Op::Column(Column::Volume));
         Wanted { inputs: self.program.inputs.clone(), volume, bar_length }
     }
 
-    /// What `run` uses: each param's default, or the one value that it was given.
+    /// Returns the combination that `run` uses: each param's default, or the one value that it was given.
     pub fn single_combination(&self) -> Result<Vec<f64>> {
         let value = |param: &stratc_compiler::ir::Param| match (
             self.overrides.iter().find(|given| given.name == param.name),
@@ -151,7 +151,7 @@ impl Strategy {
         self.program.params.iter().map(value).collect()
     }
 
-    /// What replaced its params' values, as `--set` takes it.
+    /// Returns the overrides of its params, as `--set` takes them.
     pub(crate) fn settings(&self) -> Vec<String> {
         self.overrides.iter().map(|given| format!("{}={}", given.name, given.values)).collect()
     }
@@ -160,19 +160,19 @@ impl Strategy {
         self.program.params.iter().map(output::Column::of_param).collect()
     }
 
-    /// `fast=10, slow=50`.
+    /// Formats a combination as `fast=10, slow=50`.
     pub fn describe(&self, combination: &[f64]) -> String {
         let settings = self.program.params.iter().zip(combination);
         let settings: Vec<_> = settings.map(|(param, &it)| format!("{}={}", param.name, param.label(it))).collect();
         settings.join(", ")
     }
 
-    /// ` with fast=10, slow=50`, or nothing if there are no params.
+    /// Formats a combination as ` with fast=10, slow=50`, or as nothing if there are no params.
     pub fn with(&self, combination: &[f64]) -> String {
         if combination.is_empty() { String::new() } else { format!(" with {}", self.describe(combination)) }
     }
 
-    /// An error that shows the line, and names the combination.
+    /// Makes an error that shows the line, and names the combination.
     pub(crate) fn refuse(&self, combination: &[f64], span: Span, cause: &str, hint: &str) -> Error {
         let message = match combination {
             [] => cause.to_string(),

@@ -18,7 +18,8 @@ use crate::options::JobOptions;
 use crate::strategy::Strategy;
 use crate::workers::Workers;
 
-/// Besides the first symbol's. The files past these are read again whenever their turn comes.
+/// The limit on the bars in memory, besides the first symbol's. The files past it are read again whenever their turn
+/// comes.
 const MAX_BARS_HELD: usize = 10_000_000;
 
 #[derive(Clone, Debug)]
@@ -42,7 +43,7 @@ impl Symbol {
     }
 }
 
-/// The files' names less their extensions, or their paths if two of those are the same. No name has a control
+/// Names the symbols by their files' stems, or by their paths if two stems are the same. No name has a control
 /// character, and no two are the same.
 pub(crate) fn names(files: &[PathBuf], place: &str) -> Result<Vec<String>> {
     let mut seen = FxHashSet::default();
@@ -85,15 +86,15 @@ fn naming(file: &Path, error: Error) -> Error {
 }
 
 /// The jobs of a sweep: one for each symbol, or just the first if it has no set of symbols.
-pub(crate) struct Shelf<'a> {
+pub(crate) struct SymbolSet<'a> {
     pub first: Job,
     options: &'a JobOptions,
     pub symbols: Vec<Symbol>,
-    /// For the symbols after the first.
+    /// The job of each symbol after the first, if its bars are kept in memory.
     held: Vec<Option<Job>>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> SymbolSet<'a> {
     /// Reads every file, so that a bad one stops the sweep before it starts. A symbol with no bar in the period is
     /// passed over. `meanwhile` runs beside the first reading.
     pub fn open<T>(
@@ -102,14 +103,18 @@ impl<'a> Shelf<'a> {
         metrics: &[Metric],
         observer: &dyn Observer,
         meanwhile: impl FnOnce() -> Result<T>,
-    ) -> Result<(Shelf<'a>, T)> {
-        let (mut symbols, mut held) = (Vec::new(), Vec::new());
+    ) -> Result<(SymbolSet<'a>, T)> {
+        let mut symbols = Vec::new();
+        let mut held = Vec::new();
         if files.is_empty() {
             let (first, made) = Job::prepare(strategy, options, workers, observer, meanwhile)?;
-            return Ok((Shelf { first, options, symbols, held }, made));
+            return Ok((SymbolSet { first, options, symbols, held }, made));
         }
-        let (mut meanwhile, mut made) = (Some(meanwhile), None);
-        let (mut first, mut passed_over, mut bars) = (None, Vec::new(), 0);
+        let mut meanwhile = Some(meanwhile);
+        let mut made = None;
+        let mut first = None;
+        let mut passed_over = Vec::new();
+        let mut bars = 0;
         for (name, file) in files {
             // An error of `meanwhile` is not the symbol's, so it is kept apart.
             let beside = || Ok(meanwhile.take().map(|work| work()));
@@ -123,7 +128,8 @@ impl<'a> Shelf<'a> {
                     continue;
                 }
             };
-            let (extent, fingerprint) = (job.extent(), job.market.bars().fingerprint());
+            let extent = job.extent();
+            let fingerprint = job.market.bars().fingerprint();
             symbols.push(Symbol { name, file, extent, buy_and_hold: job.buy_and_hold(metrics), fingerprint });
             if first.is_none() {
                 first = Some(job);
@@ -137,14 +143,14 @@ impl<'a> Shelf<'a> {
             let names: Vec<_> = passed_over.into_iter().map(|(name, _)| name).collect();
             observer.notice(&format!("passed over, with no bar between `--from` and `--to`: {}", names.join(", ")));
         }
-        Ok((Shelf { first, options, symbols, held }, made))
+        Ok((SymbolSet { first, options, symbols, held }, made))
     }
 
     pub fn count(&self) -> usize {
         1 + self.held.len()
     }
 
-    /// `None` if a symbol has none.
+    /// Aggregates the symbols' metrics for buying and holding. Returns `None` if a symbol has none.
     pub fn buy_and_hold(&self, metrics: &[Metric], across: Across) -> Option<Vec<f64>> {
         if self.symbols.is_empty() {
             return self.first.buy_and_hold(metrics);

@@ -10,9 +10,10 @@ use crate::options::Study;
 
 const ROWS_BETWEEN_INTERRUPTS: usize = 4096;
 
-/// Before the work starts. No path may be one of the study's inputs, or another of the paths.
+/// Checks the output paths before the work starts. No path may be one of the study's inputs, or another of the paths.
 pub fn destinations<const N: usize>(study: &Study, paths: [&Option<PathBuf>; N]) -> Result<[Option<Destination>; N]> {
-    let (mut taken, mut found) = (study.inputs(), [const { None }; N]);
+    let mut taken = study.inputs();
+    let mut found = [const { None }; N];
     for (path, destination) in paths.into_iter().zip(&mut found) {
         *destination = path.as_deref().map(|path| Destination::new(path, &taken)).transpose()?;
         taken.extend(path.clone());

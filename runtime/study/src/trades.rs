@@ -26,13 +26,14 @@ pub(crate) fn rows(job: &Job, trades: &[Trade]) -> impl Iterator<Item = [f64; 9]
         let Trade { side, entry_bar, entry_price, quantity, exit } = *trade;
         let reason = Reason::ALL.iter().position(|&reason| exit.is_some_and(|exit| exit.reason == reason));
         let (exit_time, exit_price, pnl) = exit.map_or((NA, NA, NA), |exit| (time(exit.bar), exit.price, exit.pnl));
-        let (side, reason) = (f64::from(side == Side::Short), reason.unwrap_or(Reason::ALL.len()) as f64);
+        let side = f64::from(side == Side::Short);
+        let reason = reason.unwrap_or(Reason::ALL.len()) as f64;
         let return_pct = return_pct(trade).unwrap_or(NA);
         [time(entry_bar), exit_time, side, entry_price, exit_price, quantity, pnl, return_pct, reason]
     })
 }
 
-/// `None` while the trade is open, and if it was entered at a price of 0.
+/// Returns a trade's return in percent, or `None` if it is open or was entered at a price of 0.
 pub fn return_pct(trade: &Trade) -> Option<f64> {
     Some(trade.exit?.pnl / (trade.quantity * trade.entry_price).abs() * 100.0).filter(|it| it.is_finite())
 }

@@ -10,7 +10,7 @@ use stratc_data::error::Result;
 use stratc_engine::valid::Combination;
 use stratc_engine::{Backend, Effort, Needs, Outcome};
 
-use crate::agreement::{Judge, difference, tile_with_trades, trades_shifted};
+use crate::agreement::{Comparer, difference, tile_with_trades, trades_shifted};
 use crate::engine::Engine;
 use crate::gpu;
 use crate::grid::survey;
@@ -23,7 +23,7 @@ use crate::strategy::Strategy;
 pub struct Verification {
     pub job: Job,
     pub combinations: u64,
-    /// The interpreter's comes first.
+    /// A record for each backend. The interpreter's comes first.
     pub records: Vec<Record>,
     /// Plain f32, if it was asked for. It is not expected to agree.
     pub uncertified: Option<Record>,
@@ -37,10 +37,10 @@ pub struct Record {
     pub trades: u64,
     /// Trades whose bars, side or reason are not the interpreter's.
     pub shifted: u64,
-    /// Over all metrics and rows, as [`difference`] measures it.
+    /// The largest [`difference`] over all metrics and rows.
     pub largest_difference: f64,
     pub effort: Effort,
-    /// Added up over threads.
+    /// The time taken, added up over threads.
     pub seconds: f64,
     /// Shows the first trade that differs, in the first row that has one.
     pub disagreement: Option<String>,
@@ -109,15 +109,16 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
     job.warn(&grid.extremes(), observer);
 
     let calendar = job.calendar(job.period.bars.clone(), &Metric::ALL);
-    let contestant = |backend| {
-        let judge = Judge { job: &job, backend: Backend::name(backend), metrics: &Metric::ALL, calendar: &calendar };
-        Contestant { backend, judge, first_wrong_row: AtomicU64::new(u64::MAX) }
+    let candidate = |backend| {
+        let comparer =
+            Comparer { job: &job, backend: Backend::name(backend), metrics: &Metric::ALL, calendar: &calendar };
+        Candidate { backend, comparer, first_wrong_row: AtomicU64::new(u64::MAX) }
     };
-    let contestants: Vec<_> = backends.iter().map(|backend| contestant(&**backend)).collect();
+    let candidates: Vec<_> = backends.iter().map(|backend| candidate(&**backend)).collect();
     let work = |rows: Range<u64>, stop: &AtomicBool| {
         let combinations = grid.combinations(rows.clone());
-        let (expected, reference) = contestants[0].run(&combinations, stop)?;
-        let others = contestants[1..].iter().map(|it| it.compare(rows.start, &combinations, &expected, stop));
+        let (expected, reference) = candidates[0].run(&combinations, stop)?;
+        let others = candidates[1..].iter().map(|it| it.compare(rows.start, &combinations, &expected, stop));
         [Ok(reference)].into_iter().chain(others).collect::<Result<Vec<Record>>>()
     };
     let mut records = vec![Record::default(); backends.len()];
@@ -138,16 +139,17 @@ pub fn verify(study: &Study, observer: &dyn Observer) -> Result<Verification> {
     Ok(Verification { combinations: grid.count(), records, uncertified, job })
 }
 
-struct Contestant<'a> {
+struct Candidate<'a> {
     backend: &'a dyn Backend,
-    judge: Judge<'a>,
+    comparer: Comparer<'a>,
     /// Only a row before this is worth describing.
     first_wrong_row: AtomicU64,
 }
 
-impl Contestant<'_> {
+impl Candidate<'_> {
     fn run(&self, combinations: &[Combination], stop: &AtomicBool) -> Result<(Vec<Outcome>, Record)> {
-        let (job, started) = (self.judge.job, Instant::now());
+        let job = self.comparer.job;
+        let started = Instant::now();
         let mut outcomes = Vec::new();
         for tile in combinations.chunks(self.backend.largest_tile(job.market.bars().len()).max(1)) {
             outcomes.extend(job.run_tile(self.backend, tile, stop)?);
@@ -165,13 +167,13 @@ impl Contestant<'_> {
     ) -> Result<Record> {
         let (outcomes, mut record) = self.run(combinations, stop)?;
         for (((row, combination), got), expected) in (first_row..).zip(combinations).zip(&outcomes).zip(expected) {
-            let figures = self.judge.figures(got);
-            let differences = figures.iter().zip(self.judge.figures(expected)).map(|(&a, b)| difference(a, b));
+            let figures = self.comparer.figures(got);
+            let differences = figures.iter().zip(self.comparer.figures(expected)).map(|(&a, b)| difference(a, b));
             record.largest_difference = differences.fold(record.largest_difference, f64::max);
             record.shifted += trades_shifted(&got.trades, &expected.trades) as u64;
-            let agrees = self.judge.agrees(&got.trades, &figures, expected);
+            let agrees = self.comparer.agrees(&got.trades, &figures, expected);
             if !agrees && self.first_wrong_row.fetch_min(row, Ordering::Relaxed) > row {
-                record.disagreement = self.judge.disagreement(combination, (&got.trades, &figures), expected, stop);
+                record.disagreement = self.comparer.disagreement(combination, (&got.trades, &figures), expected, stop);
             }
         }
         Ok(record)

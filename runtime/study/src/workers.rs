@@ -13,7 +13,7 @@ use stratc_data::error::{Error, Result};
 
 use crate::observer::{Observer, Progress};
 
-/// So many threads are started whatever the number of cores, which a container may understate.
+/// Up to this many threads can be started whatever the number of cores, which a container may understate.
 const ALWAYS_ALLOWED: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 
 const TICK: Duration = Duration::from_millis(50);
@@ -35,7 +35,7 @@ pub struct Pieces {
 }
 
 impl Pieces {
-    /// One piece, of some rows.
+    /// Makes one piece of all these rows.
     pub(crate) fn whole(rows: Range<u64>) -> Pieces {
         Pieces { rows, count: 1 }
     }
@@ -48,13 +48,14 @@ impl Pieces {
 }
 
 impl Workers {
-    /// One for each core by default. More than that gain nothing, and each costs a tile's memory and its series again.
+    /// Starts a pool, by default with a thread for each core. More gain nothing, and each costs a tile's memory and its
+    /// series again.
     pub fn new(threads: Option<NonZeroUsize>) -> Result<Workers> {
         let limit = || available_parallelism().map_or(ALWAYS_ALLOWED, |cores| cores.max(ALWAYS_ALLOWED));
         Workers::exactly(threads.map(|threads| threads.min(limit())))
     }
 
-    /// For threads that mostly wait.
+    /// Starts a pool with no cap on its size, for threads that mostly wait.
     pub fn exactly(threads: Option<NonZeroUsize>) -> Result<Workers> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get)).build();
         pool.map(|pool| Workers(Arc::new(pool)))
@@ -75,16 +76,19 @@ impl Workers {
         (first.expect("a scope waits for its tasks"), second)
     }
 
-    /// Few pieces, since a tile shares its series; but if they are small, a second for each thread evens out their costs.
+    /// Cuts rows into few pieces, since a tile shares its series. If they are small, a second for each thread balances
+    /// the load.
     pub fn split(&self, rows: Range<u64>, largest: usize) -> Pieces {
-        let (length, threads) = (rows.end - rows.start, self.threads() as u64);
+        let length = rows.end - rows.start;
+        let threads = self.threads() as u64;
         let least = if threads == 1 || length / threads >= LARGE_PIECE { threads } else { 2 * threads };
         let count = length.div_ceil(largest.max(1) as u64).max(least).next_multiple_of(threads);
         Pieces { rows, count: count.min(length) }
     }
 
-    /// Runs `work` on each piece, and gives the results to `take` on this thread, in order. It stops at the first
-    /// error in that order, or when the observer says so; `work` is then told by its flag.
+    /// Runs `work` on each piece, and passes the results to `take` on this thread, in order, through a bounded reorder
+    /// buffer. It stops at the first error in that order, or when the observer says so; `work` is then told by its
+    /// flag.
     pub fn in_order<T: Send>(
         &self,
         pieces: &Pieces,
@@ -92,18 +96,21 @@ impl Workers {
         work: impl Fn(Range<u64>, &AtomicBool) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let (work, stop) = (&work, &AtomicBool::new(false));
+        let work = &work;
+        let stop = &AtomicBool::new(false);
         let ahead = PIECES_AHEAD_PER_THREAD * self.threads() as u64;
         let mut progress = Progress { stage, done: 0, total: pieces.rows.end - pieces.rows.start };
         self.0.in_place_scope_fifo(|scope| {
             let _stop_on_leaving = SetOnDrop(stop);
             let (sender, receiver) = mpsc::channel();
             let mut waiting = BTreeMap::new();
-            let (mut started, mut taken) = (0, 0);
+            let mut started = 0;
+            let mut taken = 0;
             while taken < pieces.count {
                 // No worker ever blocks, so a backend is free to use the pool within a tile.
                 while started < pieces.count.min(taken + ahead) {
-                    let (sender, index) = (sender.clone(), started);
+                    let sender = sender.clone();
+                    let index = started;
                     scope.spawn_fifo(move |_| {
                         if !stop.load(Ordering::Relaxed) {
                             let result = catch_unwind(AssertUnwindSafe(|| work(pieces.get(index), stop)));
@@ -129,7 +136,7 @@ impl Workers {
         })
     }
 
-    /// One piece of work, which the observer can interrupt.
+    /// Runs one piece of work, which the observer can interrupt.
     pub fn once<T: Send>(&self, observer: &dyn Observer, work: impl Fn(&AtomicBool) -> Result<T> + Sync) -> Result<T> {
         let mut result = None;
         let keep = |value| {
@@ -165,7 +172,8 @@ mod tests {
     #[test]
     fn results_come_in_order_and_few_wait() {
         let workers = Workers::new(NonZeroUsize::new(3)).unwrap();
-        let (furthest, mut next) = (AtomicU64::new(0), 5);
+        let furthest = AtomicU64::new(0);
+        let mut next = 5;
         let work = |rows: Range<u64>, _: &AtomicBool| {
             std::thread::sleep(Duration::from_millis(if rows.start == 5 { 30 } else { 0 }));
             furthest.fetch_max(rows.end, Ordering::Relaxed);

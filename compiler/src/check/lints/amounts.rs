@@ -67,7 +67,8 @@ pub(super) fn check_percentages(checker: &mut Checker, params: &Params) {
             && value != 0.0
             && value.abs() <= 1.0
         {
-            let (percent, value) = (in_percent(value), in_percent(value / 100.0));
+            let percent = in_percent(value);
+            let value = in_percent(value / 100.0);
             let warning =
                 Diagnostic::warning(limit.span, format!("`{name}` is already in percent, and {percent}% is {value}"));
             checker.warn(warning.with_hint(format!("write `{percent}`, with no `%`")));
@@ -93,7 +94,8 @@ fn bounds(graph: &Graph, of_params: &[Bounds], value: Value) -> Option<Bounds> {
         let greatest_plain = (value.has_percent == Some(false)).then_some(constant);
         return Some(Bounds { min: constant, max: constant, written: Written { has_percent, greatest_plain } });
     }
-    let (mut id, mut factor) = (value.id, 1.0);
+    let mut id = value.id;
+    let mut factor = 1.0;
     for _ in 0..MAX_FACTORS {
         let Some((x, more)) = multiple(graph.node(id).op, |id| graph.constant(id)) else { break };
         (id, factor) = (x, factor * more);

@@ -23,7 +23,8 @@ impl Level {
 }
 
 pub(super) fn check_levels_of_both_sides(checker: &mut Checker, params: &Params, stops: &[(NodeId, Span)]) {
-    let (graph, defaults) = (&checker.graph, Defaults::new(&checker.graph, params));
+    let graph = &checker.graph;
+    let defaults = Defaults::new(&checker.graph, params);
     let reads_position = graph.readers_of(|node| node.op == Op::Account(Account::Position));
     let mut levels = Vec::with_capacity(graph.nodes.len());
     for id in graph.ids() {
@@ -40,7 +41,8 @@ pub(super) fn check_levels_of_both_sides(checker: &mut Checker, params: &Params,
 
 /// `None` where it is unclear, as for `sar`, which changes sides by itself.
 fn level(graph: &Graph, defaults: &Defaults, earlier: &[Option<Level>], id: NodeId) -> Option<Level> {
-    let (op, of) = (graph.node(id).op, |id: NodeId| earlier.get(id.index()).copied().flatten());
+    let op = graph.node(id).op;
+    let of = |id: NodeId| earlier.get(id.index()).copied().flatten();
     let level = |weight, offset| Some(Level { weight, offset });
     if let Some(value) = defaults.get(id) {
         return level(0.0, value);

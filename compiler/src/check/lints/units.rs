@@ -60,7 +60,8 @@ impl Percent {
 
 /// Finds, for each node that is in percent, the built-in that makes it so.
 pub(super) fn percent_sources(checker: &Checker, params: &Params) -> Vec<Option<&'static str>> {
-    let (graph, defaults) = (&checker.graph, Defaults::new(&checker.graph, params));
+    let graph = &checker.graph;
+    let defaults = Defaults::new(&checker.graph, params);
     let mut percents: Vec<Option<Percent>> = Vec::new();
     for (id, node) in graph.ids().zip(&graph.nodes) {
         let of = |id: NodeId| percents.get(id.index()).copied().flatten();

@@ -1,7 +1,7 @@
 //! The series that windows read on the device. The host computes them, with the interpreter's bits.
 
 use crate::ir::{Binary, Column, Unary};
-use crate::plan::{Domain, Graph, Number, Series, SeriesId, Source};
+use crate::plan::{Domain, Graph, Number, Sampling, Series, SeriesId};
 
 /// A series made only of columns, lags and pointwise operations. Bases compare by structure, so that tiles share their
 /// uploads.
@@ -14,7 +14,7 @@ pub struct Base {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Recipe {
     Constant(Number),
-    Column(Column, Source),
+    Column(Column, Sampling),
     Unary(Unary, Box<Recipe>),
     Binary(Binary, Box<[Recipe; 2]>),
     Select(Box<[Recipe; 3]>),

@@ -7,14 +7,14 @@ use super::base::Recipe;
 use super::formula::{Formula, MAX_ITERATIONS, Node};
 use crate::explain::tile_graph;
 use crate::ir::{Column, Program};
-use crate::plan::{SeriesId, Source};
+use crate::plan::{Sampling, SeriesId};
 
 /// Returns a shader for each shape of comparison under one combination.
 pub fn source(program: &Program, combination: &[f64]) -> String {
     let tile = tile_graph(program, [combination.to_vec()].into_iter());
     let mut lets = BTreeMap::new();
     for named in program.lets.iter().rev() {
-        lets.extend(tile.resolved.get(&(named.value, Source::Bars)).map(|&series| (series, named.name.clone())));
+        lets.extend(tile.resolved.get(&(named.value, Sampling::Bars)).map(|&series| (series, named.name.clone())));
     }
     let mut text = String::new();
     let mut shapes = Vec::new();

@@ -13,7 +13,9 @@ pub fn adjust(bars: &mut Bars, name: &str, adjusted: &[f64], origin: &Origin) ->
         }
         // Multiplying first keeps a round ratio exact.
         let scale = |price: f64| if price == close { adjusted } else { price * adjusted / close };
-        let (open, high, low) = (scale(bars.open()[row]), scale(bars.high()[row]), scale(bars.low()[row]));
+        let open = scale(bars.open()[row]);
+        let high = scale(bars.high()[row]);
+        let low = scale(bars.low()[row]);
         if !(adjusted / close > 0.0 && high.is_finite() && low.is_finite()) {
             let value = if adjusted.is_nan() { "missing".into() } else { adjusted.to_string() };
             let cause = format!("{} is {value} beside a close of {close}, so the bar cannot be adjusted", quote(name));

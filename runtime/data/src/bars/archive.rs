@@ -7,12 +7,12 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::place::Place;
-use super::source::{MAX_UNPACKED, Reader, Source, damaged, limit_for, too_large, unsupported};
+use super::source::{ByteSource, MAX_UNPACKED, Reader, damaged, limit_for, too_large, unsupported};
 use crate::error::{Error, Result};
 
 const MAX_MEMBERS: usize = 10_000;
 
-pub fn gunzip(source: &Source) -> Result<Source> {
+pub fn gunzip(source: &ByteSource) -> Result<ByteSource> {
     // The last four bytes give the size, unless the file was cut short.
     let declared = source.bytes(source.len.saturating_sub(4), 4)?.try_into().map_or(0, u32::from_le_bytes);
     if source.unpacked_limit() == MAX_UNPACKED && u64::from(declared) > MAX_UNPACKED {
@@ -20,12 +20,12 @@ pub fn gunzip(source: &Source) -> Result<Source> {
         return Err(Place::File(&source.name).error(cause, "unpack it yourself, and give the file inside"));
     }
     let stream = Gunzip { member: Some(GzDecoder::new(BufReader::new(source.reader(0)))), unpacked: 0 };
-    Source::spool(source.name.clone(), stream, MAX_UNPACKED)
+    ByteSource::spool(source.name.clone(), stream, MAX_UNPACKED)
 }
 
 /// Gzip does not say how large it will be, so it is held to the limit for what has been read so far.
 struct Gunzip<'a> {
-    /// `None` after the last.
+    /// The member that is being read, or `None` after the last.
     member: Option<GzDecoder<BufReader<Reader<'a>>>>,
     unpacked: u64,
 }
@@ -53,7 +53,7 @@ impl Read for Gunzip<'_> {
 }
 
 /// Visits the members of a zip archive that hold bars, and names those that it passed over but might have.
-pub fn unzip(source: &Source, mut visit: impl FnMut(Source) -> Result<()>) -> Result<Vec<String>> {
+pub fn unzip(source: &ByteSource, mut visit: impl FnMut(ByteSource) -> Result<()>) -> Result<Vec<String>> {
     let mut archive = open(source)?;
     let names: Vec<String> = archive.file_names().map(|name| name.unwrap_or_default().into_owned()).collect();
     let kind = |index: usize| Member::of(&names[index]);
@@ -68,16 +68,18 @@ pub fn unzip(source: &Source, mut visit: impl FnMut(Source) -> Result<()>) -> Re
     for index in members {
         let member = member(&mut archive, index, &source.name)?;
         let name = format!("{}/{}", source.name, names[index].replace(char::is_control, " "));
-        let member = Source::spool(name, member, room)?;
+        let member = ByteSource::spool(name, member, room)?;
         room -= member.len;
         visit(member)?;
     }
     Ok(unclear.map(|index| names[index].clone()).collect())
 }
 
-/// Holds a zip that a library will unpack to the limit. The sizes that it declares may be false, so it is unpacked.
-pub fn check_size(source: &Source) -> Result<()> {
-    let (mut archive, mut room) = (open(source)?, source.unpacked_limit());
+/// Checks that a zip which a library will unpack is within the limit. The sizes that it declares may be false, so it is
+/// unpacked.
+pub fn check_size(source: &ByteSource) -> Result<()> {
+    let mut archive = open(source)?;
+    let mut room = source.unpacked_limit();
     for index in 0..archive.len() {
         let member = member(&mut archive, index, &source.name)?;
         let size =
@@ -87,7 +89,7 @@ pub fn check_size(source: &Source) -> Result<()> {
     Ok(())
 }
 
-fn open(source: &Source) -> Result<ZipArchive<Reader<'_>>> {
+fn open(source: &ByteSource) -> Result<ZipArchive<Reader<'_>>> {
     let archive = ZipArchive::new(source.reader(0)).map_err(|error| refusal(&source.name, error))?;
     let is_too_large = archive.decompressed_size().is_some_and(|size| size > source.unpacked_limit().into());
     if is_too_large { Err(too_large(&source.name)) } else { Ok(archive) }

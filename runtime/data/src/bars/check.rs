@@ -1,4 +1,4 @@
-//! Holds one file's values to what `Bars` promises, leaving each row where it is.
+//! Checks one file's values against the invariants of `Bars`, leaving each row where it is.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ const MAX_OVERSHOOT: f64 = 0.1;
 /// Adjusted prices often overshoot by less than this. More, in many bars, means that the columns do not belong together.
 const ROUNDING: f64 = 1e-6;
 
-/// Afterwards, a row has either sound prices or a close of NaN.
+/// Mends or refuses bad prices. Afterwards, a row has either sound prices or a close of NaN.
 pub fn check(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<()> {
     if !bars.close.iter().any(|close| !close.is_nan()) {
         return Err(Place::File(&origin.name)
@@ -56,7 +56,7 @@ pub fn holds_throughout(rows: usize, test: impl Fn(Range<usize>) -> bool + Sync)
     (0..rows.div_ceil(STRETCH)).into_par_iter().all(|at| test(at * STRETCH..rows.min((at + 1) * STRETCH)))
 }
 
-/// With no early exit, so that it vectorises.
+/// Whether every row is sound. It has no early exit, so that it vectorises.
 fn all_sound(bars: &Bars) -> bool {
     holds_throughout(bars.len(), |rows| {
         let [open, high, low, close] =
@@ -82,7 +82,9 @@ fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<(
     const NAMES: [&str; 4] = ["open", "high", "low", "close"];
     const IF_MISREAD: &str = "correct the row; if the columns are misread, list them with `--columns`, or keep only the close \
                               with `--columns open=-,high=-,low=-`";
-    let (mut widened, mut slips, mut first) = (0, 0, None);
+    let mut widened = 0;
+    let mut slips = 0;
+    let mut first = None;
     for row in 0..bars.len() {
         let prices @ [open, high, low, close] = [bars.open()[row], bars.high()[row], bars.low()[row], bars.close[row]];
         let place = || origin.place(row);
@@ -94,7 +96,8 @@ fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) -> Result<(
         } else if high < low && bars.high.is_some() && bars.low.is_some() {
             return Err(place().error(format!("the high, {high}, is below the low, {low}"), IF_MISREAD));
         }
-        let (top, bottom) = (high.max(open).max(close), low.min(open).min(close));
+        let top = high.max(open).max(close);
+        let bottom = low.min(open).min(close);
         if top > high || bottom < low {
             let (name, price) = if (low..=high).contains(&close) { ("open", open) } else { ("close", close) };
             let error = || {

@@ -36,7 +36,7 @@ pub fn are_dates(times: &[i64]) -> bool {
     }
 }
 
-/// What a zone's clock reads at a time.
+/// Returns the reading of a zone's clock at a time.
 pub fn wall_clock(time: i64, zone: &TimeZone) -> i64 {
     let offset = Timestamp::from_second(time.div_euclid(SECOND)).map_or(0, |at| zone.to_offset(at).seconds());
     time + i64::from(offset) * SECOND

@@ -6,7 +6,8 @@ use jiff::{Span, Timestamp};
 use super::stamp::{self, DAY, MINUTE, SECOND};
 use super::survey::commonest_gap;
 
-/// How far short of a whole minute or second all these times are, as `09:34:59.999` is. Such an end is inclusive.
+/// Returns how far short of a whole minute or second all these times are, as `09:34:59.999` is. Such an end is
+/// inclusive.
 pub fn shortfall(times: &[i64]) -> Option<i64> {
     let is_short = |by: i64, unit: i64| times.iter().all(|time| (time + by) % unit == 0);
     [(1, SECOND), (SECOND, MINUTE)].into_iter().find(|&(by, unit)| is_short(by, unit)).map(|(by, _)| by)
@@ -43,7 +44,7 @@ pub fn move_to_first_dates(dates: &mut [i64], length: Option<i64>) {
     }
 }
 
-/// The first date of so many months, the last of which holds `date`.
+/// Returns the first date of a span of `months`, the last of which holds `date`.
 fn month_start(date: i64, months: i64) -> Option<i64> {
     let date = TimeZone::UTC.to_datetime(Timestamp::from_millisecond(date).ok()?).first_of_month();
     stamp::as_utc(date.checked_sub(Span::new().try_months(months - 1).ok()?).ok()?)

@@ -1,4 +1,4 @@
-//! What a table's names mean when they are taken together, and once `--columns` has had its say.
+//! Interprets a table's column names together, and applies `--columns` to them.
 
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,7 @@ pub struct Header {
     /// The names that the columns go by.
     pub labels: Vec<String>,
     pub meanings: Vec<Option<Meaning>>,
-    /// What the file's own names mean.
+    /// The meanings of the file's own names.
     pub original: Vec<Option<Meaning>>,
     /// The columns that are named after symbols, in a table with a column of closes for each.
     pub tickers: Vec<usize>,
@@ -95,7 +95,8 @@ impl Header {
                 for (new, wanted) in pairs.iter().filter(|(_, wanted)| wanted != "-") {
                     let numbered = || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < sample.width);
                     let column = find(&old, wanted).or_else(numbered).ok_or_else(|| {
-                        let (wanted, old) = (quote(wanted), quote_all(&old));
+                        let wanted = quote(wanted);
+                        let old = quote_all(&old);
                         let cause = format!("--columns names {wanted}, but the columns are {old}");
                         place.error(cause, "give a column's name, or its number counting from 1")
                     })?;
@@ -138,7 +139,8 @@ fn settle_families(labels: &[String], meanings: &mut [Option<Meaning>]) {
     for (i, label) in labels.iter().enumerate().filter(|(_, label)| label.len() <= MAX_NAME && !label.contains('%')) {
         let words = names::split(label);
         for at in 1..words.len() {
-            let (head, tail) = (words[..at].join(" "), words[at..].join(" "));
+            let head = words[..at].join(" ");
+            let tail = words[at..].join(" ");
             for (own, ticker, comes_first) in [(&head, &tail, false), (&tail, &head, true)] {
                 let is_plain =
                     |meaning: &Meaning| own.len() > 2 && meaning.family().is_empty() && meaning.rank != VAGUE;

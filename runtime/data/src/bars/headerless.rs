@@ -1,4 +1,4 @@
-//! Names for the columns of a table that has none, from what they hold.
+//! Infers names for the columns of a table that has none, from what they hold.
 
 use super::number::{self, is_digits};
 use super::options::Settings;
@@ -10,7 +10,7 @@ use crate::error::Result;
 
 const PRICES: [&str; 4] = ["open", "high", "low", "close"];
 
-/// A time, perhaps a time of day, then either one price or four, then perhaps a volume.
+/// Names the columns: a time, perhaps a time of day, then either one price or four, then perhaps a volume.
 pub fn infer(sample: &Sample, settings: &Settings, place: Place, notices: &mut Vec<String>) -> Result<Vec<String>> {
     let unknown = |cause: &str| {
         let hint = "list the columns in order, as in `--columns time,open,high,low,close,volume`, with `-` for one to pass over; \
@@ -112,8 +112,8 @@ fn misfits(rows: &[Vec<f64>], high: usize, low: usize) -> usize {
     rows.iter().filter(|row| row[..4].iter().any(|&value| value > row[high] || value < row[low])).count()
 }
 
-/// Where the open, high, low and close are among the first four values of rows that run oldest first.
-/// The high and the low bound the others, and an open is near the close before it.
+/// Finds the open, high, low and close among the first four values of rows that run oldest first. The high and the low
+/// bound the others, and an open is near the close before it.
 fn price_order(rows: &[Vec<f64>]) -> Option<[usize; 4]> {
     let leap = |open: usize, close: usize| {
         rows.windows(2).map(|pair| (pair[1][open] - pair[0][close]).abs()).filter(|leap| !leap.is_nan()).sum::<f64>()
@@ -131,7 +131,8 @@ fn price_order(rows: &[Vec<f64>]) -> Option<[usize; 4]> {
         return None;
     }
     let mut others = (0..4).filter(|&at| at != high && at != low);
-    let (one, other) = (others.next()?, others.next()?);
+    let one = others.next()?;
+    let other = others.next()?;
     [(one, other), (other, one)]
         .into_iter()
         .find(|&(open, close)| runs_on(open, close))

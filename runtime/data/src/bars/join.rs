@@ -28,7 +28,9 @@ pub fn join(mut tables: Vec<Table>, has_ticks: bool, notices: &mut Vec<String>) 
     if total > MAX_ROWS {
         return Err(too_many_rows(&tables[0].origin.name));
     }
-    let (mut bars, mut order, mut origins) = (Bars::default(), Vec::with_capacity(total), Vec::new());
+    let mut bars = Bars::default();
+    let mut order = Vec::with_capacity(total);
+    let mut origins = Vec::new();
     for table in tables {
         let start = bars.len();
         order.extend(rows_in_order(&table, notices).into_iter().map(|row| row + start as u32));
@@ -73,10 +75,11 @@ fn refuse_overlap(tables: &[Table]) -> Result<()> {
     }
 }
 
-/// With no early exit, so that it vectorises.
+/// Whether the rows are already tidy. It has no early exit, so that it vectorises.
 fn is_tidy(bars: &Bars) -> bool {
     holds_throughout(bars.len(), |rows| {
-        let (times, closes) = (&bars.time[rows.start.saturating_sub(1)..rows.end], &bars.close[rows]);
+        let times = &bars.time[rows.start.saturating_sub(1)..rows.end];
+        let closes = &bars.close[rows];
         dispatch!(Level::new(), _ => {
             times.iter().zip(&times[1..]).fold(true, |rising, (before, after)| rising & (before < after))
                 && closes.iter().fold(true, |priced, close| priced & !close.is_nan())
@@ -109,9 +112,10 @@ fn check_alike(tables: &[Table], notices: &mut Vec<String>) -> Result<()> {
     Ok(())
 }
 
-/// The rows that have prices, turned round if they run newest first.
+/// Returns the rows that have prices, reversed if they run newest first.
 fn rows_in_order(table: &Table, notices: &mut Vec<String>) -> Vec<u32> {
-    let (bars, name) = (&table.bars, &table.origin.name);
+    let bars = &table.bars;
+    let name = &table.origin.name;
     let mut rows: Vec<u32> = (0..bars.len() as u32).filter(|&row| !bars.close[row as usize].is_nan()).collect();
     let empty = table.empty_rows + bars.len() - rows.len();
     if empty > 0 {
@@ -169,7 +173,9 @@ fn drop_repeats(
         let differs =
             |values: &[f64]| values[first] != values[again] && !(values[first].is_nan() && values[again].is_nan());
         if let Some((name, values)) = columns.iter().find(|(_, values)| differs(values)) {
-            let (time, here, there) = (format_time(bars.time[again]), values[again], values[first]);
+            let time = format_time(bars.time[again]);
+            let here = values[again];
+            let there = values[first];
             let cause = format!("{time} comes twice, with a {name} of {here} here and {there} at {}", place(first));
             let hint = if bars.time.iter().all(|ms| ms % DAY == 0) {
                 "keep one of the rows, and one symbol a file; if another column has the time of day, name both: `--columns date=1,time=2`"

@@ -1,4 +1,4 @@
-//! Which column is which, from the names and the first rows.
+//! Finds the role of each column, from the names and the first rows.
 
 use jiff::tz::TimeZone;
 
@@ -14,7 +14,7 @@ use crate::error::Result;
 
 /// The columns of a table, by position.
 pub struct Layout {
-    /// As the file has them, or `column 3`.
+    /// The columns' names as the file has them, or such as `column 3`.
     pub names: Vec<String>,
     pub time: usize,
     /// A time of day that is apart from the date.
@@ -32,7 +32,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `place` is the header's, or the first row's.
+    /// Recognises a table's columns. `place` is the header's, or the first row's, for errors.
     pub fn recognise(sample: &Sample, settings: &Settings, place: Place) -> Result<Layout> {
         let mut notices = Vec::new();
         let given = sample.names.as_deref().unwrap_or_default();
@@ -128,7 +128,8 @@ impl Layout {
     /// Puts the values of the `numeric` columns in their places. The bars are not yet tidy, and any asks or adjusted
     /// closes are the last of their extras.
     pub fn assemble(&self, time: Vec<i64>, mut values: Vec<Vec<f64>>) -> Bars {
-        let (numeric, prices) = (self.numeric(), &self.prices);
+        let numeric = self.numeric();
+        let prices = &self.prices;
         let mut uses: Vec<_> = numeric.iter().map(|&i| self.kept().filter(|&kept| kept == i).count()).collect();
         let mut take = |column: usize| {
             let slot = numeric.partition_point(|&i| i < column);

@@ -18,13 +18,13 @@ const NAME: &str = "the data";
 pub enum Column {
     /// Milliseconds since 1970 in UTC. `i64::MIN` is a missing time.
     Time(Vec<i64>),
-    /// The same for times that are shown in a zone, with the seconds that it is east of UTC at one of them.
+    /// Times as in `Time` that are shown in a zone, with the seconds that it is east of UTC at one of them.
     ZonedTime(Vec<i64>, i32),
-    /// The same for times with no zone, counted as if they were in UTC.
+    /// Times with no zone, counted as if they were in UTC.
     LocalTime(Vec<i64>),
     /// NaN is a missing value.
     Numbers(Vec<f64>),
-    /// Read as the cells of a file are.
+    /// Text, which is read as the cells of a file are.
     Text(Vec<String>),
 }
 
@@ -90,7 +90,8 @@ pub(super) fn read(columns: Vec<(String, Column)>, settings: &Settings) -> Resul
         return Collector::new(layout, mark, Origin::rows(NAME)).collect(&columns);
     }
     let is_local = matches!(columns[layout.time], Column::LocalTime(_));
-    let (mut time, mut values) = (Vec::new(), Vec::new());
+    let mut time = Vec::new();
+    let mut values = Vec::new();
     for (i, column) in columns.drain(..).enumerate() {
         match column {
             Column::Time(times) | Column::ZonedTime(times, _) | Column::LocalTime(times) if i == layout.time => {

@@ -42,7 +42,7 @@ use std::ops::Range;
 pub use memory::Column;
 pub use number::widen;
 pub use options::{ReadOptions, Stamped, Wanted, parse_resample};
-pub use read::{Loaded, Understood, from_columns, read};
+pub use read::{FileSummary, Loaded, from_columns, read};
 pub use time::{format_duration, parse_date, parse_duration};
 pub use time::{format_time, parse_time};
 pub use timeline::Timeline;
@@ -56,11 +56,11 @@ pub struct Bars {
     /// When each bar opens, in milliseconds since 1970 in UTC. A bar that is a date has its midnight in UTC.
     pub time: Vec<i64>,
     pub close: Vec<f64>,
-    /// `None` where the data has no such column: then it is the close.
+    /// The opens. Where the data has no opens, highs or lows, the close stands in for them.
     pub open: Option<Vec<f64>>,
     pub high: Option<Vec<f64>>,
     pub low: Option<Vec<f64>>,
-    /// `None` where the data has none: then it is `na`. A missing value is NaN.
+    /// The volumes, if the data has them, and otherwise they read as `na`. A missing value is NaN.
     pub volume: Option<Vec<f64>>,
     /// The other numeric columns that were asked for, by name. A missing value is NaN, and none is infinite.
     pub extras: Vec<(String, Vec<f64>)>,
@@ -68,7 +68,7 @@ pub struct Bars {
     pub has_dates: bool,
 }
 
-/// NaN if a value is missing, or if the sum is too large.
+/// Adds values up. The sum is NaN if a value is missing, or if it is too large.
 fn total(values: &[f64]) -> f64 {
     Some(values.iter().sum::<f64>()).filter(|sum| sum.is_finite()).unwrap_or(f64::NAN)
 }
@@ -127,8 +127,8 @@ impl Bars {
         }
     }
 
-    /// Of bars that are not yet tidy, the times of the rows that have a close, since the others may have none. To save
-    /// a pass, a long table keeps its empty rows if they are too few for a sample to meet one.
+    /// Returns the times of the rows that have a close, since in bars that are not yet tidy the others may have none.
+    /// To save a pass, a long table keeps its empty rows if they are too few for a sample to meet one.
     fn priced_times(&self) -> Cow<'_, [i64]> {
         const SAMPLE: usize = 1 << 10;
         if self.close.iter().step_by((self.len() / SAMPLE) | 1).all(|close| !close.is_nan()) {

@@ -1,4 +1,4 @@
-//! What the names of columns mean.
+//! Maps the names of columns to their roles.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -17,14 +17,14 @@ pub enum Role {
     /// The quantity of one trade.
     Size,
     Symbol,
-    /// What may name a symbol, but may also change within one.
+    /// A text that may name a symbol, but may also change within one.
     Label,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meaning {
     pub role: Role,
-    /// Lower is surer.
+    /// How sure the role is. A lower rank is surer.
     pub rank: u8,
     /// The name's other words: `bid` in `BidClose`.
     pub qualifier: String,
@@ -37,7 +37,7 @@ pub const QUALIFIED: u8 = 3;
 /// The rank of a name for something near to what is wanted: a bar's end, or a volume in dollars.
 pub const LAST_RESORT: u8 = 5;
 
-/// No longer name has a meaning.
+/// A name longer than this has no meaning.
 pub const MAX_NAME: usize = 100;
 /// The accents that are characters of their own.
 const ACCENTS: std::ops::RangeInclusive<char> = '\u{300}'..='\u{36f}';
@@ -153,7 +153,7 @@ const NOT_THE_START: &[&str] =
 /// Words that stand for the bar in the name of its start or its end.
 const SPAN: &[&str] = &["period", "bar", "candle", "kline", "window", "interval", "at", "utc"];
 
-/// Lower case, without the accents of Latin letters.
+/// Folds text to lower case, without the accents of Latin letters.
 pub fn fold(text: &str) -> String {
     const ACCENTED: &[(char, &str)] = &[
         ('a', "àáâãäåąấầ"),
@@ -174,7 +174,7 @@ pub fn fold(text: &str) -> String {
     letters.map(|c| if c.is_ascii() { c } else { plain(c) }).collect()
 }
 
-/// A name without its case, accents, spaces and punctuation.
+/// Normalises a name: drops its case, accents, spaces and punctuation.
 pub fn key(name: &str) -> String {
     fold(name).chars().filter(|c| c.is_alphanumeric()).collect()
 }
@@ -192,7 +192,7 @@ pub fn split(name: &str) -> Vec<String> {
     spaced.split(is_break).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
-/// The folded words that say something.
+/// Returns the folded words of a name that carry meaning.
 fn words(name: &str) -> Vec<String> {
     let apart = |word: String| match word.as_str() {
         "adjclose" | "closeadj" | "adjustedclose" => vec!["adj".into(), "close".into()],

@@ -23,12 +23,12 @@ pub fn is_number(cell: &str) -> bool {
     either(cell).is_some_and(f64::is_finite)
 }
 
-/// A rough value, for use before the mark is known.
+/// Parses a cell under either mark, for use before the mark is known.
 pub fn either(cell: &str) -> Option<f64> {
     parse(cell, Mark::Point).or_else(|| parse(cell, Mark::Comma))
 }
 
-/// The float nearest to a trimmed cell's value, or NaN if it says that there is none.
+/// Parses a trimmed cell to the nearest float, or to NaN if it says that there is no value.
 pub fn parse(cell: &str, mark: Mark) -> Option<f64> {
     if (mark == Mark::Point || !cell.contains('.'))
         && let Ok(value) = fast_float2::parse(cell)

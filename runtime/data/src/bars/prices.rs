@@ -12,16 +12,16 @@ const HOW_TO_NAME: &str = "say which is which, in order as in `--columns time,op
 
 #[derive(Default)]
 pub struct Prices {
-    /// The bid, where there is an `ask`.
+    /// The column of closes, or of bids where there is an `ask`.
     pub close: usize,
     pub open: Option<usize>,
     pub high: Option<usize>,
     pub low: Option<usize>,
     pub ask: Option<usize>,
-    /// Only under `--adjust`, and only if the close is not adjusted itself.
+    /// The column of adjusted closes, only under `--adjust` and if the close is not adjusted itself.
     pub adjusted: Option<usize>,
     pub volume: Option<usize>,
-    /// What is added to `volume`, where that is the volume of rising ticks alone.
+    /// The column that is added to `volume`, where that is the volume of rising ticks alone.
     pub down_volume: Option<usize>,
     /// The close goes by that name, and not by one that a trade's price may have.
     pub is_named_close: bool,
@@ -30,7 +30,7 @@ pub struct Prices {
 pub struct Chooser<'a> {
     pub sample: &'a Sample,
     pub header: &'a Header,
-    /// As the file has them.
+    /// The columns' names, as the file has them.
     pub names: &'a [String],
     pub settings: &'a Settings<'a>,
     pub place: Place<'a>,
@@ -223,7 +223,7 @@ impl Chooser<'_> {
     }
 }
 
-/// What to do about a column that was not found.
+/// Returns the hint for a column that was not found.
 pub fn naming_hint(names: &[String], settings: &Settings) -> String {
     match settings.encoding {
         Some(_) if !names.iter().all(|name| name.is_ascii()) => {

@@ -1,4 +1,4 @@
-//! From files or memory to bars.
+//! Reads bars from files or from memory.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use super::memory::{self, Column};
 use super::options::Settings;
 use super::place::{Place, quote_all};
 use super::rows::Table;
-use super::source::{Kind, Source};
+use super::source::{ByteSource, Kind};
 use super::timeline::Timeline;
 use super::{Bars, ReadOptions, Wanted, adjust, archive, check, delimited, join, json, text, ticks, workbook};
 use crate::error::{Error, Result};
@@ -17,15 +17,15 @@ use crate::error::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct Loaded {
     pub bars: Bars,
-    /// One line each.
+    /// The notices, one line each.
     pub notices: Vec<String>,
-    pub files: Vec<Understood>,
+    pub files: Vec<FileSummary>,
     pub timeline: Timeline,
 }
 
-/// What was made of one file's columns.
+/// The roles that were found for one file's columns.
 #[derive(Clone, Debug)]
-pub struct Understood {
+pub struct FileSummary {
     pub name: String,
     /// Each role, and the name of the column that has it.
     pub roles: Vec<(&'static str, String)>,
@@ -38,9 +38,10 @@ pub struct Understood {
 /// share a time come back as one bar, and the rest of the resampling is the market's.
 pub fn read(paths: &[PathBuf], options: &ReadOptions, wanted: &Wanted) -> Result<Loaded> {
     let settings = Settings::new(options, wanted)?;
-    let (mut tables, mut notices) = (Vec::new(), Vec::new());
+    let mut tables = Vec::new();
+    let mut notices = Vec::new();
     for path in paths {
-        let source = Source::open(path)?;
+        let source = ByteSource::open(path)?;
         match source.kind()? {
             Kind::Gzip => tables.push(read_unpacked(archive::gunzip(&source)?, &settings)?),
             Kind::Zip => {
@@ -62,7 +63,7 @@ pub fn from_columns(columns: Vec<(String, Column)>, options: &ReadOptions, wante
     finish(vec![memory::read(columns, &settings)?], Vec::new(), &settings)
 }
 
-fn read_unpacked(source: Source, settings: &Settings) -> Result<Table> {
+fn read_unpacked(source: ByteSource, settings: &Settings) -> Result<Table> {
     let whole = Place::File(&source.name);
     match source.kind()? {
         Kind::Gzip | Kind::Zip => Err(whole.error("this is an archive inside an archive", "unpack the outer one")),
@@ -82,16 +83,16 @@ fn read_unpacked(source: Source, settings: &Settings) -> Result<Table> {
 }
 
 /// UTF-8 is left where it is, so that it need not be held in memory.
-fn into_utf8(source: Source, settings: &Settings) -> Result<Source> {
+fn into_utf8(source: ByteSource, settings: &Settings) -> Result<ByteSource> {
     let marked = Encoding::for_bom(&source.bytes(0, 3)?).map(|(encoding, _)| encoding);
     if marked.map_or_else(|| text::named(settings.encoding), Ok)? == UTF_8 {
         return Ok(source);
     }
     let text = text::decode(&source.bytes(0, source.len)?, settings.encoding, &source.name)?.into_owned();
-    Ok(Source::memory(source.name, text.into_bytes()))
+    Ok(ByteSource::memory(source.name, text.into_bytes()))
 }
 
-fn read_text(source: Source, settings: &Settings) -> Result<Table> {
+fn read_text(source: ByteSource, settings: &Settings) -> Result<Table> {
     let head = source.bytes(0, 16 << 10)?;
     let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
     if head.iter().take(256).any(|&byte| byte == 0) {
@@ -113,7 +114,7 @@ fn finish(mut tables: Vec<Table>, mut notices: Vec<String>, settings: &Settings)
         notices.extend(layout.notices.iter().map(|notice| format!("{}: {notice}", origin.name)));
         let roles = layout.roles();
         let others = layout.names.iter().filter(|name| roles.iter().all(|(_, used)| used != *name)).cloned().collect();
-        files.push(Understood { name: origin.name.clone(), roles, others, symbol: symbol.clone() });
+        files.push(FileSummary { name: origin.name.clone(), roles, others, symbol: symbol.clone() });
     }
     let mut bars = join::join(tables, has_ticks, &mut notices)?;
     timeline.open_bars(&mut bars, &files[0].name, settings)?;
@@ -122,7 +123,8 @@ fn finish(mut tables: Vec<Table>, mut notices: Vec<String>, settings: &Settings)
 
 /// Afterwards, a row has either the sound prices that are traded on, or a close of NaN.
 fn settle_prices(Table { bars, origin, layout, .. }: &mut Table, has_ticks: bool) -> Result<()> {
-    let (has_asks, has_adjusted) = (layout.prices.ask.is_some(), layout.prices.adjusted.is_some());
+    let has_asks = layout.prices.ask.is_some();
+    let has_adjusted = layout.prices.adjusted.is_some();
     if let Some((_, asks)) = bars.extras.pop_if(|_| has_asks) {
         ticks::midpoints(&bars.time, &mut bars.close, &asks);
     }

@@ -1,4 +1,4 @@
-//! Rows of cells, from any kind of file, into columns of numbers.
+//! Collects rows of cells, from any kind of file, into columns of numbers.
 
 use std::borrow::Cow;
 use std::collections::TryReserveError;
@@ -19,7 +19,7 @@ pub const MAX_ROWS: usize = 50_000_000;
 
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {
-    /// Trimmed.
+    /// Text, with no space at either end.
     Text(&'a str),
     Number(f64),
     Time {
@@ -49,7 +49,7 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// Gives a row's cell in a column.
+/// Returns a row's cell in a column.
 pub type Row<'r, 'a> = &'r dyn Fn(usize) -> Cell<'a>;
 pub type Visit<'v> = &'v mut dyn FnMut(Place, Row) -> Result<ControlFlow<()>>;
 
@@ -92,7 +92,8 @@ pub struct Collector {
 impl Collector {
     pub fn new(layout: Layout, mark: Mark, origin: Origin) -> Self {
         let numeric = layout.numeric();
-        let (reader, values) = (layout.reader.clone(), vec![Vec::new(); numeric.len()]);
+        let reader = layout.reader.clone();
+        let values = vec![Vec::new(); numeric.len()];
         Collector {
             layout,
             mark,
@@ -225,7 +226,8 @@ fn bad_time(layout: &Layout, place: Place, row: Row) -> Error {
 }
 
 fn bad_number(cell: &str, column: &str, place: Place) -> Error {
-    let (cell_text, column) = (quote(cell), quote(column));
+    let cell_text = quote(cell);
+    let column = quote(column);
     if number::is_number(cell) {
         let cause = format!("{cell_text} in {column} has another decimal mark than the rest");
         place.error(cause, "correct it, or give `--decimal point` or `--decimal comma`")

@@ -10,7 +10,7 @@ pub const SAMPLE_ROWS: usize = 128;
 
 /// The first rows of a table, as trimmed text.
 pub struct Sample {
-    /// `None` where there is no header.
+    /// The header's names, if there is a header.
     pub names: Option<Vec<String>>,
     pub width: usize,
     pub rows: Vec<Vec<String>>,

@@ -17,7 +17,7 @@ const MAX_RATIO: u64 = 100;
 /// Up to this size, a stream is held in memory and any ratio passes.
 const SMALL: u64 = 32 << 20;
 
-pub struct Source {
+pub struct ByteSource {
     pub name: String,
     pub len: u64,
     pub content: Content,
@@ -66,10 +66,10 @@ const SIGNATURES: &[(&[u8], Kind)] = &[
     (b"version https://git-lfs", Kind::Unsupported("a Git LFS pointer")),
 ];
 
-impl Source {
-    pub fn open(path: &Path) -> Result<Source> {
+impl ByteSource {
+    pub fn open(path: &Path) -> Result<ByteSource> {
         if path == Path::new("-") {
-            return Source::spool("standard input".into(), io::stdin().lock(), MAX_UNPACKED);
+            return ByteSource::spool("standard input".into(), io::stdin().lock(), MAX_UNPACKED);
         }
         let name = path.display().to_string();
         let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
@@ -77,18 +77,18 @@ impl Source {
         if metadata.is_dir() {
             Err(Place::File(&name).error("this is a folder", "name the files in it"))
         } else if metadata.is_file() {
-            Ok(Source { name, len: metadata.len(), content: Content::File(file) })
+            Ok(ByteSource { name, len: metadata.len(), content: Content::File(file) })
         } else {
-            Source::spool(name, file, MAX_UNPACKED)
+            ByteSource::spool(name, file, MAX_UNPACKED)
         }
     }
 
-    pub fn memory(name: String, bytes: Vec<u8>) -> Source {
-        Source { name, len: bytes.len() as u64, content: Content::Memory(bytes.into()) }
+    pub fn memory(name: String, bytes: Vec<u8>) -> ByteSource {
+        ByteSource { name, len: bytes.len() as u64, content: Content::Memory(bytes.into()) }
     }
 
     /// Takes in a stream. A long one goes to a temporary file, so that text and bars are not in memory together.
-    pub fn spool(name: String, stream: impl Read, limit: u64) -> Result<Source> {
+    pub fn spool(name: String, stream: impl Read, limit: u64) -> Result<ByteSource> {
         let mut stream = stream.take(limit + 1);
         let mut bytes = Vec::new();
         let mut next = |bytes: &mut Vec<u8>, most| {
@@ -102,7 +102,7 @@ impl Source {
         if len > limit {
             return Err(too_large(&name));
         } else if len <= SMALL {
-            return Ok(Source::memory(name, bytes));
+            return Ok(ByteSource::memory(name, bytes));
         }
         let no_room = |error| Error::Failure(format!("{name}: cannot unpack it to a temporary file: {error}"));
         let mut file = tempfile::tempfile().map_err(no_room)?;
@@ -110,7 +110,7 @@ impl Source {
             file.write_all(&bytes).map_err(no_room)?;
             len += next(&mut bytes, 1 << 20)? as u64;
         }
-        if len > limit { Err(too_large(&name)) } else { Ok(Source { name, len, content: Content::File(file) }) }
+        if len > limit { Err(too_large(&name)) } else { Ok(ByteSource { name, len, content: Content::File(file) }) }
     }
 
     pub fn kind(&self) -> Result<Kind> {
@@ -136,20 +136,20 @@ impl Source {
         limit_for(self.len)
     }
 
-    /// Up to `most` bytes from `offset` on.
-    pub fn bytes(&self, offset: u64, most: u64) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; most.min(self.len.saturating_sub(offset)) as usize];
+    /// Reads up to `limit` bytes from `offset` on.
+    pub fn bytes(&self, offset: u64, limit: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; limit.min(self.len.saturating_sub(offset)) as usize];
         self.reader(offset).read_exact(&mut bytes).map_err(|error| damaged(&self.name, error))?;
         Ok(bytes)
     }
 
-    /// Any number of these may read at once.
+    /// Returns a reader from `offset` on. Any number of them may read at once.
     pub fn reader(&self, offset: u64) -> Reader<'_> {
         Reader { source: self, offset }
     }
 }
 
-/// The most that so many packed bytes may unpack to.
+/// Returns the limit on what `packed` bytes may unpack to.
 pub fn limit_for(packed: u64) -> u64 {
     packed.saturating_mul(MAX_RATIO).clamp(SMALL, MAX_UNPACKED)
 }
@@ -158,7 +158,7 @@ pub fn damaged(name: &str, error: impl std::fmt::Display) -> Error {
     Place::File(name).error(format!("cannot read it: {error}"), "it may be damaged or cut short; fetch it again")
 }
 
-/// For a sound file that is packed in a way that is not read.
+/// Makes the error for a sound file that is packed in a way that is not read.
 pub fn unsupported(name: &str, what: impl std::fmt::Display, hint: &str) -> Error {
     Place::File(name).error(format!("it uses {what}, which stratc does not read"), hint)
 }
@@ -174,7 +174,7 @@ pub fn too_large(name: &str) -> Error {
 }
 
 pub struct Reader<'a> {
-    source: &'a Source,
+    source: &'a ByteSource,
     pub offset: u64,
 }
 

@@ -1,4 +1,4 @@
-//! Settles what one cell cannot: the order of day and month, and the decimal mark.
+//! Decides what one cell cannot: the order of day and month, and the decimal mark.
 //! Each search stops at the first row that proves the answer.
 
 use std::ops::ControlFlow::{Break, Continue};
@@ -30,8 +30,11 @@ pub fn settle(rows: &dyn Rows, layout: &mut Layout, settings: &Settings, lone_po
 }
 
 fn date_order(rows: &dyn Rows, layout: &mut Layout) -> Result<Option<Order>> {
-    let (mut proven, mut doubt) = (None, None);
-    let (mut previous, mut changes, mut short_year) = (None::<[i16; 3]>, [0; 3], false);
+    let mut proven = None;
+    let mut doubt = None;
+    let mut previous = None::<[i16; 3]>;
+    let mut changes = [0; 3];
+    let mut short_year = false;
     rows.each(&mut |place, row| {
         let text = row(layout.time).text();
         let Some(written) = stamp::scan(&text) else { return Ok(Continue(())) };
@@ -83,7 +86,9 @@ fn date_order(rows: &dyn Rows, layout: &mut Layout) -> Result<Option<Order>> {
 fn decimal_mark(rows: &dyn Rows, layout: &mut Layout, lone_point: LonePoint) -> Result<Mark> {
     /// After this many rows with no comma, one where the point is the custom marks thousands.
     const ENOUGH: usize = 128;
-    let (mut proven, mut seen, mut has_bare_thousands) = (None, 0, false);
+    let mut proven = None;
+    let mut seen = 0;
+    let mut has_bare_thousands = false;
     let mut doubt: Option<(Error, String)> = None;
     rows.each(&mut |place, row| {
         for column in layout.price_columns().chain(layout.prices.volume) {

@@ -18,7 +18,7 @@ pub enum Order {
 }
 
 pub struct Written {
-    /// In the order written, unless `order` is `Ymd`.
+    /// The date's parts in the order written, unless `order` is `Ymd`.
     pub parts: [i16; 3],
     /// `None` where the text does not show it.
     pub order: Option<Order>,
@@ -125,7 +125,9 @@ enum Part {
 
 pub fn scan(text: &str) -> Option<Written> {
     use Part::{Absent, Month, Short, Year};
-    let (mut parts, mut count, mut rest) = ([Absent; 3], 0, text);
+    let mut parts = [Absent; 3];
+    let mut count = 0;
+    let mut rest = text;
     if matches!(split_digits(text).0.len(), 8 | 10 | 12 | 14) {
         parts = [Year(text[..4].parse().ok()?), Short(text[4..6].parse().ok()?), Short(text[6..8].parse().ok()?)];
         (count, rest) = (3, &text[8..]);

@@ -1,4 +1,4 @@
-//! What may be wrong with bars that are well formed: gaps, flat runs and unadjusted splits.
+//! Finds what may be wrong with bars that are well formed: gaps, flat runs and unadjusted splits.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -20,9 +20,9 @@ pub struct Survey {
     /// The bars that follow a gap which is not a weekend, longest gap first.
     pub gaps: Vec<usize>,
     pub weekends: usize,
-    /// Longest first.
+    /// The runs of equal closes, longest first.
     pub flat_runs: Vec<Range<usize>>,
-    /// In time order.
+    /// The jumps, in time order.
     pub jumps: Vec<Jump>,
 }
 
@@ -41,7 +41,7 @@ impl Jump {
     }
 }
 
-/// The shorter, of equals. A single time has none.
+/// Returns the modal gap between times. The shorter wins a tie, and a single time has none.
 pub fn commonest_gap(times: &[i64]) -> Option<i64> {
     let mut counts = FxHashMap::<i64, usize>::default();
     let mut rest = times;

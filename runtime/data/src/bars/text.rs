@@ -1,4 +1,4 @@
-//! Bytes into text.
+//! Decodes bytes into text.
 
 use std::borrow::Cow;
 

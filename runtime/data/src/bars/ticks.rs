@@ -36,7 +36,7 @@ pub fn midpoints(times: &[i64], bids: &mut [f64], asks: &[f64]) {
     }
 }
 
-/// To 15 digits, which takes away the noise of adding two decimals.
+/// Returns the midpoint to 15 digits, which takes away the noise of adding two decimals.
 fn midpoint(bid: f64, ask: f64) -> f64 {
     // Each of these powers of ten is exact.
     let size = bid.abs().max(ask.abs());

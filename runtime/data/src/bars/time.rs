@@ -12,23 +12,23 @@ use super::place::quote;
 use super::stamp::{self, DAY, Order};
 use crate::error::{Error, Result};
 
-/// `YYYY-MM-DD HH:MM:SS` in UTC, with a fraction only if there is one.
+/// Formats a time as `YYYY-MM-DD HH:MM:SS` in UTC, with a fraction only if there is one.
 pub fn format_time(ms: i64) -> String {
     Timestamp::from_millisecond(ms).map_or_else(|_| ms.to_string(), |t| t.strftime("%Y-%m-%d %H:%M:%S%.f").to_string())
 }
 
-/// The span, in milliseconds, that a typed year, month, date or time names: all of a day for `2024-03-01`.
+/// Parses a typed year, month, date or time to the span that it names, in milliseconds: all of a day for `2024-03-01`.
 /// `zone` counts unless the text has an offset.
 pub fn parse_time(text: &str, zone: &TimeZone) -> Result<Range<i64>> {
     parse(text, zone, false)
 }
 
-/// The same among bars that are dates, for which a midnight is its date whatever its offset.
+/// Like [`parse_time`], for bars that are dates, among which a midnight is its date whatever its offset.
 pub fn parse_date(text: &str) -> Result<Range<i64>> {
     parse(text, &TimeZone::UTC, true)
 }
 
-/// `250ms`, `30s`, `5m`, `4h`, `1d` or `1w`, in milliseconds.
+/// Parses `250ms`, `30s`, `5m`, `4h`, `1d` or `1w` to milliseconds.
 pub fn parse_duration(text: &str) -> std::result::Result<i64, &'static str> {
     let units = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", DAY), ("w", 7 * DAY)];
     let length = |(unit, size): (&str, i64)| {
@@ -37,9 +37,10 @@ pub fn parse_duration(text: &str) -> std::result::Result<i64, &'static str> {
     units.into_iter().find_map(length).ok_or("write a whole number and a unit, such as 30s, 5m, 4h, 1d or 1w")
 }
 
-/// `15m`, or `2d 3h` where no one unit is handy.
+/// Formats a duration as `15m`, or as `2d 3h` where no one unit is handy.
 pub fn format_duration(ms: i64) -> String {
-    let (days, seconds) = (ms / DAY, ms % DAY / 1000);
+    let days = ms / DAY;
+    let seconds = ms % DAY / 1000;
     match (days, seconds) {
         _ if ms % 1000 != 0 => format!("{}s", ms as f64 / 1e3),
         (0, _) | (_, 0) => duration_label(ms / 1000),

@@ -9,7 +9,7 @@ use super::stamp::DAY;
 use super::{Bars, dates, ends, names, timing};
 use crate::error::Result;
 
-/// What the times of one symbol's tables turn out to be.
+/// The findings about the times of one symbol's tables.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timeline {
     /// The rows are trades or quotes.

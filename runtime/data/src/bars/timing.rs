@@ -15,7 +15,7 @@ pub const PLAUSIBLE: std::ops::Range<i64> = -30_610_224_000_000..32_503_680_000_
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Format {
-    /// The order is `None` until it is settled, or if every date shows its own.
+    /// The order is `None` until it is decided, or if every date shows its own.
     Text(Option<Order>),
     Pattern(String),
     /// Ticks since 1970. If the user did not name the unit, it may change part of the way down.
@@ -128,7 +128,7 @@ pub fn epoch_ms(ticks: i64, per_second: i64) -> i64 {
 #[derive(Clone, Copy)]
 pub struct Stamp {
     pub ms: i64,
-    /// It had no offset, so `ms` reads it as UTC.
+    /// The time had no offset, so `ms` reads it as UTC.
     pub is_local: bool,
     /// Places count from the start of the date, with one byte between it and a separate time of day.
     pub digits: Option<Digits>,

@@ -9,12 +9,13 @@ use jiff::SignedDuration;
 use super::options::Settings;
 use super::place::{Place, quote, quote_all};
 use super::rows::Table;
-use super::source::{Reader, Source, damaged, decoding};
+use super::source::{ByteSource, Reader, damaged, decoding};
 use super::time::format_time;
 use super::{archive, delimited};
 use crate::error::{Error, Result};
 
-/// In all the sheets, counting the gaps within the rows that hold something. A full sheet of bars has 7 million.
+/// The limit on the cells of all the sheets, counting the gaps within the rows that hold something. A full sheet of
+/// bars has 7 million.
 const MAX_CELLS: usize = 25_000_000;
 /// A name, a time or a number has fewer characters, and one long text may be shared by every cell.
 const MAX_TEXT: usize = 120;
@@ -22,7 +23,7 @@ const MAX_TOTAL_TEXT: usize = 512 << 20;
 
 type Book<'a> = Sheets<BufReader<Reader<'a>>>;
 
-pub fn read(source: &Source, settings: &Settings) -> Result<Table> {
+pub fn read(source: &ByteSource, settings: &Settings) -> Result<Table> {
     let sheets = decoding(&source.name, || sheets(source, settings.sheet))?;
     let whole = Place::File(&source.name);
     let outcomes: Vec<_> = sheets.iter().map(|(_, text)| delimited::recognise(text, HEAD, settings)).collect();
@@ -44,10 +45,10 @@ pub fn read(source: &Source, settings: &Settings) -> Result<Table> {
     }
 }
 
-/// What tells the reader of text its delimiter.
+/// The line that tells the reader of text its delimiter.
 const HEAD: &[u8] = b"sep=,";
 
-fn open(source: &Source) -> Result<Book<'_>> {
+fn open(source: &ByteSource) -> Result<Book<'_>> {
     let reader = || BufReader::new(source.reader(0));
     let book = if source.bytes(0, 2)? == b"PK" {
         archive::check_size(source)?;
@@ -71,7 +72,7 @@ fn open(source: &Source) -> Result<Book<'_>> {
 }
 
 /// The name and the text of the sheet that is wanted, or else of each that is shown.
-fn sheets(source: &Source, wanted: Option<&str>) -> Result<Vec<(String, Source)>> {
+fn sheets(source: &ByteSource, wanted: Option<&str>) -> Result<Vec<(String, ByteSource)>> {
     let mut book = open(source)?;
     let all: Vec<_> = book.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet).cloned().collect();
     let is_picked = |sheet: &&calamine::Sheet| match wanted {
@@ -88,7 +89,7 @@ fn sheets(source: &Source, wanted: Option<&str>) -> Result<Vec<(String, Source)>
     for sheet in all.iter().filter(is_picked) {
         grid.fill(&mut book, &sheet.name)?;
         let name = format!("{}[{}]", source.name, sheet.name.replace(char::is_control, " "));
-        sheets.push((sheet.name.clone(), Source::memory(name, grid.take_text()?)));
+        sheets.push((sheet.name.clone(), ByteSource::memory(name, grid.take_text()?)));
     }
     Ok(sheets)
 }
@@ -108,7 +109,7 @@ impl Grid<'_> {
         Place::File(self.name).error(cause, "pick one sheet with `--sheet`, or save the bars as CSV")
     }
 
-    /// Where it can, it takes a cell at a time, since two cells far apart make a range of gigabytes.
+    /// Reads a sheet. Where it can, it streams the cells, since two cells far apart make a range of gigabytes.
     fn fill(&mut self, book: &mut Book, sheet: &str) -> Result<()> {
         let name = self.name;
         let mut add = |cell: Cell<calamine::DataRef>| self.add(cell.get_position(), &cell.get_value().clone().into());
@@ -157,7 +158,8 @@ impl Grid<'_> {
         let size = rows.clone().count().saturating_mul(right - left + 1).max(lines);
         self.cells_left = self.cells_left.checked_sub(size).ok_or_else(|| self.too_large())?;
 
-        let (mut text, mut line) = (Vec::new(), 0);
+        let mut text = Vec::new();
+        let mut line = 0;
         for row in rows {
             let mut fields = vec![""; right - left + 1];
             row.iter().for_each(|(_, column, cell)| fields[*column as usize - left] = cell);

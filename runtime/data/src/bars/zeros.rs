@@ -9,15 +9,15 @@ const NEIGHBOURS: usize = 10;
 /// A 0 within this many ordinary moves of a real price is one that the series could have reached. It allows one move
 /// and its rounding, since a penny stock is only two or three from zero.
 const MAX_MOVES: f64 = 1.001;
-/// The same for the prices right beside a 0, in a series that goes below zero somewhere.
+/// The same limit for the prices right beside a 0, in a series that goes below zero somewhere.
 pub const MAX_SIGNED_MOVES: f64 = 10.0;
 
 fn prices(bars: &Bars, row: usize) -> [f64; 4] {
     [bars.open()[row], bars.high()[row], bars.low()[row], bars.close[row]]
 }
 
-/// Afterwards, a row of zeros has no prices, and any other 0 has given way to one of its bar's real prices. A 0 that
-/// the prices round it come close to stays as it is.
+/// Mends the zeros that stand for missing prices. Afterwards, a row of zeros has no prices, and any other 0 has given
+/// way to one of its bar's real prices. A series that crosses or touches zero stays as it is.
 pub fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) {
     let priced: Vec<_> = (0..bars.len()).filter(|&row| bars.close[row].abs() > 0.0).collect();
     let is_signed = bars.low().iter().chain(&bars.close).any(|&price| price < 0.0);
@@ -34,7 +34,8 @@ pub fn mend(bars: &mut Bars, origin: &Origin, notices: &mut Vec<String>) {
         let real = || [close, open, high, low].into_iter().flatten().filter(|price| !price.is_nan());
         let stand_in = real().next();
         mended += u64::from(stand_in.is_some());
-        let (top, bottom) = (real().reduce(f64::max), real().reduce(f64::min));
+        let top = real().reduce(f64::max);
+        let bottom = real().reduce(f64::min);
         bars.close[row] = close.or(stand_in).unwrap_or(f64::NAN);
         for (column, price) in
             [(&mut bars.open, open.or(stand_in)), (&mut bars.high, high.or(top)), (&mut bars.low, low.or(bottom))]

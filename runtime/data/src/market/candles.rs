@@ -25,7 +25,7 @@ pub struct Candles {
 /// The number of the day from which weeks count: Monday 1969-12-29.
 const FIRST_MONDAY: i64 = -3;
 
-/// The timeframe in milliseconds, if it suits the bars.
+/// Returns the timeframe in milliseconds, and fails unless it suits the bars.
 pub fn check_timeframe(seconds: i64, bar_length: i64) -> Result<i64> {
     let length = seconds.saturating_mul(SECOND);
     let timeframe = duration_label(seconds);
@@ -91,7 +91,7 @@ impl Cutter<'_> {
         (self.next_bar, self.next_start) = (end_bar, span.end);
     }
 
-    /// For a span that has no other bars.
+    /// Makes a candle of the late bars, for a span that has no other bars.
     fn add_late_bars(&mut self) {
         if self.candles.of_bar.len() < self.next_bar {
             self.add(self.next_start, self.next_bar, false);
@@ -127,7 +127,9 @@ impl Cutter<'_> {
             let first_day = i64::from(day) - (i64::from(day) - origin).rem_euclid(count);
             let last_day = first_day + count - 1;
             index += days.numbers[index..].iter().take_while(|&&day| i64::from(day) <= last_day).count();
-            let (calendar, bar_length, end) = (self.calendar, self.bar_length, self.session_end(last_day));
+            let calendar = self.calendar;
+            let bar_length = self.bar_length;
+            let end = self.session_end(last_day);
             // A daily bar lasts a day on the wall clock, which can be 25 hours.
             let finishes = |opens: i64| {
                 opens + bar_length >= end
@@ -163,7 +165,8 @@ impl Cutter<'_> {
             let full = self.next_bar + bars_in_a_candle;
             let is_full = full < times.len() && times[full - 1] < span.end && span.end <= times[full];
             let end_bar = if is_full { full } else { first_at(times, self.next_bar, span.end) };
-            let (end, bar_length) = (span.end.min(session_end), self.bar_length);
+            let end = span.end.min(session_end);
+            let bar_length = self.bar_length;
             let next_start = if span.end < session_end { span.end } else { whole_day.end };
             self.push(span.start..next_start, end_bar, |opens| opens + bar_length >= end);
         }

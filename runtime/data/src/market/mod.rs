@@ -23,7 +23,8 @@ use crate::bars::Bars;
 use crate::bars::survey::commonest_gap;
 use crate::error::{Error, Result};
 
-/// Shared by all threads. Anything that only some strategies read is worked out on first use, once.
+/// A strategy's view of the bars, shared by all threads. Anything that only some strategies read is computed lazily,
+/// once.
 pub struct Market {
     pub bars: Arc<Bars>,
     calendar: Calendar,
@@ -45,8 +46,8 @@ pub struct Market {
 }
 
 impl Market {
-    /// `bar_length`, in milliseconds, overrides the commonest gap. Fails if an input is missing, if no bar is in
-    /// the session, or if there are more bars than a `u32` counts.
+    /// Applies a program's session and time zone to the bars. `bar_length`, in milliseconds, overrides the commonest
+    /// gap. Fails if an input is missing, if no bar is in the session, or if there are more bars than a `u32` counts.
     pub fn new(program: &Program, mut bars: Arc<Bars>, bar_length: Option<i64>) -> Result<Market> {
         if bars.is_empty() {
             return Err(Error::Input("the data has no bars".to_string()));
@@ -99,7 +100,7 @@ impl Market {
         &self.calendar.zone.0
     }
 
-    /// In milliseconds. A single bar has no gap, and counts as a second unless it is a date.
+    /// Returns the bar length in milliseconds. A single bar has no gap, and counts as a second unless it is a date.
     pub fn bar_length(&self) -> i64 {
         *self.bar_length.get_or_init(|| self.bar_length_before(self.bars.len()))
     }
@@ -111,7 +112,8 @@ impl Market {
     }
 
     fn bar_length_before(&self, end: usize) -> i64 {
-        let (times, last) = (self.all_times.as_ref().unwrap_or(&self.bars.time), self.bars.time[end - 1]);
+        let times = self.all_times.as_ref().unwrap_or(&self.bars.time);
+        let last = self.bars.time[end - 1];
         let count = if end == self.bars.len() { times.len() } else { times.partition_point(|&time| time <= last) };
         let lone = if self.has_dates() { DAY } else { SECOND };
         self.given_bar_length.unwrap_or_else(|| commonest_gap(&times[..count]).unwrap_or(lone))
@@ -128,7 +130,7 @@ impl Market {
         (bars.high.is_some() || bars.low.is_some()) && *self.has_range.get_or_init(|| bars.high() != bars.low())
     }
 
-    /// A value for each bar.
+    /// Returns a column's value on each bar.
     pub fn column(&self, column: Column) -> &[f64] {
         let bars = &*self.bars;
         match column {
@@ -179,12 +181,12 @@ impl Market {
         if bars.is_empty() { first..first } else { first..day_of(bars.end - 1) + 1 }
     }
 
-    /// In milliseconds. Fails, naming both, if the timeframe does not suit the bar length.
+    /// Returns a candle's length in milliseconds. Fails, naming both, if the timeframe does not suit the bar length.
     pub fn candle_length(&self, timeframe_seconds: i64) -> Result<i64> {
         candles::check_timeframe(timeframe_seconds, self.bar_length())
     }
 
-    /// Fails if the timeframe does not suit the bar length.
+    /// Returns the candles of a timeframe, which are memoised. Fails if the timeframe does not suit the bar length.
     pub fn candles(&self, timeframe_seconds: i64) -> Result<Arc<Candles>> {
         let length = self.candle_length(timeframe_seconds)?;
         let cell = self.candles.lock().unwrap_or_else(PoisonError::into_inner).entry(length).or_default().clone();

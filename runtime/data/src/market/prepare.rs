@@ -19,7 +19,8 @@ pub fn prepare(
     program: Option<&Program>,
 ) -> Result<()> {
     let (zone, session) = program.map_or((TimeZone::UTC, None), |it| (it.timezone.clone(), it.session));
-    let (name, times) = (&loaded.files[0].name, &loaded.bars.time);
+    let name = &loaded.files[0].name;
+    let times = &loaded.bars.time;
     let has_dates = loaded.bars.has_dates;
     if has_dates {
         // A session of some hours shows that intraday bars were meant.
@@ -64,9 +65,11 @@ pub fn prepare(
 
 /// The time of the first bar that opens before the session and ends in it.
 fn cut_by_session(times: &[i64], given: Option<i64>, calendar: &Calendar) -> Option<i64> {
-    let (runs, length) = (calendar.in_session(times)?, given.or_else(|| commonest_gap(times))?);
+    let runs = calendar.in_session(times)?;
+    let length = given.or_else(|| commonest_gap(times))?;
     runs.iter().filter(|run| run.start > 0).find_map(|run| {
-        let (before, first) = (times[run.start - 1], times[run.start]);
+        let before = times[run.start - 1];
+        let first = times[run.start];
         (first.min(before + length) > calendar.start(calendar.day_at(first).0)).then_some(before)
     })
 }

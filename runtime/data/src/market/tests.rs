@@ -99,7 +99,8 @@ fn clocks_sessions_days_and_candles_follow_the_wall_clock() {
                 assert!(candles.start_time[candle] <= time);
                 let is_first = candles.first_bar[candle] as usize == bar;
                 let starts_span = |at: i64| {
-                    let (now, before) = (since_start(at), since_start(at - 15 * MINUTE));
+                    let now = since_start(at);
+                    let before = since_start(at - 15 * MINUTE);
                     now % 180 == 0 || now / 180 > before / 180
                 };
                 let new_span = new_day || (kept[bar - 1]..=time).step_by(15 * MINUTE as usize).skip(1).any(starts_span);

@@ -1,4 +1,4 @@
-//! Between instants and the wall clock. Both are milliseconds since 1970: in UTC, and as the clock reads.
+//! Converts between instants and the wall clock. Both are milliseconds since 1970: in UTC, and as the clock reads.
 
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
@@ -14,7 +14,7 @@ pub const DAY: i64 = 24 * HOUR;
 pub struct Zone(pub TimeZone);
 
 impl Zone {
-    /// What the wall clock adds to `time`.
+    /// Returns the offset that the wall clock adds to `time`.
     pub fn offset(&self, time: i64) -> i64 {
         i64::from(self.0.to_offset(timestamp(time)).seconds()) * SECOND
     }
@@ -69,7 +69,7 @@ impl Zone {
     }
 }
 
-/// Whole seconds, rounded down also before 1970.
+/// Converts a time to whole seconds, rounded down also before 1970.
 fn timestamp(time: i64) -> Timestamp {
     Timestamp::from_second(time.div_euclid(SECOND)).unwrap_or(if time < 0 { Timestamp::MIN } else { Timestamp::MAX })
 }

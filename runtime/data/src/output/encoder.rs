@@ -20,13 +20,13 @@ impl Format {
     }
 }
 
-/// Every CSV reader takes it for an empty cell.
+/// A quoted empty string, which every CSV reader takes for an empty cell.
 pub(super) const QUOTED_EMPTY: &str = "\"\"";
 
 #[derive(Clone)]
 pub struct Encoder {
     pub(super) format: Format,
-    /// With their names as CSV has them.
+    /// The columns, with their names escaped for CSV.
     columns: Vec<Column>,
     /// Whether an infinite cell is told from an undefined one, as a table that stratc reads back needs.
     marks_infinity: bool,

@@ -1,4 +1,4 @@
-//! A file that is written beside its place, and moved there when it is whole.
+//! Atomic output: a file is written beside its destination, and renamed into place when it is whole.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Seek, SeekFrom, Write};
@@ -9,14 +9,14 @@ use crate::error::{Error, Result};
 /// A path that has been found fit to write.
 #[derive(Clone, Debug)]
 pub struct Destination {
-    /// As the user wrote it.
+    /// The path as the user wrote it.
     given: PathBuf,
     place: Place,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 enum Place {
-    /// With links resolved, so that a link's target is replaced and not the link.
+    /// A file, with links resolved so that a link's target is replaced and not the link.
     File(PathBuf),
     /// A device or a pipe, which cannot be replaced.
     Stream,
@@ -92,7 +92,8 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     })
 }
 
-/// Unbuffered. Dropped before [`WholeFile::commit`], it leaves the destination as it was.
+/// An unbuffered file that replaces its destination atomically. Dropped before [`WholeFile::commit`], it leaves the
+/// destination as it was.
 pub struct WholeFile {
     destination: Destination,
     file: File,

@@ -1,4 +1,4 @@
-//! Rows of `f64`s into Parquet, and back.
+//! Writes rows of `f64`s as Parquet, and reads them back.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};

@@ -20,7 +20,7 @@ pub struct TableReader {
 }
 
 impl TableReader {
-    /// `None` if the file has no note.
+    /// Opens a table, or returns `None` if the file has no note.
     pub fn open(path: &Path) -> std::result::Result<Option<TableReader>, String> {
         let file = File::open(path).map_err(|error| error.to_string())?;
         let format = Format::of(path);
@@ -38,7 +38,7 @@ impl TableReader {
         Ok(note.map(|note| TableReader { note, format, file }))
     }
 
-    /// Gives `each` row in turn.
+    /// Calls `each` with every row in turn.
     pub fn read(mut self, columns: &[Column], each: &mut dyn FnMut(&[f64]) -> Result<()>) -> Read {
         if self.format == Format::Parquet {
             return parquet::read(self.file, columns, each).map_err(|error| error.to_string());
@@ -56,7 +56,8 @@ pub(super) fn csv_rows(
     each: &mut dyn FnMut(&[f64]) -> Result<()>,
 ) -> Read {
     let escaped: Vec<_> = columns.iter().map(in_csv).collect();
-    let (mut line, mut row) = (String::new(), Vec::new());
+    let mut line = String::new();
+    let mut row = Vec::new();
     for number in 1.. {
         line.clear();
         if reader.read_line(&mut line).map_err(|error| error.to_string())? == 0 {
@@ -88,7 +89,9 @@ pub(super) fn csv_rows(
 
 /// The rows of a working file of plain `f64`s.
 pub(super) fn plain_rows(mut reader: impl BufRead, width: usize, each: &mut dyn FnMut(&[f64]) -> Result<()>) -> Read {
-    let (mut bytes, mut row, mut was_blank) = (vec![[0; 8]; width], Vec::new(), false);
+    let mut bytes = vec![[0; 8]; width];
+    let mut row = Vec::new();
+    let mut was_blank = false;
     while !reader.fill_buf().map_err(|error| error.to_string())?.is_empty() {
         reader.read_exact(bytes.as_flattened_mut()).map_err(|error| error.to_string())?;
         // Rows differ in a param or a symbol, so two that are all zeros are a page that never reached the disk.

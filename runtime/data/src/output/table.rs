@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 pub(super) const NOTE_MARK: &str = "# stratc ";
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// The extension of its file picks the format.
+/// A table that is being written. The extension of its file picks the format.
 pub struct Table {
     columns: Vec<Column>,
     encoder: Encoder,
@@ -21,7 +21,7 @@ pub struct Table {
     file: WholeFile,
     pending: Vec<u8>,
     written: u64,
-    /// Of what has been written.
+    /// The hash of the bytes written so far.
     hash: Xxh3,
 }
 
@@ -80,7 +80,8 @@ impl Table {
 
     /// Goes on from what [`Table::save`] gave, if the working file still starts with those very bytes.
     pub fn resume(&mut self, saved: &Prefix) -> Result<bool> {
-        let (mut reader, mut hash) = (self.read_back(saved.length)?, Xxh3::new());
+        let mut reader = self.read_back(saved.length)?;
+        let mut hash = Xxh3::new();
         while let bytes @ [_, ..] = reader.fill_buf().map_err(|error| self.failure(error))? {
             let count = bytes.len();
             hash.update(bytes);
@@ -102,10 +103,13 @@ impl Table {
         columns: &[Column],
         amend: impl Fn(u64, &mut [f64]),
     ) -> Result<bool> {
-        let (destination, note) = (self.file.destination(), self.note.clone());
+        let destination = self.file.destination();
+        let note = self.note.clone();
         let mut migrated = Table::with_working_file(destination, ["new", "cells"], self.columns.clone(), note)?;
         migrated.start()?;
-        let (reader, mut count, mut row) = (self.read_back(length)?, 0, Vec::new());
+        let reader = self.read_back(length)?;
+        let mut count = 0;
+        let mut row = Vec::new();
         let each = &mut |cells: &[f64]| {
             cells.clone_into(&mut row);
             amend(count, &mut row);
@@ -139,13 +143,13 @@ impl Table {
         &self.encoder
     }
 
-    /// `row` has a cell for each column.
+    /// Appends a row, which has a cell for each column.
     pub fn push(&mut self, row: &[f64]) -> Result<()> {
         self.encoder.encode(row, &mut self.pending);
         if self.pending.len() >= BUFFER_BYTES { self.flush() } else { Ok(()) }
     }
 
-    /// Rows from [`Table::encoder`].
+    /// Appends rows from [`Table::encoder`].
     pub fn push_encoded(&mut self, bytes: &[u8]) -> Result<()> {
         self.flush()?;
         self.put(bytes)

@@ -1,4 +1,4 @@
-//! Bounds the errors of the approximate series that are not convolutions.
+//! Forward error analysis for the approximate series that are not convolutions.
 //!
 //! Throughout, `u` is one rounding, `e` an operand's error and `M` the largest size that it can have.
 
@@ -12,21 +12,21 @@ use super::formula::{Memo, after_warm_up, stretches};
 use super::kernels::deviation;
 use super::store::Store;
 
-/// One rounding's share of a result, with a fifth to spare for errors in the errors.
+/// The relative error of one rounding, with a fifth to spare for errors in the error terms.
 pub(super) const ROUNDING: f64 = 0.6 * f64::EPSILON;
 
 /// A divisor within this many errors of 0 is not trusted.
 const DIVISOR_MARGIN: f64 = 1024.0;
 
 impl Store<'_> {
-    /// The largest size that a series' true values can have; infinite where a product of two such, or a sum of many,
-    /// might overflow or underflow, so that no bound holds.
+    /// Bounds the magnitude of a series' true values. It is infinite where a product of two such values, or a sum of
+    /// many, might overflow or underflow, so that no bound holds.
     pub fn safe_size(&self, id: SeriesId) -> f64 {
         let size = self.bounds(id).size() + self.error(id);
         if size == 0.0 || (1e-100..=1e100).contains(&size) { size } else { f64::INFINITY }
     }
 
-    /// Sets a series' error or, if there is no bound on it, replaces its values with the reference's.
+    /// Sets a series' error or, if there is no bound on it, replaces its values with the interpreter's.
     pub fn certify(&mut self, id: SeriesId, error: f64) {
         if error.is_finite() {
             self.set_error(id, error)
@@ -47,7 +47,7 @@ impl Store<'_> {
         self.put(id, values);
     }
 
-    /// For a series that has just been computed from approximate operands.
+    /// Propagates the operands' errors to a series that has just been computed from them.
     pub fn inherit_error(&mut self, id: SeriesId) {
         let series = self.plan.graph.get(id);
         let error = if let Series::Binary(Binary::Multiply, a, b) = series {
@@ -65,9 +65,11 @@ impl Store<'_> {
         self.certify(id, error * (1.0 + 8.0 * ROUNDING));
     }
 
-    /// With `q' = a'/b'`: `|a/b - q'| <= (ea + |q'| eb) / (|b'| - eb)`. Bars with a doubtful divisor are redone.
+    /// Bounds a quotient's error. With `q' = a'/b'`, `|a/b - q'| <= (ea + |q'| eb) / (|b'| - eb)`. Bars with a doubtful
+    /// divisor are redone.
     fn quotient_error(&mut self, id: SeriesId, a: SeriesId, b: SeriesId) -> f64 {
-        let (range, floor) = (self.range(id), DIVISOR_MARGIN * self.error(b));
+        let range = self.range(id);
+        let floor = DIVISOR_MARGIN * self.error(b);
         let mut least = self.bounds(b).least_size();
         if least <= floor {
             let divisors = self.get(b, range.clone());
@@ -88,10 +90,12 @@ impl Store<'_> {
     ///
     /// A sum over `L` values is at most `L Y^2`, or `L Y`, and each step rounds it once. A window's mean takes `n` of
     /// those steps over `n`, so the variance is within `u (3 L + 16) Y^2`, and its root within the root of that, or
-    /// that over the root. The reference's own mean, ties and sums move it by under `(2 n + 8) u M` and a tie band.
+    /// that over the root. The interpreter's own mean, ties and sums move it by under `(2 n + 8) u M` and a tie band.
     pub fn approximate_deviation(&mut self, id: SeriesId) {
         let Series::Window { x, length, .. } = self.plan.graph.get(id) else { return };
-        let (range, length, bounds) = (self.range(id), length as usize, self.bounds(x));
+        let range = self.range(id);
+        let length = length as usize;
+        let bounds = self.bounds(x);
         let mut values = self.buffer(range.len());
         let inputs = self.get(x, range.start.saturating_sub(length - 1)..range.end);
         let out = after_warm_up(&mut values, (inputs.len() + 1).saturating_sub(length));

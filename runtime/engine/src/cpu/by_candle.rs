@@ -1,4 +1,5 @@
-//! Settles a comparison a candle at a time, where all that changes within a candle is a multiple of one series.
+//! Decides a comparison a candle at a time, by interval arithmetic, where all that changes within a candle is a
+//! multiple of one series.
 //!
 //! That is any linear stack under `forming`, and any series against linear stacks under `closed`. The difference
 //! moves one way with that series, in floating point too, so its extremes in a candle bound the difference.
@@ -13,14 +14,14 @@ use super::kernels::words::Words;
 use super::store::Store;
 
 /// With fewer bars than this to a candle, it is cheaper to take them all.
-const FEWEST_BARS: usize = 3;
+const MIN_BARS_PER_CANDLE: usize = 3;
 
 /// The timeframe, the candle that a bar reads, and the integrals of the series of bars, if there is one.
 type Cut = ((i64, Pick), Option<u32>);
 
 #[derive(Default)]
 pub(super) struct CandleTester {
-    /// Each is shared by the comparisons of the chunk that starts on the bar beside it.
+    /// The runs of each cut, with the first bar of the chunk that they were made for. A chunk's comparisons share them.
     runs: Vec<(Cut, usize, Runs)>,
     levels: Vec<f64>,
 }
@@ -28,8 +29,8 @@ pub(super) struct CandleTester {
 static NOTHING: [f64; CHUNK + SLACK] = [0.0; CHUNK + SLACK];
 
 impl CandleTester {
-    /// Finds which bars of the chunk are `below`, the rest being above, but for the open words that it gives. `None` if
-    /// it does not apply.
+    /// Sets `below` for the bars of the chunk that are below 0, and returns a bit for each word that it cannot decide.
+    /// In the other words, the remaining bars are above. Returns `None` if the method does not apply.
     pub fn compare(
         &mut self,
         store: &Store,
@@ -40,7 +41,7 @@ impl CandleTester {
     ) -> Option<u64> {
         let ByCandle { spread: spread @ (timeframe, pick), on_bars } = convolution.by_candle?;
         let read = store.candles_read(timeframe, pick, store.chunk.clone());
-        if FEWEST_BARS * read.len() > store.chunk.len() {
+        if MIN_BARS_PER_CANDLE * read.len() > store.chunk.len() {
             return None;
         }
         self.levels.resize(read.len() + SLACK, 0.0);

@@ -10,7 +10,8 @@ use stratc_data::market::{Candles, Market};
 
 use super::kernels::window::Window;
 
-/// For each bar, the candle that it reads plus the offset; under the offset, it reads none.
+/// Returns the candle that each bar reads plus an offset, and that offset. A bar whose entry is under the offset reads
+/// none.
 pub fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
     match pick {
         Pick::Finished => (&candles.finished, 1),
@@ -18,11 +19,12 @@ pub fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
     }
 }
 
-/// For each candle that the bars `read`, the first bar that reads it or a later one, counted from the first; and then
-/// the number of bars.
+/// Writes, for each candle in `read`, the first bar that reads it or a later candle, counted from the first of `bars`.
+/// The number of bars comes last.
 pub(super) fn first_readers(candles: &Candles, pick: Pick, bars: Range<usize>, read: Range<usize>, out: &mut Vec<u32>) {
     let (numbers, offset) = picks(candles, pick);
-    let (numbers, mut bar) = (&numbers[bars], 0);
+    let numbers = &numbers[bars];
+    let mut bar = 0;
     out.clear();
     out.extend((read.start..=read.end).map(|candle| {
         bar += numbers[bar..].iter().take_while(|&&number| (number as usize) < candle + offset).count();
@@ -46,7 +48,7 @@ pub(super) fn merge(
     }
 }
 
-/// Gives each bar the value of the candle that it reads.
+/// Writes to each bar the value of the candle that it reads.
 pub(super) fn spread(
     level: Level,
     candles: &Candles,
@@ -76,7 +78,7 @@ pub(super) fn spread(
     });
 }
 
-/// A column of whole candles.
+/// Aggregates a column over whole candles.
 pub fn whole(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
     for (candle, out) in range.zip(out) {
         let bars = candles.first_bar[candle] as usize..candles.first_bar[candle + 1] as usize;
@@ -90,7 +92,7 @@ pub fn whole(market: &Market, candles: &Candles, column: Column, range: Range<us
     }
 }
 
-/// For each bar, a column of its candle as it stands.
+/// Aggregates a column over each bar's candle so far.
 pub fn forming(market: &Market, candles: &Candles, column: Column, range: Range<usize>, out: &mut [f64]) {
     for candle in candles.of_bar[range.start] as usize..=candles.of_bar[range.end - 1] as usize {
         let bars = candles.first_bar[candle] as usize..range.end.min(candles.first_bar[candle + 1] as usize);
@@ -100,7 +102,8 @@ pub fn forming(market: &Market, candles: &Candles, column: Column, range: Range<
             continue;
         }
         let values = &market.column(column)[bars];
-        let (skipped, mut so_far) = (values.len() - out.len(), values[0]);
+        let skipped = values.len() - out.len();
+        let mut so_far = values[0];
         for (index, &x) in values.iter().enumerate() {
             so_far = if index == 0 { x } else { extend(column, so_far, x) };
             out[index.saturating_sub(skipped)] = so_far;
@@ -108,7 +111,7 @@ pub fn forming(market: &Market, candles: &Candles, column: Column, range: Range<
     }
 }
 
-/// The columns that a candle's first bar settles.
+/// Returns a candle's value in a column, if its first bar decides that.
 fn fixed(market: &Market, candles: &Candles, column: Column, candle: usize) -> Option<f64> {
     match column {
         Column::Open | Column::NewSession => Some(market.column(column)[candles.first_bar[candle] as usize]),
@@ -129,9 +132,11 @@ fn extend(column: Column, so_far: f64, x: f64) -> f64 {
     }
 }
 
-/// `past` ends with the candle before the last bar's.
+/// Evaluates a window whose newest value is that of a forming candle. `past` ends with the candle before the last
+/// bar's.
 pub(super) fn forming_window(candle_of_bar: &[u32], window: &Window, past: &[f64], now: &[f64], out: &mut [f64]) {
-    let (mut values, last) = (Vec::new(), candle_of_bar[candle_of_bar.len() - 1]);
+    let mut values = Vec::new();
+    let last = candle_of_bar[candle_of_bar.len() - 1];
     for ((out, &candle), &newest) in out.iter_mut().zip(candle_of_bar).zip(now) {
         let earlier = &past[..past.len() - (last - candle) as usize];
         *out = earlier.len().checked_sub(window.length - 1).map_or(NA, |oldest| {

@@ -1,4 +1,4 @@
-//! Evaluates collapsed linear stacks on running sums, and bounds their distance from the reference.
+//! Evaluates collapsed linear stacks on running sums, and bounds their distance from the interpreter.
 
 use std::ops::Range;
 
@@ -11,14 +11,14 @@ use super::kernels::bounds::{Bounds, na_runs};
 use super::kernels::convolve::{self, SLACK};
 use super::store::Store;
 
-/// The running sums of `base - middle`, in segments that each start afresh.
+/// The repeated prefix sums of `base - middle`, in segments that each start afresh.
 ///
 /// A segment has a row for each order, from 0. A row has the `lag` values before the segment's first result, then
 /// one for each result, then slack.
 #[derive(Default)]
 struct Sums {
     rows: Vec<f64>,
-    /// The results that they serve.
+    /// The indices of the results that the sums serve.
     range: Range<usize>,
     segment: usize,
     orders: usize,
@@ -27,17 +27,17 @@ struct Sums {
     middle: f64,
     /// The largest size in each order.
     sizes: [f64; MAX_ORDER + 1],
-    /// Where the base is `na`. It counts as `middle` there, and before its first value.
+    /// The ranges where the base is `na`. It counts as `middle` there, and before its first value.
     gaps: Vec<Range<usize>>,
 }
 
 impl Sums {
-    /// Where a tap reads, for a segment's first result.
+    /// Returns the offset at which a tap reads, for a segment's first result.
     fn offset(&self, tap: &Tap) -> usize {
         usize::from(tap.order) * self.row_length + self.lag - tap.lag as usize
     }
 
-    /// The rows as the result at `index` sees them, and how many results its segment has from there on.
+    /// Returns the rows as the result at `index` sees them, and how many results its segment has from there on.
     fn rows_from(&self, index: usize) -> (&[f64], usize) {
         let offset = index - self.range.start;
         let (segment, within) =
@@ -65,9 +65,10 @@ impl Convolver {
 
     pub fn integrate(&mut self, store: &Store, index: u32) {
         let wanted = &store.plan.integrals[index as usize];
-        let (range, stored) =
-            (store.span(store.plan.graph.domain(wanted.base), wanted.reach), store.range(wanted.base));
-        let (values, bounds) = (store.get(wanted.base, stored.clone()), store.bounds(wanted.base));
+        let range = store.span(store.plan.graph.domain(wanted.base), wanted.reach);
+        let stored = store.range(wanted.base);
+        let values = store.get(wanted.base, stored.clone());
+        let bounds = store.bounds(wanted.base);
         let gaps = if bounds.has_na() { na_runs(values, stored.start) } else { Vec::new() };
         let mut sums = Sums {
             segment: wanted.segment.min(range.len()).max(1),
@@ -81,7 +82,8 @@ impl Convolver {
         };
         // Rows start on cache lines relative to one another, and off one another's cache sets.
         sums.row_length = (sums.lag + sums.segment + SLACK).next_multiple_of(16) + 8;
-        let (row_length, mut rows) = (sums.row_length, self.pool.pop().unwrap_or_default());
+        let row_length = sums.row_length;
+        let mut rows = self.pool.pop().unwrap_or_default();
         rows.resize(sums.range.len().div_ceil(sums.segment) * sums.orders * row_length, 0.0);
         sums.sizes[0] = bounds.half_width();
         for (rows, start) in
@@ -97,7 +99,8 @@ impl Convolver {
     }
 
     pub fn store_series(&mut self, store: &mut Store, id: SeriesId, convolution: u32) {
-        let (range, convolution) = (store.range(id), &store.plan.convolutions[convolution as usize]);
+        let range = store.range(id);
+        let convolution = &store.plan.convolutions[convolution as usize];
         let mut values = store.buffer(range.len());
         self.evaluate(store, convolution, range.clone(), &mut values);
         store.put(id, values);
@@ -118,13 +121,13 @@ impl Convolver {
         }
     }
 
-    /// The constant, and what the parts make of the middles of their bases.
+    /// Returns the constant plus each part's response to the middle of its base.
     pub fn level(&self, convolution: &Convolution) -> f64 {
         convolution.form.constant
             + convolution.parts().map(|(part, sums)| part.gain * self.sums[sums].middle).sum::<f64>()
     }
 
-    /// A base less its middle, with slack after it, if it has no `na` and is in one segment.
+    /// Returns a base less its middle, with slack after it, if it has no `na` and is in one segment.
     pub fn centred(&self, integrals: u32, range: Range<usize>) -> Option<&[f64]> {
         let sums = &self.sums[integrals as usize];
         let (rows, room) = sums.rows_from(range.start);
@@ -137,7 +140,8 @@ impl Convolver {
         let mut values = std::mem::take(&mut self.candle_values);
         let alike = convolution.form.parts.chunk_by(|a, b| a.spread == b.spread);
         for spread @ (timeframe, pick) in alike.filter_map(|parts| parts[0].spread) {
-            let (read, candles) = (store.candles_read(timeframe, pick, range.clone()), store.candles(timeframe));
+            let read = store.candles_read(timeframe, pick, range.clone());
+            let candles = store.candles(timeframe);
             values.resize(read.len(), 0.0);
             self.add_candle_parts(store, convolution, spread, read.clone(), start.unwrap_or(0.0), &mut values);
             if start.take().is_some() {
@@ -155,7 +159,7 @@ impl Convolver {
         }
     }
 
-    /// For each of the `candles`, `start` plus the parts that are spread so.
+    /// Writes, for each of the `candles`, `start` plus the parts that have this `spread`.
     pub fn add_candle_parts(
         &mut self,
         store: &Store,
@@ -171,7 +175,7 @@ impl Convolver {
         }
     }
 
-    /// One value, which the caller knows is not `na`; `None` if the convolution reads candles.
+    /// Evaluates one value, which the caller knows is not `na`. Returns `None` if the convolution reads candles.
     pub fn value_at(&self, convolution: &Convolution, index: usize) -> Option<f64> {
         convolution.parts().try_fold(self.level(convolution), |value, (part, sums)| {
             let sums = part.spread.is_none().then(|| &self.sums[sums])?;
@@ -180,11 +184,11 @@ impl Convolver {
         })
     }
 
-    /// A bound on the distance between the convolution, as evaluated, and the reference's value. With `u` for one
+    /// A bound on the distance between the convolution, as evaluated, and the interpreter's value. With `u` for one
     /// rounding, `M` for the size of a base and `S[k]` for that of its sums of order `k`, a part adds:
     ///
     /// - the base's own error, times the part's `total`;
-    /// - the reference's rounding, `u M noise`, and its inner ties, unless the guards show that there are none;
+    /// - the interpreter's rounding, `u M noise`, and its inner ties, unless the guards show that there are none;
     /// - the rounding of the weights and of the dot product, each a few `u mass[k] S[k]`;
     /// - the rounding of the sums. Each step of order `j` is off by at most `u S[j]`. That acts as an input to the taps
     ///   of order `j` and up, whose response ends within `R` lags, as the whole kernel's does. There a tap of order
@@ -194,9 +198,11 @@ impl Convolver {
         let form = &convolution.form;
         let last_steps = f64::from(form.roundings) + 2.0 * form.parts.len() as f64 + 4.0;
         let mut rounding = form.constant_sizes.noise + last_steps * form.constant_sizes.total;
-        let (mut inherited, mut snap) = (0.0, form.constant_sizes.snap);
+        let mut inherited = 0.0;
+        let mut snap = form.constant_sizes.snap;
         for (part, sums) in convolution.parts() {
-            let (size, sums) = (store.safe_size(part.base), &self.sums[sums].sizes);
+            let size = store.safe_size(part.base);
+            let sums = &self.sums[sums].sizes;
             // A tap lies past the span by its order at most.
             let lags = f64::from(part.span()) + (2 * MAX_ORDER + 1) as f64;
             let dot_steps = f64::from(form.roundings) + part.taps.len() as f64 + 2.0;
@@ -215,11 +221,13 @@ impl Convolver {
     }
 }
 
-/// Bounds on the size of a linear stack's reference value in this chunk.
+/// Bounds the magnitude of a linear stack's exact value in this chunk, by interval arithmetic.
 pub(super) fn sizes(store: &Store, envelope: &Envelope) -> Range<f64> {
     // More than the rounding of the longest windows, and than any tie.
     const SLACK: f64 = 1e-6;
-    let (mut middle, mut radius, mut largest) = (envelope.constant, 0.0, envelope.constant_total);
+    let mut middle = envelope.constant;
+    let mut radius = 0.0;
+    let mut largest = envelope.constant_total;
     for &(base, gain, total) in &envelope.terms {
         let bounds = store.bounds(base);
         middle += gain * bounds.middle();

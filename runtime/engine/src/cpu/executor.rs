@@ -16,9 +16,9 @@ use super::store::Store;
 use super::{Cpu, Planned};
 use crate::{Effort, Outcome, Tile};
 
-/// The values that a thread holds at once: what a share of the last cache has room for.
+/// The number of values that a thread holds at once, which is what its share of the last-level cache has room for.
 const WORKING_SET: usize = 768 << 10;
-const SHORTEST_CHUNK: usize = 256;
+const MIN_CHUNK: usize = 256;
 
 /// Reading the clock costs as much as a short trade loop, so the split of the time is taken from a sample of chunks.
 const TIMED_EVERY: usize = 16;
@@ -39,11 +39,13 @@ pub(super) fn execute(
     source: Option<&mut dyn SignSource>,
     cpu: &Cpu,
 ) -> Result<(Vec<Outcome>, Effort)> {
-    let (plan, started) = (&planned.plan, Instant::now());
+    let plan = &planned.plan;
+    let started = Instant::now();
     let mut executor = Executor::new(tile, planned, source, cpu)?;
-    let (end, length) =
-        (tile.periods.iter().map(|period| period.bars.end).max().unwrap_or(0), chunk_length(plan, cpu.longest_chunk));
-    let (mut sampled, mut trading) = (Duration::ZERO, Duration::ZERO);
+    let end = tile.periods.iter().map(|period| period.bars.end).max().unwrap_or(0);
+    let length = chunk_length(plan, cpu.longest_chunk);
+    let mut sampled = Duration::ZERO;
+    let mut trading = Duration::ZERO;
     for (number, start) in (0..end).step_by(length).enumerate() {
         let chunk_started = (number % TIMED_EVERY == 0).then(Instant::now);
         executor.store.start_chunk(start..end.min(start + length));
@@ -63,9 +65,11 @@ pub(super) fn execute(
     Ok((executor.accounts.finish(cpu.needs), effort))
 }
 
-/// The longest power of two at which the series that are held at once fit the working set.
+/// Cache blocking: returns the longest power of two at which the series that are live at once fit the working set.
 fn chunk_length(plan: &Plan, longest: usize) -> usize {
-    let (mut held, mut rounded, mut most) = (0usize, 0, 1);
+    let mut held = 0usize;
+    let mut rounded = 0;
+    let mut peak = 1;
     for task in &plan.tasks {
         match *task {
             Task::Compute(_) | Task::Convolve { .. } | Task::Deviation(_) | Task::Compare { .. } => held += 1,
@@ -76,9 +80,9 @@ fn chunk_length(plan: &Plan, longest: usize) -> usize {
             Task::Quantise { .. } => rounded += 1,
             Task::Sign(_) | Task::Combine(_) | Task::MarkOccupied(_) | Task::Trade { .. } => {}
         }
-        most = most.max(held + rounded / 4);
+        peak = peak.max(held + rounded / 4);
     }
-    (1 << (WORKING_SET / most).max(SHORTEST_CHUNK).ilog2()).min(longest)
+    (1 << (WORKING_SET / peak).max(MIN_CHUNK).ilog2()).min(longest)
 }
 
 /// Runs a plan of signs that depend on no state, on any bars, and counts the bars redone. For each chunk, `take`
@@ -91,10 +95,11 @@ pub(super) fn find_signs(
     mut take: impl FnMut(usize, &Signs, usize),
 ) -> Result<u64> {
     let tile = Tile { periods: &[], ..*tile };
-    let (mut executor, length) =
-        (Executor::new(&tile, planned, None, cpu)?, chunk_length(&planned.plan, cpu.longest_chunk));
+    let mut executor = Executor::new(&tile, planned, None, cpu)?;
+    let length = chunk_length(&planned.plan, cpu.longest_chunk);
     for start in bars.clone().step_by(length) {
-        let (chunk, mut pair) = (start..bars.end.min(start + length), 0);
+        let chunk = start..bars.end.min(start + length);
+        let mut pair = 0;
         executor.store.start_chunk(chunk.clone());
         for &task in &planned.plan.tasks {
             if let Task::Sign(test) = task {

@@ -1,18 +1,18 @@
-//! Computes any stretch of a series with the reference's operations, in the reference's order.
+//! Computes any stretch of a series with the interpreter's operations, in the interpreter's order.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use stratc_compiler::arithmetic::NA;
-use stratc_compiler::plan::{Pick, Series, SeriesId, Source};
+use stratc_compiler::plan::{Pick, Sampling, Series, SeriesId};
 
 use super::candles;
 use super::kernels::pointwise;
 use super::kernels::window::Window;
 use super::store::Store;
 
-/// Exact stretches worked out so far, so that a series with several readers is worked out once.
+/// Memoises exact stretches, so that a series with several readers is computed once.
 pub(super) type Memo = FxHashMap<(SeriesId, Range<usize>), Rc<Vec<f64>>>;
 
 /// A series' operands, each with the stretch of it that is read.
@@ -21,7 +21,7 @@ type Operands = [Option<(SeriesId, Range<usize>)>; 3];
 impl Store<'_> {
     /// Stores a stateless series, from its stored operands.
     pub fn compute(&mut self, id: SeriesId) {
-        if let Series::Column(_, Source::Bars) = self.plan.graph.get(id) {
+        if let Series::Column(_, Sampling::Bars) = self.plan.graph.get(id) {
             return self.refresh(id);
         }
         let range = self.range(id);
@@ -32,7 +32,7 @@ impl Store<'_> {
         self.put(id, values);
     }
 
-    /// The reference's values for any part of [`Store::range`], whatever is stored.
+    /// Returns the interpreter's values for any part of [`Store::range`], whatever is stored.
     pub fn exact(&self, id: SeriesId, range: Range<usize>, memo: &mut Memo) -> Rc<Vec<f64>> {
         if let Some(values) = memo.get(&(id, range.clone())) {
             return values.clone();
@@ -41,11 +41,11 @@ impl Store<'_> {
             Some(values) => values.to_vec(),
             None => {
                 let operands = self.operands(id, range.clone());
-                let worked_out = operands.clone().map(|operand| {
+                let computed = operands.clone().map(|operand| {
                     let missing = operand.filter(|(id, range)| self.stored_exactly(*id, range.clone()).is_none());
                     missing.map(|(id, range)| stratc_compiler::descend(|| self.exact(id, range, memo)))
                 });
-                let inputs = std::array::from_fn(|index| match (&worked_out[index], operands[index].clone()) {
+                let inputs = std::array::from_fn(|index| match (&computed[index], operands[index].clone()) {
                     (Some(values), _) => values.as_slice(),
                     (None, Some((id, range))) => self.get(id, range),
                     (None, None) => &[],
@@ -63,7 +63,7 @@ impl Store<'_> {
         if self.plan.is_approximate[id.index()] { None } else { self.try_get(id, range) }
     }
 
-    /// The candles that these bars read.
+    /// Returns the range of candles that these bars read.
     pub fn candles_read(&self, timeframe: i64, pick: Pick, bars: Range<usize>) -> Range<usize> {
         let (numbers, offset) = candles::picks(self.candles(timeframe), pick);
         (numbers[bars.start] as usize).saturating_sub(offset)..numbers[bars.end - 1] as usize + 1 - offset
@@ -93,11 +93,11 @@ impl Store<'_> {
         match self.plan.graph.get(id) {
             _ if range.is_empty() => {}
             Series::Constant(value, _) => out.fill(value.get()),
-            Series::Column(column, Source::Bars) => out.copy_from_slice(&self.market.column(column)[range]),
-            Series::Column(column, Source::Candles(timeframe)) => {
+            Series::Column(column, Sampling::Bars) => out.copy_from_slice(&self.market.column(column)[range]),
+            Series::Column(column, Sampling::Candles(timeframe)) => {
                 candles::whole(self.market, self.candles(timeframe), column, range, out);
             }
-            Series::Column(column, Source::Forming(timeframe)) => {
+            Series::Column(column, Sampling::Forming(timeframe)) => {
                 candles::forming(self.market, self.candles(timeframe), column, range, out);
             }
             Series::Unary(op, _) => pointwise::unary(self.level, op, a, out),
@@ -129,7 +129,7 @@ impl Store<'_> {
     }
 }
 
-/// The last `count` values. Those before them are set to `na`.
+/// Returns the last `count` values, and sets those before them to `na`.
 pub(super) fn after_warm_up(out: &mut [f64], count: usize) -> &mut [f64] {
     let (warm_up, rest) = out.split_at_mut(out.len() - count);
     warm_up.fill(NA);

@@ -14,11 +14,11 @@ pub(super) struct Masks {
     scratch: [Words; 2],
     /// The last that a signal was given.
     epoch: CacheKey,
-    /// For each test, the outcome on the last bar of the last chunk.
+    /// The outcome of each test on the last bar of the last chunk.
     last_outcomes: Vec<Outcomes>,
-    /// For each delay of under 64 bars, the last word of its input. It is indexed by signal.
+    /// The last word of the input of each delay of under 64 bars. It is indexed by signal.
     last_words: Vec<u64>,
-    /// For each longer delay, the last words of its input.
+    /// The last words of the input of each longer delay.
     long_delays: FxHashMap<SignalId, Vec<u64>>,
 }
 
@@ -48,7 +48,8 @@ impl Masks {
     pub fn write_matches(&mut self, store: &Store, found: Found, test: u32) {
         let last = std::mem::replace(&mut self.last_outcomes[test as usize], outcome(found, store.chunk.len() - 1));
         for &Match { pattern: Pattern { now, before }, mask, .. } in store.plan.matches_of(test) {
-            let ([first, second], mask) = (&mut self.scratch, &mut self.masks[mask as usize]);
+            let [first, second] = &mut self.scratch;
+            let mask = &mut self.masks[mask as usize];
             let planes = (bars_with(now, found, first), bars_with(before, found, second));
             let occupied = words::and_shifted(store.level, planes.0, planes.1, before.has(last), &mut mask.words);
             mask.mark(occupied, self.epoch.next_epoch());
@@ -95,7 +96,7 @@ impl Masks {
 }
 
 fn outcome(found: Found, bar: usize) -> Outcomes {
-    // Which it is cannot be foreseen, so it is looked up.
+    // A branch here would be unpredictable, so the outcome is looked up.
     let bit = |words: &Words| (words[bar / 64] >> (bar % 64) & 1) as usize;
     let index = match found {
         Found::Below(below) => 1 + bit(below),
@@ -126,7 +127,7 @@ fn bars_with<'a>(outcomes: Outcomes, found: Found<'a>, scratch: &'a mut Words) -
     }
 }
 
-/// A word, `bars` (under 64) later.
+/// Delays a word by `bars`, under 64, shifting in the end of the word before it.
 #[inline(always)]
 fn shifted(before: u64, word: u64, bars: u32) -> u64 {
     word << bars | before >> 1 >> (63 - bars)

@@ -64,14 +64,14 @@ type VariantKey = (Vec<Option<bool>>, bool);
 /// Whether memory that nothing should read is filled with values that spoil a result, so that tests see such a read.
 const POISONS: bool = cfg!(debug_assertions);
 
-/// So many compile in a few tenths of a second at worst.
+/// A program of this size compiles in a few tenths of a second at worst.
 const MAX_NODES_COMPILED_IN_PLACE: usize = 2000;
 
 /// Past this many variants the code is compiled afresh, so that memory stays flat.
-const KEPT_VARIANTS: usize = 512;
+const MAX_CACHED_VARIANTS: usize = 512;
 
-/// Enough combinations that the series they share cost little, and few enough that their plan stays small.
-const LARGEST_TILE: u64 = 2560;
+/// A tile of this size spreads the cost of its shared series, and still has a small plan.
+const MAX_TILE: u64 = 2560;
 
 /// Progress and checkpoints advance by tiles, so a tile should take seconds at most.
 const BARS_PER_TILE: u64 = 12_500_000_000;
@@ -94,7 +94,7 @@ impl Cpu {
         Cpu { compiled: cache.variants(&self.program, self.needs), ..self }
     }
 
-    /// The backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
+    /// Builds the backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
     pub fn variations(program: Arc<Program>, needs: Needs) -> Vec<(String, Cpu)> {
         let base = Cpu::new(program.clone(), needs);
         let levels = kernels::levels().into_iter().map(|(name, level)| (name, level, CHUNK));
@@ -118,7 +118,7 @@ impl Cpu {
         let variant = Variant::new(&self.program, scalars, &[]);
         let compile = move || Compiled::new(variant, options);
         let compiled = Arc::new(if self.is_large() { abandonable(interrupted, compile)? } else { compile() }?);
-        if known.len() == KEPT_VARIANTS {
+        if known.len() == MAX_CACHED_VARIANTS {
             known.clear();
         }
         known.insert(key, compiled.clone());
@@ -135,7 +135,7 @@ impl Cpu {
         *self.effort.lock().unwrap_or_else(PoisonError::into_inner) += effort;
     }
 
-    /// `offload` says whether a [`SignSource`] will give the sign of a pair of series.
+    /// Plans a tile. `offload` says whether a [`SignSource`] will give the sign of a pair of series.
     pub fn plan(&self, tile: &Tile, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Result<Planned> {
         let (graph, code) = self.lower(tile)?;
         Ok(Planned { plan: graph.plan_unless(offload, tile.interrupted).ok_or(Error::Interrupted)?, code })
@@ -143,8 +143,10 @@ impl Cpu {
 
     fn lower(&self, tile: &Tile) -> Result<(TileGraph, Vec<Arc<Compiled>>)> {
         let closes_out = tile.periods.iter().any(|period| period.close_out);
-        let (mut graph, mut scalars) = (TileGraph::new(tile.market.bars().len()), Scalars::default());
-        let (mut code, mut numbers) = (Vec::<Arc<Compiled>>::new(), FxHashMap::<VariantKey, usize>::default());
+        let mut graph = TileGraph::new(tile.market.bars().len());
+        let mut scalars = Scalars::default();
+        let mut code = Vec::<Arc<Compiled>>::new();
+        let mut numbers = FxHashMap::<VariantKey, usize>::default();
         for combination in tile.combinations {
             if tile.interrupted.load(Ordering::Relaxed) {
                 return Err(Error::Interrupted);
@@ -161,7 +163,7 @@ impl Cpu {
         Ok((graph, code))
     }
 
-    /// `source` is needed if the plan offloads any sign.
+    /// Runs a planned tile. `source` is needed if the plan offloads any sign.
     pub fn execute(&self, tile: &Tile, planned: &Planned, source: Option<&mut dyn SignSource>) -> Result<Vec<Outcome>> {
         let (outcomes, effort) = executor::execute(tile, planned, source, self)?;
         self.spend(effort);
@@ -189,7 +191,7 @@ impl Backend for Cpu {
     }
 
     fn largest_tile(&self, bars: usize) -> usize {
-        let largest = (BARS_PER_TILE / bars.max(1) as u64).clamp(64, LARGEST_TILE) as usize;
+        let largest = (BARS_PER_TILE / bars.max(1) as u64).clamp(64, MAX_TILE) as usize;
         largest.min(self.largest_tile_in_lanes(bars))
     }
 

@@ -14,7 +14,7 @@ use crate::{Effort, Outcome, Tile};
 const CHUNKS_PER_STRETCH: usize = 32;
 const STRETCHES_PER_THREAD: usize = 4;
 
-/// The bars that one task takes. Chunks divide it.
+/// Returns the number of bars that one task takes, which is a multiple of any chunk's.
 fn stretch_length(cpu: &Cpu) -> usize {
     CHUNKS_PER_STRETCH * cpu.longest_chunk
 }
@@ -42,12 +42,12 @@ struct OtherCores<'a> {
     tile: &'a Tile<'a>,
     signs: Planned,
     pairs: usize,
-    /// What `stretches` cover.
+    /// The bars that `stretches` cover.
     bars: Range<usize>,
     stretches: Vec<Stretch>,
 }
 
-/// For each pair, the words of `[above, below, tie]`.
+/// The words of `[above, below, tie]` for each pair.
 type Stretch = Vec<[Vec<u64>; 3]>;
 
 impl OtherCores<'_> {
@@ -73,7 +73,8 @@ impl SignSource for OtherCores<'_> {
             self.stretches = starts.map(|start| self.find(start..end.min(start + length))).collect::<Result<_>>()?;
             self.bars = bars.start..end;
         }
-        let (offset, words) = (bars.start - self.bars.start, bars.len().div_ceil(64));
+        let offset = bars.start - self.bars.start;
+        let words = bars.len().div_ceil(64);
         let found = &self.stretches[offset / length][pair];
         for (out, found) in [&mut out.above, &mut out.below, &mut out.tie].into_iter().zip(found) {
             out[..words].copy_from_slice(&found[offset % length / 64..][..words]);

@@ -1,4 +1,4 @@
-//! Builds a chunk's range tables.
+//! Builds a chunk's range tables: sparse tables over the ranks of its lows and highs.
 
 use fearless_simd::{Level, dispatch};
 use stratc_compiler::codegen::abi::{CHUNK, RangeTable, Ranks, TABLE_LEVELS, TABLE_STRIDE};
@@ -27,7 +27,7 @@ fn bar_of(key: u32) -> usize {
 }
 
 impl Ranges {
-    /// Of up to two bars more than a chunk. With no `highs`, the lows are the highs too.
+    /// Builds the tables over up to two bars more than a chunk. With no `highs`, the lows are the highs too.
     pub fn build(&mut self, simd: Level, lows: &[f64], highs: Option<&[f64]>) {
         self.ranks.resize(TABLE_LEVELS * TABLE_STRIDE, [0; 2]);
         if POISONS {
@@ -41,7 +41,8 @@ impl Ranges {
         self.keys[0].reverse();
         self.rank(1, highs.unwrap_or(lows));
         dispatch!(simd, _ => for level in 1..TABLE_LEVELS {
-            let (half, blocks) = (1 << (level - 1), (lows.len() + 1).saturating_sub(1 << level));
+            let half = 1 << (level - 1);
+            let blocks = (lows.len() + 1).saturating_sub(1 << level);
             let rows = self.ranks[(level - 1) * TABLE_STRIDE..].as_flattened_mut();
             let (below, row) = rows.split_at_mut(2 * TABLE_STRIDE);
             for (out, (&first, &second)) in row[..2 * blocks].iter_mut().zip(below.iter().zip(&below[2 * half..])) {
@@ -53,7 +54,8 @@ impl Ranges {
     /// A radix sort by the prices' places in their range, which is several times faster than comparing them. Prices
     /// that it cannot tell apart are then compared.
     fn sort(&mut self, simd: Level, prices: &[f64]) {
-        let (bounds, [keys, spare]) = (measure(simd, prices), &mut self.keys);
+        let bounds = measure(simd, prices);
+        let [keys, spare] = &mut self.keys;
         let places = f64::from((1 << (2 * DIGIT_BITS)) - 1) / (bounds.high - bounds.low);
         let (low, places) = if places.is_normal() { (bounds.low, places) } else { (0.0, 0.0) };
         keys.resize(prices.len(), 0);
@@ -78,7 +80,7 @@ impl Ranges {
         }
     }
 
-    /// For a table that starts `lead` bars before the chunk.
+    /// Returns the pointers of a table that starts `lead` bars before the chunk.
     pub fn table(&self, lead: usize) -> RangeTable {
         let starting = std::array::from_fn(|level| self.ranks.as_ptr().wrapping_add(level * TABLE_STRIDE + lead));
         let ending = std::array::from_fn(|level| starting[level].wrapping_sub(1 << level));
@@ -88,7 +90,8 @@ impl Ranges {
 
 /// Equal digits keep their order.
 fn sort_by_digit(keys: &[u32], shift: u32, out: &mut [u32]) {
-    let (digit, mut places) = (|key: u32| (key >> shift) as usize % (1 << DIGIT_BITS), [0u32; 1 << DIGIT_BITS]);
+    let digit = |key: u32| (key >> shift) as usize % (1 << DIGIT_BITS);
+    let mut places = [0u32; 1 << DIGIT_BITS];
     keys.iter().for_each(|&key| places[digit(key)] += 1);
     places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
     for &key in keys {

@@ -1,8 +1,8 @@
-//! Compares series that many comparisons read by their values rounded to 16 bits, on one scale.
+//! Compares series that many comparisons read by their values quantised to 16 bits, on one scale.
 //!
 //! Rounding and clamping keep the order, so between two values that land apart there is a point at which rounding
 //! changes, and each is at least its series' clearance from that. If the two clearances outweigh both errors and the
-//! tie band, every bar on which the rounded values differ is settled.
+//! tie band, every bar on which the rounded values differ is decided.
 
 use stratc_compiler::arithmetic::TIE_BAND;
 use stratc_compiler::plan::{Plan, SeriesId};
@@ -15,9 +15,9 @@ use super::store::Store;
 const SCALE_STEPS: f64 = 56_000.0;
 
 pub(super) struct Scales {
-    /// The one that is being filled.
+    /// The scale that is being filled.
     scale: Scale,
-    /// Indexed by series.
+    /// The members of every scale, indexed by series.
     members: Vec<Member>,
 }
 
@@ -25,11 +25,11 @@ pub(super) struct Scales {
 #[derive(Clone, Default)]
 struct Member {
     values: Rounded,
-    /// More than its own error and tie band.
+    /// An upper bound on its own error and tie band.
     noise: f64,
     /// Its clearance less its noise.
     spare: f64,
-    /// The words up to its last `na`.
+    /// A bit for each word up to its last `na`.
     gaps: u64,
 }
 
@@ -40,11 +40,13 @@ impl Scales {
     }
 
     pub fn round(&mut self, store: &Store, id: SeriesId, sets_scale: bool) {
-        let (bounds, error) = (store.bounds(id), store.error(id));
+        let bounds = store.bounds(id);
+        let error = store.error(id);
         if sets_scale {
             self.scale = Scale::new(bounds.middle(), 2.0 * bounds.half_width() / SCALE_STEPS);
         }
-        let (member, values) = (&mut self.members[id.index()], store.get(id, store.chunk.clone()));
+        let member = &mut self.members[id.index()];
+        let values = store.get(id, store.chunk.clone());
         let clearance = rounded::round(store.level, values, bounds, self.scale, &mut member.values);
         // A hundredth of the band is many roundings of a value, which covers those of scaling it.
         member.noise = 1.02 * (TIE_BAND * (bounds.size() + error) + error);
@@ -53,8 +55,9 @@ impl Scales {
         member.gaps = first_bits(values.len().saturating_sub(bounds.known_tail).div_ceil(64));
     }
 
-    /// Finds which bars of the chunk are `below`, the rest being above, but for the open words that it gives.
-    /// `difference` gives that of the unrounded values on a bar.
+    /// Sets `below` for the bars of the chunk that are below 0, and returns a bit for each word that it cannot decide.
+    /// In the other words, the remaining bars are above. `difference` returns the difference of the unrounded values on
+    /// a bar.
     pub fn compare(
         &self,
         store: &Store,
@@ -69,7 +72,8 @@ impl Scales {
         let mut open = a.gaps | b.gaps;
         rounded::compare(store.level, [&a.values, &b.values], below, |block, alike| {
             // Near a cross, one bar of a block often rounds alike, and its own values settle it.
-            let (bar, word) = (store.chunk.start + BLOCK * block + alike.trailing_zeros() as usize, BLOCK * block / 64);
+            let bar = store.chunk.start + BLOCK * block + alike.trailing_zeros() as usize;
+            let word = BLOCK * block / 64;
             let is_alone = alike.is_power_of_two() && bar < store.chunk.end && open >> word & 1 == 0;
             match is_alone.then(|| difference(bar)).flatten().filter(|gap| gap.abs() > a.noise + b.noise) {
                 Some(gap) => alike * u16::from(gap < 0.0),

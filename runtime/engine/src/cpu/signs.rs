@@ -1,7 +1,7 @@
-//! Certified comparisons. A fast value decides a sign only when it is further from the edge of the tie band than its
-//! error bound. The other bars are in doubt, and are redone with the reference formula.
+//! Certified comparisons, by a floating-point filter. A fast value decides a sign only when it is further from the edge
+//! of the tie band than its error bound. The other bars are in doubt, and are redone with the interpreter's formula.
 //!
-//! A first pass settles most words of bars, from rounded values (`scales`) or whole candles (`by_candle`). The words
+//! A first pass decides most words of bars, from quantised values (`scales`) or whole candles (`by_candle`). The words
 //! that it leaves open are compared bar by bar.
 
 use std::ops::Range;
@@ -28,7 +28,7 @@ pub struct Signs {
     pub above: [u64; WORDS],
     pub below: [u64; WORDS],
     pub tie: [u64; WORDS],
-    /// Not known yet.
+    /// The bars whose sign is not known yet.
     pub doubt: [u64; WORDS],
 }
 
@@ -54,7 +54,7 @@ pub trait SignSource {
     fn signs(&mut self, pair: usize, bars: Range<usize>, out: &mut Signs) -> Result<()>;
 }
 
-/// A difference is made and read in pieces of this many words, which stay in the first cache.
+/// A difference is made and read in pieces of this many words, which stay in the L1 cache.
 const PIECE: usize = 16;
 
 pub(super) struct Tester<'a> {
@@ -63,7 +63,7 @@ pub(super) struct Tester<'a> {
     pub scales: Scales,
     by_candle: CandleTester,
     source: Option<&'a mut dyn SignSource>,
-    /// For a difference and its two sides.
+    /// Scratch space for a difference and its two sides.
     pieces: Box<[[f64; 64 * PIECE]; 3]>,
 }
 
@@ -80,7 +80,7 @@ impl<'a> Tester<'a> {
         }
     }
 
-    /// For up to [`CHUNK`] values. None is left in doubt.
+    /// Finds a test's signs on up to [`CHUNK`] values. None is left in doubt.
     pub fn signs(
         &mut self,
         store: &Store,
@@ -114,7 +114,7 @@ impl<'a> Tester<'a> {
         Ok(Found::Any(&self.signs))
     }
 
-    /// The same, with each of the three signs written out.
+    /// Like [`Tester::signs`], with each of the three signs written out.
     pub fn all_signs(
         &mut self,
         store: &Store,
@@ -128,7 +128,7 @@ impl<'a> Tester<'a> {
         Ok(&self.signs)
     }
 
-    /// Prepares to settle the words that a first pass over `count` bars left `open`, if there are any.
+    /// Prepares to decide the words that a first pass over `count` bars left `open`, if there are any.
     fn reopen(&mut self, open: u64, count: usize) -> Option<u64> {
         Some(open & first_bits(count.div_ceil(64))).filter(|&open| open != 0).inspect(|_| self.signs.complete())
     }
@@ -147,7 +147,7 @@ impl<'a> Tester<'a> {
         self.scales.compare(store, sides, &mut self.signs.below, |bar| Some(value(0, bar)? - value(1, bar)?))
     }
 
-    /// Gives a bit for each word that has bars in doubt; `None` if a first pass settled everything.
+    /// Returns a bit for each word that has bars in doubt, or `None` if a first pass decided everything.
     fn compare_fused(
         &mut self,
         store: &Store,
@@ -171,7 +171,7 @@ impl<'a> Tester<'a> {
         }))
     }
 
-    /// Gives a bit for each word that has bars in doubt.
+    /// Returns a bit for each word that has bars in doubt.
     fn compare_sides(
         &mut self,
         store: &Store,
@@ -181,7 +181,8 @@ impl<'a> Tester<'a> {
         pieces: impl Iterator<Item = Piece>,
     ) -> u64 {
         let sizes = sides.map(|side| {
-            let (bounds, error) = (store.bounds(side), store.error(side));
+            let bounds = store.bounds(side);
+            let error = store.error(side);
             (bounds.least_size() - error).max(0.0)..bounds.size() + error
         });
         let are_kept = (0..2).all(|side| convolutions[side].is_none() || !store.is_redone(sides[side]));
@@ -206,7 +207,8 @@ impl<'a> Tester<'a> {
     }
 
     fn doubt_all(&mut self, pieces: impl Iterator<Item = Piece>) -> u64 {
-        let (Signs { above, below, tie, doubt }, mut doubtful) = (&mut *self.signs, 0);
+        let Signs { above, below, tie, doubt } = &mut *self.signs;
+        let mut doubtful = 0;
         for (first, bars) in pieces {
             for (word, start) in (first..).zip(bars.clone().step_by(64)) {
                 (above[word], below[word], tie[word], doubt[word]) = (0, 0, 0, first_bits(bars.end - start));
@@ -225,7 +227,8 @@ impl<'a> Tester<'a> {
             let mut memo = Memo::default();
             let [a, b] = sides.map(|id| store.exact(id, first + stretch.start..first + stretch.end, &mut memo));
             for (position, (&a, &b)) in stretch.zip(a.iter().zip(b.iter())) {
-                let (difference, word) = (subtract(a, b), position / 64);
+                let difference = subtract(a, b);
+                let word = position / 64;
                 let bit = doubt(word) & (1 << (position % 64));
                 above[word] |= if difference > 0.0 { bit } else { 0 };
                 below[word] |= if difference < 0.0 { bit } else { 0 };
@@ -248,7 +251,9 @@ impl<'a> Tester<'a> {
         for (out, start) in values.chunks_mut(CHUNK).zip(range.step_by(CHUNK)) {
             let signs = self.all_signs(store, convolver, test, start..start + out.len())?;
             for (word, out) in out.chunks_mut(64).enumerate() {
-                let (above, below, tie) = (signs.above[word], signs.below[word], signs.tie[word]);
+                let above = signs.above[word];
+                let below = signs.below[word];
+                let tie = signs.tie[word];
                 let holds = match comparison {
                     Comparison::Less => below,
                     Comparison::LessOrEqual => below | tie,
@@ -284,10 +289,12 @@ fn pieces(open: u64, range: Range<usize>) -> impl Iterator<Item = Piece> {
     })
 }
 
-/// For a difference within `error` of the reference's, whose sides' sizes lie in `sizes`. The band is widest when
-/// the sides are largest, and narrowest when they are least. `None` if nothing can be certified.
+/// Returns the filter's thresholds for a difference within `error` of the interpreter's, whose sides' magnitudes lie in
+/// these ranges. The band is widest when the sides are largest, and narrowest when they are least. Returns `None` if
+/// nothing can be certified.
 fn thresholds(error: f64, [a, b]: [Range<f64>; 2]) -> Option<Thresholds> {
-    let (least, largest) = (a.start.max(b.start), a.end.max(b.end));
+    let least = a.start.max(b.start);
+    let largest = a.end.max(b.end);
     let limits =
         Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
     // Outside this range the difference could overflow, or the band underflow.

@@ -1,19 +1,19 @@
-//! Exponential smoothing, with the reference's bits.
+//! Exponential smoothing, with the interpreter's bits.
 
 use stratc_compiler::arithmetic::{NA, finite_or_na};
 use stratc_compiler::plan::SmoothOutput;
 
-/// Each step waits for the last, so this many smoothings take about as long as one.
-pub(super) const ABREAST: usize = 4;
+/// A smoothing is bound by latency, so this many, interleaved, take about as long as one.
+pub(super) const INTERLEAVED: usize = 4;
 
 /// The state of an `Op::Smooth`.
 #[derive(Clone, Copy)]
 pub(super) struct Smoother {
     length: u32,
     rate: f64,
-    /// Inputs so far, up to `length`.
+    /// The number of inputs so far, up to `length`.
     seen: u32,
-    /// Their sum, and from then on the smoothed value. It is never finite again once it has overflowed.
+    /// The sum of those inputs, and from then on the smoothed value. It is never finite again once it has overflowed.
     state: f64,
 }
 
@@ -39,7 +39,7 @@ impl Smoother {
         finite_or_na(self.state)
     }
 
-    /// The state if `missing` more inputs would complete the first mean.
+    /// Returns the state if `missing` more inputs would complete the first mean, and otherwise `na`.
     fn state_when(&self, missing: u32) -> f64 {
         if self.seen + missing == self.length { finite_or_na(self.state) } else { NA }
     }
@@ -56,9 +56,9 @@ impl Smoother {
     }
 }
 
-/// Gives the values of smoothers that are past their first mean, with no test on the way. An `na` or an overflow shows
-/// in the last state; then it gives `false`, and leaves the smoothers as they were.
-pub(super) fn run_abreast<const N: usize>(
+/// Advances smoothers that are past their first mean, speculating that no input is `na` and nothing overflows. Either
+/// shows in the last state; then it returns `false`, and leaves the smoothers as they were.
+pub(super) fn run_interleaved<const N: usize>(
     smoothers: &mut [Smoother; N],
     inputs: &[f64],
     outs: [&mut [f64]; N],
@@ -66,7 +66,8 @@ pub(super) fn run_abreast<const N: usize>(
     if smoothers.iter().any(|smoother| smoother.seen < smoother.length) {
         return false;
     }
-    let (mut states, mut outs) = (smoothers.map(|smoother| smoother.state), outs.map(|out| &mut out[..inputs.len()]));
+    let mut states = smoothers.map(|smoother| smoother.state);
+    let mut outs = outs.map(|out| &mut out[..inputs.len()]);
     for (index, &x) in inputs.iter().enumerate() {
         for ((state, out), smoother) in states.iter_mut().zip(&mut outs).zip(&*smoothers) {
             *state += smoother.rate * (x - *state);

@@ -6,7 +6,7 @@ use stratc_compiler::plan::{Plan, RecurrenceOperand, Series, SeriesId, SmoothOut
 
 use super::Planned;
 use super::kernels::window::Window;
-use super::smoother::{ABREAST, Smoother, run_abreast};
+use super::smoother::{INTERLEAVED, Smoother, run_interleaved};
 use super::store::Store;
 
 /// Smoothings of `x` whose tasks follow one another.
@@ -24,7 +24,7 @@ impl Batch {
             Some((x, (id, output), Smoother::new(length, rate.get())))
         };
         let input = |task: &Task| smoothing(task).map(|(x, ..)| x);
-        let batches = plan.tasks.chunk_by(|a, b| input(a) == input(b)).flat_map(|alike| alike.chunks(ABREAST));
+        let batches = plan.tasks.chunk_by(|a, b| input(a) == input(b)).flat_map(|alike| alike.chunks(INTERLEAVED));
         let batch = |tasks: &[Task]| {
             let x = input(&tasks[0])?;
             let (series, smoothers) =
@@ -37,10 +37,11 @@ impl Batch {
     fn run<const N: usize>(&mut self, store: &mut Store) {
         let new = store.span(store.plan.graph.domain(self.x), 0);
         let mut buffers: [_; N] = std::array::from_fn(|index| make_room(store, self.series[index].0, 0, new.len()));
-        let (inputs, smoothers) = (store.get(self.x, new), &mut self.smoothers.as_chunks_mut::<N>().0[0]);
+        let inputs = store.get(self.x, new);
+        let smoothers = &mut self.smoothers.as_chunks_mut::<N>().0[0];
         let are_values = self.series.iter().all(|&(_, output)| output == SmoothOutput::Value);
         if !(are_values
-            && run_abreast(smoothers, inputs, buffers.each_mut().map(|(values, kept)| &mut values[*kept..])))
+            && run_interleaved(smoothers, inputs, buffers.each_mut().map(|(values, kept)| &mut values[*kept..])))
         {
             for ((smoother, &(_, output)), (values, kept)) in smoothers.iter_mut().zip(&self.series).zip(&mut buffers) {
                 smoother.run(output, inputs, &mut values[*kept..]);
@@ -58,9 +59,9 @@ enum Object {
 
 pub(super) struct States<'a> {
     planned: &'a Planned,
-    /// By their first series.
+    /// The batches, keyed by their first series.
     batches: FxHashMap<SeriesId, Batch>,
-    /// For each recurrence, in the order of its operands.
+    /// The objects of each recurrence, in the order of its operands.
     objects: Vec<Vec<Object>>,
 }
 
@@ -80,13 +81,13 @@ impl<'a> States<'a> {
         }
     }
 
-    /// The first of a batch makes the rest too.
+    /// Computes a whole batch if `id` is its first series, and otherwise does nothing.
     pub fn smooth(&mut self, store: &mut Store, id: SeriesId) {
         match self.batches.get_mut(&id) {
             Some(batch) if batch.series.len() == 1 => batch.run::<1>(store),
             Some(batch) if batch.series.len() == 2 => batch.run::<2>(store),
             Some(batch) if batch.series.len() == 3 => batch.run::<3>(store),
-            Some(batch) => batch.run::<ABREAST>(store),
+            Some(batch) => batch.run::<INTERLEAVED>(store),
             None => {}
         }
     }
@@ -94,12 +95,14 @@ impl<'a> States<'a> {
     #[allow(unsafe_code)]
     pub fn recur(&mut self, store: &mut Store, number: u32) {
         let graph = &self.planned.plan.graph;
-        let (recurrence, members) = (&graph.recurrences()[number as usize], graph.members(number));
+        let recurrence = &graph.recurrences()[number as usize];
+        let members = graph.members(number);
         let new = store.span(recurrence.domain, 0);
         let mut written: Vec<_> =
             members.iter().map(|&id| make_room(store, id, recurrence.history, new.len())).collect();
 
-        let (mut outputs, mut objects) = (written.iter_mut(), self.objects[number as usize].iter_mut());
+        let mut outputs = written.iter_mut();
+        let mut objects = self.objects[number as usize].iter_mut();
         let address = |operand: &RecurrenceOperand| match *operand {
             RecurrenceOperand::Read(x) => Some(store.get(x, new.clone()).as_ptr().cast_mut().cast()),
             RecurrenceOperand::Write => {
@@ -113,7 +116,8 @@ impl<'a> States<'a> {
             }
         };
         let operands: Option<Vec<*mut u8>> = recurrence.operands.iter().map(address).collect();
-        let (operands, (variant, cycle)) = (operands.expect("each operand has its buffer or object"), recurrence.code);
+        let operands = operands.expect("each operand has its buffer or object");
+        let (variant, cycle) = recurrence.code;
         if !new.is_empty() {
             // SAFETY: the plan resolved these slots and operands for this cycle, and `make_room` kept its history.
             unsafe { self.planned.code[variant].recur(cycle, &recurrence.slots, &operands, new.len()) }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::Level;
-use stratc_compiler::plan::{Domain, Plan, Series, SeriesId, Source};
+use stratc_compiler::plan::{Domain, Plan, Sampling, Series, SeriesId};
 use stratc_data::error::Result;
 use stratc_data::market::{Candles, Market};
 
@@ -25,9 +25,9 @@ pub(super) struct Store<'a> {
 
 #[derive(Default)]
 struct Entry {
-    /// They end where the chunk does.
+    /// The stored values, which end where the chunk does.
     values: Option<Vec<f64>>,
-    /// No value is further than this from the reference's. Each is `na` exactly where that is.
+    /// No value is further than this from the interpreter's. Each is `na` exactly where that is.
     error: f64,
     bounds: Cell<Option<Bounds>>,
 }
@@ -49,7 +49,7 @@ impl<'a> Store<'a> {
         &known.expect("every timeframe of the plan was looked up").1
     }
 
-    /// The bars of the chunk, or the candles that begin in it, and the `reach` before them.
+    /// Returns the bars of the chunk, or the candles that begin in it, and the `reach` before them.
     pub fn span(&self, domain: Domain, reach: u32) -> Range<usize> {
         let count_before = |bar: usize| match domain {
             Domain::Bars => bar,
@@ -60,18 +60,18 @@ impl<'a> Store<'a> {
         count_before(self.chunk.start).saturating_sub(reach as usize)..count_before(self.chunk.end)
     }
 
-    /// The part of a series that this chunk reads.
+    /// Returns the part of a series that this chunk reads.
     pub fn range(&self, id: SeriesId) -> Range<usize> {
         self.span(self.plan.graph.domain(id), self.plan.reach[id.index()])
     }
 
-    /// `None` if the series has been released, or is never stored.
+    /// Returns `None` if the series has been released, or is never stored.
     pub fn try_get(&self, id: SeriesId, range: Range<usize>) -> Option<&[f64]> {
         if let Some(values) = &self.entries[id.index()].values {
             let end = self.span(self.plan.graph.domain(id), 0).end;
             return Some(&values[values.len() + range.start - end..][..range.len()]);
         }
-        let Series::Column(column, Source::Bars) = self.plan.graph.get(id) else { return None };
+        let Series::Column(column, Sampling::Bars) = self.plan.graph.get(id) else { return None };
         Some(&self.market.column(column)[range])
     }
 
@@ -83,7 +83,8 @@ impl<'a> Store<'a> {
         self.entries[id.index()].error
     }
 
-    /// Whether an approximate series has the reference's values after all, which its convolution would not give again.
+    /// Whether an approximate series has the interpreter's values after all, which its convolution would not give
+    /// again.
     pub fn is_redone(&self, id: SeriesId) -> bool {
         self.plan.is_approximate[id.index()] && self.error(id) == 0.0
     }
@@ -92,7 +93,7 @@ impl<'a> Store<'a> {
         self.entries[id.index()].error = error;
     }
 
-    /// Of the stored values. Once measured, they outlast the series' release.
+    /// Returns the bounds of the stored values. They are memoised, and outlast the series' release.
     pub fn bounds(&self, id: SeriesId) -> Bounds {
         let known = &self.entries[id.index()].bounds;
         known.get().unwrap_or_else(|| {
@@ -101,12 +102,12 @@ impl<'a> Store<'a> {
         })
     }
 
-    /// Spares the measuring, where no value lies outside `bounds`.
+    /// Sets bounds that are known to hold, so that the values need not be measured.
     pub fn set_bounds(&mut self, id: SeriesId, bounds: Bounds) {
         self.entries[id.index()].bounds.set(Some(bounds));
     }
 
-    /// A buffer of this length, with any contents.
+    /// Takes a buffer of this length from the pool. Its contents are arbitrary.
     pub fn buffer(&mut self, length: usize) -> Vec<f64> {
         let mut buffer = self.pool.pop().unwrap_or_default();
         buffer.reserve_exact(length.saturating_sub(buffer.len()));

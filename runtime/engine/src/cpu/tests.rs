@@ -23,9 +23,10 @@ thread_local! {
     static AUDITED: Cell<usize> = const { Cell::new(0) };
 }
 
-/// In this crate's tests, every approximate series is compared with the reference formula as it is certified.
+/// In this crate's tests, every approximate series is compared with the interpreter's formula as it is certified.
 pub(super) fn audit(store: &Store, id: SeriesId) {
-    let (range, bound) = (store.range(id), store.error(id));
+    let range = store.range(id);
+    let bound = store.error(id);
     let exact = store.exact(id, range.clone(), &mut Memo::default());
     for (fast, exact) in store.get(id, range).iter().zip(exact.iter()) {
         let within = (fast - exact).abs() <= bound || (fast.is_nan() && exact.is_nan());
@@ -38,7 +39,8 @@ pub(super) fn audit(store: &Store, id: SeriesId) {
 fn hostile_closes(rng: &mut ChaCha8Rng, count: usize) -> Vec<f64> {
     let level = [0.0, 1e-14, 1.1, 3e4, 1e9, 1e90, 1e300][rng.random_range(0..7)];
     let step = f64::max(level, 1e-14) * [1e-11, 1e-6, 1e-3, 0.1][rng.random_range(0..4)];
-    let (drift, stillness) = (rng.random_range(0..2) as f64, [0.0, 0.5, 0.99][rng.random_range(0..3)]);
+    let drift = rng.random_range(0..2) as f64;
+    let stillness = [0.0, 0.5, 0.99][rng.random_range(0..3)];
     let mut price = level;
     let mut next = |_| {
         if !rng.random_bool(stillness) {
@@ -51,7 +53,8 @@ fn hostile_closes(rng: &mut ChaCha8Rng, count: usize) -> Vec<f64> {
 
 fn stack(rng: &mut ChaCha8Rng, depth: usize) -> String {
     let Some(depth) = depth.checked_sub(1) else { return "close".into() };
-    let (x, n) = (stack(rng, depth), [1, 2, 5, 9, 14, 30, 70][rng.random_range(0..7)]);
+    let x = stack(rng, depth);
+    let n = [1, 2, 5, 9, 14, 30, 70][rng.random_range(0..7)];
     match rng.random_range(0..11) {
         0 => format!("sma({x}, {n})"),
         1 | 2 => format!("wma({x}, {n})"),
@@ -84,7 +87,8 @@ fn agreed_trades(source: &str, close: Vec<f64>, combinations: &[Vec<f64>]) -> us
 }
 
 fn walk(seed: u64, count: usize) -> Vec<f64> {
-    let (mut rng, mut price) = (ChaCha8Rng::seed_from_u64(seed), 1000.0_f64);
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    let mut price = 1000.0_f64;
     let mut next = |_| {
         price += rng.random_range(-1.0..1.0);
         (price * 10.0).round() / 10.0

@@ -10,10 +10,10 @@ use super::history::History;
 use super::indicators::{self, Smoother};
 use super::resampler::Resampler;
 
-/// What one combination runs on.
+/// The inputs of one combination's run.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
-    /// With its `if`s on params decided.
+    /// The program, specialised to this combination.
     pub program: &'a Program,
     pub scalars: &'a Scalars,
     pub market: &'a Market,
@@ -62,7 +62,7 @@ impl<'a> Graph<'a> {
         self.values[id.index()]
     }
 
-    /// `step` counts bars or candles.
+    /// Evaluates the series nodes at `step`, which counts bars or candles.
     pub fn evaluate_series(&mut self, step: usize, column: impl Fn(Column) -> f64) {
         for cell in &mut self.series {
             self.values[cell.id.index()] = cell.evaluate(&self.values, self.scalars, step, &column, &|_| NA);
@@ -73,7 +73,7 @@ impl<'a> Graph<'a> {
         self.series.iter_mut().for_each(|cell| cell.commit(&self.values));
     }
 
-    /// Works out, and commits, what the rules see at a close.
+    /// Computes, and commits, what the rules see at a close.
     pub fn advance_account(&mut self, bar: usize, account: impl Fn(Account) -> f64) {
         for cell in &mut self.account {
             self.values[cell.id.index()] = cell.evaluate(&self.values, self.scalars, bar, &|_| NA, &account);
@@ -81,7 +81,7 @@ impl<'a> Graph<'a> {
         self.account.iter_mut().for_each(|cell| cell.commit(&self.values));
     }
 
-    /// Works out what an `at` level sees: the account as it stands, and lags and memory as of the previous close.
+    /// Computes what an `at` level sees: the account as it stands, and lags and memory as of the previous close.
     pub fn refresh_account(&mut self, bar: usize, account: impl Fn(Account) -> f64) {
         for cell in self.account.iter_mut().filter(|cell| !matches!(cell.op, Op::Lag { .. } | Op::Memory(_))) {
             self.values[cell.id.index()] = cell.evaluate(&self.values, self.scalars, bar, &|_| NA, &account);
@@ -89,7 +89,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// The series and account nodes under `roots`, in order, without going down into candles.
+/// Lists the series and account nodes under `roots`, in order, without going down into candles.
 fn on_one_timeline(program: &Program, mut roots: Vec<NodeId>) -> Vec<NodeId> {
     let mut read = vec![false; program.nodes.len()];
     while let Some(id) = roots.pop() {

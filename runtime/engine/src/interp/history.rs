@@ -11,7 +11,7 @@ impl History {
         History { values: vec![f64::NAN], length }
     }
 
-    /// The values, oldest first, with `newest` for this step; `None` while there are too few.
+    /// Returns the values, oldest first, with `newest` for this step, or `None` while there are too few.
     pub fn ending_with(&mut self, newest: f64) -> Option<&[f64]> {
         let count = self.values.len();
         self.values[count - 1] = newest;

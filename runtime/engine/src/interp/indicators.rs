@@ -4,7 +4,7 @@ use stratc_compiler::arithmetic::{NA, finite_or_na, gaussian_weights, subtract};
 use stratc_compiler::ir::{Weights, WindowKind};
 use stratc_compiler::specialize::Scalars;
 
-/// `gaussian` keeps the weights between calls.
+/// Evaluates a window on its values. `gaussian` caches the weights between calls.
 pub fn window(kind: WindowKind, values: &[f64], scalars: &Scalars, gaussian: &mut Vec<f64>) -> f64 {
     let length = values.len() as f64;
     let mean = || finite_or_na(sum(values, |_, x| x) / length);
@@ -30,9 +30,10 @@ pub fn window(kind: WindowKind, values: &[f64], scalars: &Scalars, gaussian: &mu
     })
 }
 
-/// From 0, oldest first.
+/// Adds the terms up from 0, oldest first.
 fn sum(values: &[f64], term: impl Fn(u32, f64) -> f64) -> f64 {
-    let (mut total, mut position) = (0.0, 0);
+    let mut total = 0.0;
+    let mut position = 0;
     let mut rest = values;
     while let [x, later @ ..] = rest {
         total += term(position, *x);

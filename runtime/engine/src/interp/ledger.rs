@@ -26,7 +26,8 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(rules: &Rules, scalars: &Scalars, list_trades: bool) -> Ledger {
-        let (cash, fee) = (scalars.get(rules.cash), scalars.get(rules.fee.rate));
+        let cash = scalars.get(rules.cash);
+        let fee = scalars.get(rules.fee.rate);
         Ledger {
             tally: Tally { cash, equity: cash, ..Tally::default() },
             position: None,

@@ -1,4 +1,5 @@
-//! The reference: bar by bar, with textbook formulas and no optimiser. It defines what a strategy means.
+//! The reference interpreter: it runs bar by bar, with textbook formulas and no optimiser, and defines what a strategy
+//! means.
 
 mod graph;
 mod history;
@@ -33,7 +34,7 @@ pub struct Trace {
     pub outcome: Outcome,
     /// The recorded equity.
     pub equity: Vec<f64>,
-    /// What the rules saw of each watched `let`.
+    /// The values of each watched `let`, as the rules saw them.
     pub series: Vec<Vec<f64>>,
 }
 
@@ -42,8 +43,8 @@ impl Interpreter {
         Interpreter { program, needs }
     }
 
-    /// `watched_lets` are indices into [`Program::lets`]. Fails if the rules, or one of those, have no meaning
-    /// under this combination.
+    /// Runs one combination, and records each bar. `watched_lets` are indices into [`Program::lets`]. Fails if the
+    /// rules, or one of those, have no meaning under this combination.
     pub fn trace(
         &self,
         market: &Market,
@@ -59,7 +60,7 @@ impl Interpreter {
         Ok(trace)
     }
 
-    /// The same, but it keeps no trade: `take` gets each in turn.
+    /// Like [`Interpreter::trace`], but it keeps no trade: `take` gets each in turn.
     pub fn follow(
         &self,
         market: &Market,
@@ -73,7 +74,8 @@ impl Interpreter {
         let setting = Setting { program: &variant.program, scalars: &scalars, market };
         let watched: Vec<NodeId> = watched_lets.iter().map(|&index| variant.program.lets[index].value).collect();
         let column = || Vec::with_capacity(period.bars.len());
-        let (mut equity, mut series) = (column(), watched.iter().map(|_| column()).collect::<Vec<_>>());
+        let mut equity = column();
+        let mut series = watched.iter().map(|_| column()).collect::<Vec<_>>();
         let mut outcome = self.run_period(setting, period, &watched, interrupted, |graph, ledger| {
             equity.push(ledger.tally.equity);
             ledger.take_closed_trades().for_each(&mut take);

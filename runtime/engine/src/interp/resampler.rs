@@ -33,12 +33,13 @@ struct Candle {
 
 impl<'a> Resampler<'a> {
     pub fn new(setting: Setting<'a>, view: View, timeframe_seconds: i64, x: NodeId) -> Result<Resampler<'a>> {
-        let (market, graph) = (setting.market, Graph::new(setting, vec![x])?);
+        let market = setting.market;
+        let graph = Graph::new(setting, vec![x])?;
         let candles = market.candles(timeframe_seconds)?;
         Ok(Resampler { market, candles, view, x, graph, candle: Candle::default(), finished: 0, closed: NA })
     }
 
-    /// Takes each bar once, in order, and gives the value at its close.
+    /// Takes each bar once, in order, and returns the value at its close.
     pub fn take(&mut self, bar: usize) -> f64 {
         let index = self.candles.of_bar[bar];
         // The bar that would have finished the candle before is missing.
@@ -72,7 +73,9 @@ impl<'a> Resampler<'a> {
     }
 
     fn evaluate(&mut self) -> f64 {
-        let (market, candle, index) = (self.market, self.candle, self.finished as usize);
+        let market = self.market;
+        let candle = self.candle;
+        let index = self.finished as usize;
         let start_time = self.candles.start_time[index];
         self.graph.evaluate_series(index, |column| match column {
             Column::Open | Column::NewSession => market.column(column)[candle.first_bar],

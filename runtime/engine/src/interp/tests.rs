@@ -3,7 +3,7 @@ use stratc_data::bars::Bars;
 
 use super::*;
 
-/// On daily closes of 100, 110, 120 and so on, with every `let` watched.
+/// Runs a strategy on daily closes of 100, 110, 120 and so on, with every `let` watched.
 fn trace(source: &str, period: Period, interrupted: bool) -> Result<Trace> {
     let program = Arc::new(check(source, &[]).unwrap().program);
     let time = (0..period.bars.end as i64).map(|day| day * 86_400_000).collect();

@@ -58,8 +58,8 @@ impl<'a> Trader<'a> {
         }
     }
 
-    /// Of the levels of these kinds, the one that a price moving in `direction` (1 is up) would meet first.
-    /// Of levels that tie, that is the earlier kind, and then the earlier statement.
+    /// Returns the level of these kinds that a price moving in `direction` (1 is up) would meet first. A tie goes to
+    /// the earlier kind, and then to the earlier statement.
     fn first_level(
         &self,
         kinds: &[StopKind],

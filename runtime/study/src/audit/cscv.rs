@@ -14,16 +14,16 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::job::Job;
 use crate::observer::Observer;
 
-const MOST_BLOCKS: usize = 16;
-const LEAST_BLOCKS: usize = 4;
-const LEAST_DAYS_IN_A_BLOCK: usize = 2;
-pub(super) const LEAST_DAYS: usize = LEAST_BLOCKS * LEAST_DAYS_IN_A_BLOCK;
+const MAX_BLOCKS: usize = 16;
+const MIN_BLOCKS: usize = 4;
+const MIN_DAYS_PER_BLOCK: usize = 2;
+pub(super) const MIN_DAYS: usize = MIN_BLOCKS * MIN_DAYS_PER_BLOCK;
 /// Each split's choice is made among all the combinations, but past about this many it is ranked among a sample.
-const MOST_RIVALS: u64 = 1 << 16;
-const RIVALS_PER_PIECE: usize = 1024;
+const MAX_SAMPLE: u64 = 1 << 16;
+const SAMPLE_PER_PIECE: usize = 1024;
 
-/// For each block, the sum of the daily returns and the sum of their squares.
-pub(super) type Sums = [[f64; 2]; MOST_BLOCKS];
+/// The sum of the daily returns in each block, and the sum of their squares.
+pub(super) type Sums = [[f64; 2]; MAX_BLOCKS];
 
 pub(super) struct Splits {
     /// The first bar of each block but the first.
@@ -32,18 +32,18 @@ pub(super) struct Splits {
     days: Vec<usize>,
     /// The subsets of half of the blocks, as masks: by size, and then by value.
     subsets: Vec<usize>,
-    /// Where those of each size are.
+    /// The range of `subsets` that has each size.
     by_size: Vec<Range<usize>>,
     count: usize,
     combinations: u64,
 }
 
-/// What some consecutive combinations leave.
-pub(super) struct Contest {
-    /// For each split, the best merit on the half that chooses, and that combination's merit on the other.
+/// The in-sample choice of each split among some consecutive combinations, and a sample of those combinations.
+pub(super) struct Choices {
+    /// The best in-sample merit of each split. `tested` has that combination's merit out of sample.
     best: Vec<f64>,
     tested: Vec<f64>,
-    rivals: Vec<Sums>,
+    sample: Vec<Sums>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,13 +57,13 @@ pub struct Overfitting {
 }
 
 impl Splits {
-    /// `None` if there are too few days.
+    /// Cuts the job's days into blocks. Returns `None` if there are too few.
     pub fn new(job: &Job, combinations: u64) -> Option<Splits> {
         let day_ends = &job.market.day_ends()[job.market.days_in(job.period.bars.clone())];
-        let blocks = (day_ends.len() / LEAST_DAYS_IN_A_BLOCK).min(MOST_BLOCKS) / 2 * 2;
+        let blocks = (day_ends.len() / MIN_DAYS_PER_BLOCK).min(MAX_BLOCKS) / 2 * 2;
         let days = (1..=blocks).map(|block| day_ends.len() * block / blocks);
         let edges = days.clone().take(blocks.saturating_sub(1)).map(|days| day_ends[days - 1] as usize + 1);
-        (blocks >= LEAST_BLOCKS).then(|| Splits::at(edges.collect(), days.collect(), combinations))
+        (blocks >= MIN_BLOCKS).then(|| Splits::at(edges.collect(), days.collect(), combinations))
     }
 
     fn at(edges: Vec<usize>, days: Vec<usize>, combinations: u64) -> Splits {
@@ -76,15 +76,15 @@ impl Splits {
         Splits { edges, days, subsets, by_size, count, combinations }
     }
 
-    /// A value for each split that orders combinations as their Sharpe ratios on its half do: `s * |s| / q`, of the
-    /// sum and the sum of squares. It is 0 for a half with no returns.
+    /// Writes a value for each split that orders combinations as their Sharpe ratios on its half do: `s * |s| / q`, of
+    /// the sum and the sum of squares. It is 0 for a half with no returns.
     ///
     /// A half is a subset of the earlier blocks and one of the later, so it costs two additions. In this order, the
     /// other half of the split at `i` is the one at `count - 1 - i`.
     fn merits(&self, sums: &Sums, merits: &mut Vec<f64>) {
         let half = self.by_size.len() - 1;
         let totals = |first: usize, which: usize| {
-            let mut by_mask = [0.0; 1 << (MOST_BLOCKS / 2)];
+            let mut by_mask = [0.0; 1 << (MAX_BLOCKS / 2)];
             for mask in 1..self.subsets.len() {
                 by_mask[mask] = by_mask[mask & (mask - 1)] + sums[first + mask.trailing_zeros() as usize][which];
             }
@@ -96,19 +96,22 @@ impl Splits {
         for (early, late) in self.by_size.iter().zip(self.by_size.iter().rev()) {
             for (sum, squares) in early_sums[early.clone()].iter().zip(&early_squares[early.clone()]) {
                 merits.extend(late_sums[late.clone()].iter().zip(&late_squares[late.clone()]).map(|later| {
-                    let (sum, squares) = (sum + later.0, squares + later.1);
+                    let sum = sum + later.0;
+                    let squares = squares + later.1;
                     if squares > 0.0 { sum * sum.abs() / squares } else { 0.0 }
                 }));
             }
         }
     }
 
-    /// `None` for a combination whose equity never moved, which was no trial.
+    /// Reduces an outcome to its blocks' sums. Returns `None` for a combination whose equity never moved, which was no
+    /// trial.
     ///
     /// A ruined one stays in, since it may well win on the blocks before its ruin. It is last on any half that holds a
     /// later block.
     pub fn block_sums(&self, outcome: &Outcome) -> Option<Sums> {
-        let (mut sums, mut before) = (Sums::default(), [0.0; 2]);
+        let mut sums = Sums::default();
+        let mut before = [0.0; 2];
         let tallies = outcome.snapshots.iter().chain([&outcome.tally]);
         for ((block, tally), &days) in sums.iter_mut().zip(tallies).zip(&self.days) {
             let so_far = [tally.daily.sum, tally.daily.squares(days as f64)];
@@ -119,50 +122,58 @@ impl Splits {
         sums.iter().any(|block| block[1] > 0.0).then_some(sums)
     }
 
-    pub fn contest(&self) -> Contest {
+    fn empty_choices(&self) -> Choices {
         let last = vec![f64::NEG_INFINITY; self.count];
-        Contest { best: last.clone(), tested: last, rivals: Vec::new() }
+        Choices { best: last.clone(), tested: last, sample: Vec::new() }
     }
 
-    /// `entrants` are numbered by their place in the grid, in rising order.
-    pub fn hold(&self, entrants: impl Iterator<Item = (u64, Sums)>) -> Contest {
-        let (mut contest, mut merits) = (self.contest(), Vec::new());
-        for (index, sums) in entrants {
+    /// Makes each split's choice among `candidates`, which are numbered by their index in the grid, in rising order.
+    pub fn choose(&self, candidates: impl Iterator<Item = (u64, Sums)>) -> Choices {
+        let mut choices = self.empty_choices();
+        let mut merits = Vec::new();
+        for (index, sums) in candidates {
             self.merits(&sums, &mut merits);
-            contest.challenge(&merits, merits.iter().rev());
+            choices.keep_better(&merits, merits.iter().rev());
             // A hash, since every n-th row could all share one param's value.
-            if xxh3_64(&index.to_le_bytes()) % self.combinations < MOST_RIVALS {
-                contest.rivals.push(sums);
+            if xxh3_64(&index.to_le_bytes()) % self.combinations < MAX_SAMPLE {
+                choices.sample.push(sums);
             }
         }
-        contest
+        choices
     }
 
-    /// `None` if fewer than two combinations took part.
-    pub fn judge(&self, contest: &Contest, job: &Job, observer: &dyn Observer) -> Result<Option<Overfitting>> {
-        if contest.rivals.len() < 2 {
+    /// Ranks each split's choice out of sample. Returns `None` if fewer than two combinations took part.
+    pub fn rank_out_of_sample(
+        &self,
+        choices: &Choices,
+        job: &Job,
+        observer: &dyn Observer,
+    ) -> Result<Option<Overfitting>> {
+        if choices.sample.len() < 2 {
             return Ok(None);
         }
         let work = |rows: Range<u64>, _: &AtomicBool| {
-            Ok(self.leads(&contest.tested, &contest.rivals[rows.start as usize..rows.end as usize]))
+            Ok(self.leads(&choices.tested, &choices.sample[rows.start as usize..rows.end as usize]))
         };
         let mut leads = vec![0.0; self.count];
         let take = |more: Vec<f64>| {
             leads.iter_mut().zip(more).for_each(|(lead, more)| *lead += more);
             Ok(())
         };
-        let pieces = job.workers.split(0..contest.rivals.len() as u64, RIVALS_PER_PIECE);
+        let pieces = job.workers.split(0..choices.sample.len() as u64, SAMPLE_PER_PIECE);
         job.workers.in_order(&pieces, (observer, "cross-validating"), work, take)?;
-        Ok(Some(self.overfitting(&contest.tested, &leads)))
+        Ok(Some(self.overfitting(&choices.tested, &leads)))
     }
 
-    /// For each split, how many of `rivals` its choice beats on the other half, less how many beat it.
-    fn leads(&self, tested: &[f64], rivals: &[Sums]) -> Vec<f64> {
-        let (mut leads, mut merits) = (vec![0.0; self.count], Vec::new());
-        for sums in rivals {
+    /// Counts, for each split, the combinations of `sample` that its choice beats out of sample, less those that beat
+    /// it.
+    fn leads(&self, tested: &[f64], sample: &[Sums]) -> Vec<f64> {
+        let mut leads = vec![0.0; self.count];
+        let mut merits = Vec::new();
+        for sums in sample {
             self.merits(sums, &mut merits);
-            for ((lead, chosen), rival) in leads.iter_mut().zip(tested).zip(merits.iter().rev()) {
-                *lead += f64::from(chosen > rival) - f64::from(chosen < rival);
+            for ((lead, chosen), other) in leads.iter_mut().zip(tested).zip(merits.iter().rev()) {
+                *lead += f64::from(chosen > other) - f64::from(chosen < other);
             }
         }
         leads
@@ -180,14 +191,14 @@ impl Splits {
     }
 }
 
-impl Contest {
-    pub fn absorb(&mut self, later: Contest) {
-        self.challenge(&later.best, later.tested.iter());
-        self.rivals.extend(later.rivals);
+impl Choices {
+    pub fn absorb(&mut self, later: Choices) {
+        self.keep_better(&later.best, later.tested.iter());
+        self.sample.extend(later.sample);
     }
 
-    /// Of equals, the earlier stays.
-    fn challenge<'a>(&mut self, merits: &[f64], tested: impl Iterator<Item = &'a f64>) {
+    /// Keeps the better choice for each split. The earlier wins a tie.
+    fn keep_better<'a>(&mut self, merits: &[f64], tested: impl Iterator<Item = &'a f64>) {
         for ((best, held), (&merit, &tested)) in
             self.best.iter_mut().zip(&mut self.tested).zip(merits.iter().zip(tested))
         {
@@ -205,7 +216,8 @@ mod tests {
     #[test]
     fn the_other_half_of_a_split_is_its_mirror() {
         for (blocks, count) in [(4, 6), (10, 252), (16, 12_870)] {
-            let (splits, mut merits) = (Splits::at(vec![0; blocks - 1], Vec::new(), 1), Vec::new());
+            let splits = Splits::at(vec![0; blocks - 1], Vec::new(), 1);
+            let mut merits = Vec::new();
             // With these sums, the root of a merit is the mask of its blocks.
             splits.merits(&std::array::from_fn(|block| [f64::from(1 << block), 2.0 / blocks as f64]), &mut merits);
             let mut masks: Vec<u32> = merits.iter().map(|merit| merit.sqrt().round() as u32).collect();
@@ -229,19 +241,19 @@ mod tests {
             splits.block_sums(&Outcome { tally: tally(4), snapshots: (1..4).map(tally).collect(), trades: Vec::new() })
         };
         assert!(run([0.0; 4], 4).is_none());
-        let entrants = [run([0.5, 0.5, 0.0, 0.0], 2), run([0.01, 0.02, 0.03, 0.04], 4)];
-        let contest = splits.hold((0..).zip(entrants.into_iter().flatten()));
-        let found = splits.overfitting(&contest.tested, &splits.leads(&contest.tested, &contest.rivals));
+        let candidates = [run([0.5, 0.5, 0.0, 0.0], 2), run([0.01, 0.02, 0.03, 0.04], 4)];
+        let choices = splits.choose((0..).zip(candidates.into_iter().flatten()));
+        let found = splits.overfitting(&choices.tested, &splits.leads(&choices.tested, &choices.sample));
         // It is chosen on the first two blocks and then ruined, and it beats the choice of the last two.
         assert_eq!([found.probability, found.loss_probability], [2.0 / 6.0, 1.0 / 6.0]);
     }
 
     #[test]
-    fn the_rivals_kept_do_not_grow_with_the_grid() {
-        let combinations = 4 * MOST_RIVALS;
-        let entrants = (0..combinations).map(|index| (index, [[index as f64, 1.0]; MOST_BLOCKS]));
-        let contest = Splits::at(vec![0], Vec::new(), combinations).hold(entrants);
-        assert!(contest.rivals.len().abs_diff(MOST_RIVALS as usize) < 1000);
-        assert_eq!(contest.best, [((combinations - 1) as f64).powi(2); 2]);
+    fn the_sample_does_not_grow_with_the_grid() {
+        let combinations = 4 * MAX_SAMPLE;
+        let candidates = (0..combinations).map(|index| (index, [[index as f64, 1.0]; MAX_BLOCKS]));
+        let choices = Splits::at(vec![0], Vec::new(), combinations).choose(candidates);
+        assert!(choices.sample.len().abs_diff(MAX_SAMPLE as usize) < 1000);
+        assert_eq!(choices.best, [((combinations - 1) as f64).powi(2); 2]);
     }
 }

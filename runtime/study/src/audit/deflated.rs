@@ -23,13 +23,13 @@ impl Trials {
     }
 }
 
-/// What the test reads of the winner's daily returns.
+/// The moments of the winner's daily returns.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Returns {
     pub days: f64,
     pub sharpe: f64,
     pub skewness: f64,
-    /// 3 for a normal distribution.
+    /// The kurtosis, which is 3 for a normal distribution.
     pub kurtosis: f64,
 }
 
@@ -60,7 +60,7 @@ pub(super) fn expected_maximum(trials: u64, variance: f64) -> f64 {
     variance.sqrt() * ((1.0 - EULER_GAMMA) * upper_quantile(share) + EULER_GAMMA * upper_quantile(share / E))
 }
 
-/// Of the standard normal distribution.
+/// The survival function of the standard normal distribution.
 fn upper_tail(z: f64) -> f64 {
     libm::erfc(z / SQRT_2) / 2.0
 }

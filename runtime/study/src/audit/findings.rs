@@ -2,8 +2,8 @@
 
 use stratc_data::words::{counted, grouped};
 
-use super::cscv::LEAST_DAYS;
-use super::stress::MOST_FEE;
+use super::cscv::MIN_DAYS;
+use super::stress::MAX_FEE;
 use super::{Fees, Overfitting, Winner};
 use crate::job::Job;
 use crate::metrics::Metric;
@@ -17,12 +17,12 @@ const CHANCE: f64 = 0.5;
 /// Where every combination gains, the choice among them is no better than chance, and that does no harm.
 const RARE_LOSS: f64 = 0.05;
 /// The shares of the winner's Sharpe ratio that pass, and that fail, when something is changed.
-const MOST_KEPT: f64 = 2.0 / 3.0;
+const MAX_KEPT: f64 = 2.0 / 3.0;
 const LITTLE_KEPT: f64 = 1.0 / 3.0;
 /// The break-even fee that passes and the one that fails, as multiples of the strategy's own.
 const WIDE_MARGIN: f64 = 2.0;
 const THIN_MARGIN: f64 = 1.25;
-/// The same for a strategy with no fee, on each fill.
+/// The break-even fee on each fill that passes and the one that fails, for a strategy with no fee.
 const USUAL_FEE: f64 = 0.001;
 const TINY_FEE: f64 = 0.0001;
 
@@ -89,12 +89,12 @@ impl Verdict {
     }
 }
 
-/// The first two are about luck, and the rest about robustness.
+/// Makes every finding. The first two are about luck, and the rest about robustness.
 pub(super) fn all(job: &Job, winner: &Winner, overfitting: Option<Overfitting>) -> Vec<Finding> {
     let days = job.market.days_in(job.period.bars.clone()).len();
-    let too_short = (days < LEAST_DAYS).then(|| {
+    let too_short = (days < MIN_DAYS).then(|| {
         let days = counted(days as u64, "day");
-        (Grade::Skipped, format!("This reads daily returns and needs {LEAST_DAYS} of them; the bars cover {days}."))
+        (Grade::Skipped, format!("This reads daily returns and needs {MIN_DAYS} of them; the bars cover {days}."))
     });
     let finding = |check, title, (grade, text)| Finding { check, title, grade, text };
     vec![
@@ -195,7 +195,8 @@ fn cross_validation(overfitting: Option<Overfitting>) -> (Grade, String) {
     (grade, text)
 }
 
-/// What changes to the winner are measured by: the Sharpe ratio or, where the winner has none above 0, the return.
+/// The metric by which changes to the winner are measured: the Sharpe ratio or, where the winner has none above 0, the
+/// return.
 struct Yardstick {
     metric: Metric,
     own: f64,
@@ -221,7 +222,8 @@ impl Yardstick {
 const NO_GAIN: &str = "The winner has no gain to keep.";
 
 fn neighbours(job: &Job, winner: &Winner) -> (Grade, String) {
-    let (yardstick, params) = (Yardstick::of(winner), &job.strategy.program.params);
+    let yardstick = Yardstick::of(winner);
+    let params = &job.strategy.program.params;
     // Each param is judged apart, so that one which changes nothing cannot hide a spike along another.
     let along = winner.neighbours.chunk_by(|a, b| a.param == b.param).map(|pair| {
         (pair[0].param, pair.iter().map(|it| yardstick.kept(&it.metrics)).sum::<f64>() / pair.len() as f64)
@@ -232,7 +234,7 @@ fn neighbours(job: &Job, winner: &Winner) -> (Grade, String) {
     if !has_gain(winner) {
         return (Grade::Skipped, NO_GAIN.into());
     }
-    let grade = Grade::of(kept, LITTLE_KEPT, MOST_KEPT);
+    let grade = Grade::of(kept, LITTLE_KEPT, MAX_KEPT);
     let shape = match grade {
         Grade::Pass => "A plateau",
         Grade::Caution | Grade::Skipped => "A narrow peak",
@@ -261,7 +263,7 @@ fn delay(job: &Job, winner: &Winner) -> (Grade, String) {
     } else {
         "the edge is gone".into()
     };
-    let grade = Grade::of(kept, LITTLE_KEPT, MOST_KEPT);
+    let grade = Grade::of(kept, LITTLE_KEPT, MAX_KEPT);
     let inputs: Vec<_> = job.strategy.program.inputs.iter().map(|name| format!("`{name}`")).collect();
     let meaning = match &inputs[..] {
         _ if grade == Grade::Pass => String::new(),
@@ -280,7 +282,7 @@ fn fees(Fees { fee, round_trip, break_even }: Fees) -> (Grade, String) {
         return (Grade::Fail, "There is no gain even with no fee.".into());
     }
     if break_even.is_infinite() {
-        return (Grade::Pass, format!("The gain outlasts a fee of {} {unit}.", rate(MOST_FEE)));
+        return (Grade::Pass, format!("The gain outlasts a fee of {} {unit}.", rate(MAX_FEE)));
     }
     let gone = format!("The gain is gone at a fee of {} {unit}", rate(break_even));
     if fee > 0.0 {

@@ -16,7 +16,7 @@ use stratc_data::output::{Document, record};
 use stratc_engine::{Needs, Trade};
 pub use stress::{Fees, Neighbour};
 
-use self::cscv::{Contest, Splits};
+use self::cscv::{Choices, Splits};
 use self::deflated::{Returns, Trials, expected_maximum};
 use self::stress::Stress;
 use crate::equity;
@@ -25,16 +25,16 @@ use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
 use crate::options::{Study, SweepOptions};
 use crate::phases::Phases;
-use crate::sweep::{Sweep, Tap, tapped_sweep};
+use crate::sweep::{Sweep, TileHook, sweep_with_hook};
 
 pub struct Audit {
     /// The job and the ranking, and every row under `keep_rows`.
     pub sweep: Sweep,
-    /// `None` if no combination meets `where`, or none has a score.
+    /// The best row, unless no combination meets `where` or none has a score.
     pub winner: Option<Winner>,
-    /// `None` with too few days, or with fewer than two combinations that trade.
+    /// The result of the cross-validation, unless there are too few days or fewer than two combinations trade.
     pub overfitting: Option<Overfitting>,
-    /// One for each check. Empty if there is no winner.
+    /// A finding for each check, or none if there is no winner.
     pub findings: Vec<Finding>,
     pub verdict: Verdict,
     /// The verdict and its grounds, in plain words.
@@ -51,7 +51,7 @@ pub struct Winner {
     pub equity: Vec<f64>,
     /// A position still open at the end comes last.
     pub trades: Vec<Trade>,
-    /// `None` with too few days, or if it has no Sharpe ratio.
+    /// The deflated Sharpe ratio, unless there are too few days or the winner has no Sharpe ratio.
     pub deflated_sharpe: Option<DeflatedSharpe>,
     pub neighbours: Vec<Neighbour>,
     /// Its metrics with every fill one bar later.
@@ -61,7 +61,7 @@ pub struct Winner {
 
 #[derive(Clone, Copy, Debug)]
 pub struct DeflatedSharpe {
-    /// That the winner's true Sharpe ratio is above `expected_maximum`.
+    /// The probability that the winner's true Sharpe ratio is above `expected_maximum`.
     pub probability: f64,
     /// The combinations that have a Sharpe ratio.
     pub trials: u64,
@@ -69,7 +69,7 @@ pub struct DeflatedSharpe {
     pub deviation: f64,
     /// The best ratio that so many trials give by luck.
     pub expected_maximum: f64,
-    /// Of the winner's daily returns.
+    /// The number of the winner's daily returns. The next two are their moments.
     pub days: usize,
     pub skewness: f64,
     pub kurtosis: f64,
@@ -85,24 +85,27 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
         sweep: SweepOptions { shard: None, resume: false, scope: Default::default(), top, ..study.sweep.clone() },
         ..study.clone()
     };
-    let (tap, mut trials, mut contest) = (DailyTap::default(), Trials::default(), None::<Contest>);
+    let hook = DailyHook::default();
+    let mut trials = Trials::default();
+    let mut choices = None::<Choices>;
     let mut any_gains = false;
-    let sweep = tapped_sweep(study, observer, &tap, |(ratios, later, gains)| {
+    let sweep = sweep_with_hook(study, observer, &hook, |(ratios, later, gains)| {
         any_gains |= gains;
         ratios.into_iter().for_each(|sharpe| trials.add(sharpe));
-        match (&mut contest, later) {
-            (Some(contest), Some(later)) => contest.absorb(later),
-            (_, later) => contest = later,
+        match (&mut choices, later) {
+            (Some(choices), Some(later)) => choices.absorb(later),
+            (_, later) => choices = later,
         }
     })?;
     if sweep.partial {
         return Err(Error::Interrupted);
     }
 
-    let (job, engine) = (&sweep.job, study.job.backend.unwrap_or_default());
-    let splits = tap.0.into_inner().and_then(|(_, splits)| splits);
-    let judged = splits.zip(contest).map(|(splits, contest)| splits.judge(&contest, job, observer));
-    let overfitting = judged.transpose()?.flatten();
+    let job = &sweep.job;
+    let engine = study.job.backend.unwrap_or_default();
+    let splits = hook.0.into_inner().and_then(|(_, splits)| splits);
+    let ranked = splits.zip(choices).map(|(splits, choices)| splits.rank_out_of_sample(&choices, job, observer));
+    let overfitting = ranked.transpose()?.flatten();
     let best = sweep.ranking.winner.as_ref().map(|row| &row[..sweep.ranking.params]);
     let winner = best.map(|winner| examine(Stress { job, engine, winner, observer }, trials)).transpose()?;
     let findings = winner.as_ref().map(|winner| findings::all(job, winner, overfitting)).unwrap_or_default();
@@ -117,10 +120,10 @@ pub fn audit(study: &Study, observer: &dyn Observer) -> Result<Audit> {
 
 /// Takes from each tile its daily Sharpe ratios, its part in the cross-validation, and whether any row makes money.
 #[derive(Default)]
-struct DailyTap(OnceLock<(Calendar, Option<Splits>)>);
+struct DailyHook(OnceLock<(Calendar, Option<Splits>)>);
 
-impl Tap for DailyTap {
-    type Digest = (Vec<f64>, Option<Contest>, bool);
+impl TileHook for DailyHook {
+    type Digest = (Vec<f64>, Option<Choices>, bool);
 
     fn needs(&self, needs: Needs) -> Needs {
         Needs { daily: true, ..needs }
@@ -133,27 +136,28 @@ impl Tap for DailyTap {
     }
 
     fn digest(&self, tile: &Evaluated) -> Self::Digest {
-        let (daily, splits) = self.0.get().expect("a tap is started before the first tile");
+        let (daily, splits) = self.0.get().expect("a hook is started before the first tile");
         let ratios = tile.outcomes.iter().map(|outcome| Metric::Sharpe.of(&outcome.tally, daily));
-        let contest = splits.as_ref().map(|splits| {
+        let choices = splits.as_ref().map(|splits| {
             let numbered = tile.rows.clone().zip(&tile.outcomes);
-            splits.hold(numbered.filter_map(|(index, outcome)| Some((index, splits.block_sums(outcome)?))))
+            splits.choose(numbered.filter_map(|(index, outcome)| Some((index, splits.block_sums(outcome)?))))
         });
         (
             ratios.filter(|ratio| !ratio.is_nan()).collect(),
-            contest,
+            choices,
             tile.outcomes.iter().any(|it| it.tally.equity > it.tally.cash),
         )
     }
 }
 
 fn examine(stress: Stress, trials: Trials) -> Result<Winner> {
-    let (job, bars) = (stress.job, stress.job.period.bars.clone());
+    let job = stress.job;
+    let bars = stress.job.period.bars.clone();
     let outcome = stress.as_it_is()?;
     let metrics = job.all_metrics(&outcome.tally, bars.clone());
     let equity = equity::curve(job, stress.winner, bars.clone(), &outcome.trades);
     let daily = equity::daily_returns(job, bars.clone(), outcome.tally.cash, &equity);
-    let can_deflate = daily.len() >= cscv::LEAST_DAYS && !metrics[Metric::Sharpe as usize].is_nan();
+    let can_deflate = daily.len() >= cscv::MIN_DAYS && !metrics[Metric::Sharpe as usize].is_nan();
     let days_per_year = job.calendar(bars, &[Metric::Sharpe]).days_per_year;
     Ok(Winner {
         combination: stress.winner.to_vec(),
@@ -184,11 +188,13 @@ fn deflate(returns: Returns, trials: Trials, days_per_year: f64) -> DeflatedShar
 }
 
 impl Audit {
-    /// Without the winner's trades and equity.
+    /// Returns the result as JSON, without the winner's trades and equity.
     pub fn to_json(&self) -> Document<'_> {
-        let (params, columns) = (self.sweep.job.strategy.param_columns(), Metric::ALL.map(Metric::column));
+        let params = self.sweep.job.strategy.param_columns();
+        let columns = Metric::ALL.map(Metric::column);
         let row = |combination: &[f64], metrics: &[f64]| {
-            let (params, metrics) = (record(&params, combination), record(&columns, metrics));
+            let params = record(&params, combination);
+            let metrics = record(&columns, metrics);
             json!({ "params": params, "metrics": metrics })
         };
         let winner = self.winner.as_ref();

@@ -13,9 +13,9 @@ use crate::engine::Engine;
 use crate::job::Job;
 use crate::observer::Observer;
 
-/// The fees between which the search for the break-even goes, halving the ratio of its ends each time.
-const LEAST_FEE: f64 = 1e-9;
-pub(super) const MOST_FEE: f64 = 0.5;
+/// The range of fees in which the break-even is sought, by bisection on a log scale.
+const MIN_FEE: f64 = 1e-9;
+pub(super) const MAX_FEE: f64 = 0.5;
 const HALVINGS: usize = 20;
 
 const ALL_METRICS: Needs = Needs { trade_list: false, ..Needs::ALL };
@@ -26,13 +26,13 @@ pub struct Neighbour {
     /// Which param was moved.
     pub param: usize,
     pub combination: Vec<f64>,
-    /// In the order of [`crate::metrics::Metric::ALL`].
+    /// The metrics, in the order of [`crate::metrics::Metric::ALL`].
     pub metrics: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Fees {
-    /// The winner's own, as a fraction.
+    /// The winner's own fee, as a fraction.
     pub fee: f64,
     pub round_trip: bool,
     /// The fee at which the return is 0. It is 0 if there is no gain even with no fee, and infinite if the gain
@@ -107,8 +107,8 @@ impl Stress<'_> {
             Result::Ok(tally.equity > tally.cash)
         };
         let fee = Scalars::new(program, self.winner).get(program.rules.fee.rate);
-        let own = fee.clamp(LEAST_FEE, MOST_FEE);
-        let (mut low, mut high) = if gains_at(own)? { (own, MOST_FEE) } else { (LEAST_FEE, own) };
+        let own = fee.clamp(MIN_FEE, MAX_FEE);
+        let (mut low, mut high) = if gains_at(own)? { (own, MAX_FEE) } else { (MIN_FEE, own) };
         let break_even = if !gains_at(low)? {
             0.0
         } else if gains_at(high)? {

@@ -8,11 +8,12 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// By least squares over pairs of batch and seconds, with neither term under 0. It needs two sizes of batch.
+    /// Fits a line to pairs of batch and seconds, by non-negative least squares. It needs two sizes of batch.
     pub(super) fn through(points: &[(f64, f64)]) -> Option<Fit> {
         let mean =
             |of: &dyn Fn(f64, f64) -> f64| points.iter().map(|&(x, y)| of(x, y)).sum::<f64>() / points.len() as f64;
-        let (batch, seconds) = (mean(&|x, _| x), mean(&|_, y| y));
+        let batch = mean(&|x, _| x);
+        let seconds = mean(&|_, y| y);
         let slope = mean(&|x, y| (x - batch) * (y - seconds)) / mean(&|x, _| (x - batch).powi(2));
         slope.is_finite().then(|| match seconds - slope * batch {
             _ if slope < 0.0 => Fit { overhead: seconds, per_combination: 0.0 },
@@ -23,7 +24,8 @@ impl Fit {
 
     /// The least batch from which this is always the faster, if there is one.
     pub(super) fn overtakes(self, other: Fit) -> Option<u64> {
-        let (behind, gained) = (self.overhead - other.overhead, other.per_combination - self.per_combination);
+        let behind = self.overhead - other.overhead;
+        let gained = other.per_combination - self.per_combination;
         (gained > 0.0 || gained == 0.0 && behind < 0.0).then(|| (behind / gained).max(0.0).floor() as u64 + 1)
     }
 }

@@ -23,19 +23,19 @@ use crate::observer::Observer;
 use crate::options::Study;
 use crate::strategy::Strategy;
 
-/// For each backend.
+/// The time that each backend gets by default.
 const DEFAULT_SECONDS: f64 = 3.0;
 
 pub struct Bench {
     pub job: Job,
-    /// The grid's.
+    /// The number of combinations in the grid.
     pub combinations: u64,
     pub load_seconds: f64,
-    /// On how many combinations every backend made the interpreter's trades, over the interpreter's bars.
+    /// The number of combinations on which every backend made the interpreter's trades, over the interpreter's bars.
     pub checked: u64,
-    /// The interpreter's comes first.
+    /// A timing for each backend. The interpreter's comes first.
     pub timings: Vec<Timing>,
-    /// What `gpu` ran on.
+    /// The adapter that `gpu` ran on.
     pub adapter: Option<Adapter>,
 }
 
@@ -43,13 +43,14 @@ pub struct Bench {
 #[derive(Clone, Debug)]
 pub struct Timing {
     pub backend: &'static str,
-    /// The first so many of the job's. Only the interpreter gets fewer than all, if it is too slow for them.
+    /// How many of the job's bars it ran, from the first. Only the interpreter gets fewer than all, if it is too slow
+    /// for them.
     pub bars: usize,
-    /// The size and the seconds of each. They grow, and there is at least one.
+    /// The size and the seconds of each batch. They grow, and there is at least one.
     pub batches: Vec<(u64, f64)>,
-    /// Opening its device, if it has one.
+    /// The time to open its device, if it has one.
     pub start_seconds: f64,
-    /// Of the largest batch, with the compiling and the transfers that are done only once.
+    /// The effort of the largest batch, with the compiling and the transfers that are done only once.
     pub effort: Effort,
 }
 
@@ -58,7 +59,7 @@ impl Timing {
         self.batches[self.batches.len() - 1].0
     }
 
-    /// At the largest batch. A bar counts once for each combination.
+    /// Returns the throughput at the largest batch. A bar counts once for each combination.
     pub fn bars_per_second(&self) -> f64 {
         self.largest_batch() as f64 * self.bars as f64 / self.batches[self.batches.len() - 1].1
     }
@@ -73,17 +74,17 @@ impl Bench {
         self.timings.iter().find(|timing| timing.backend == backend)
     }
 
-    /// Over all the job's bars.
+    /// Returns the throughput in combinations, each over all the job's bars.
     pub fn combinations_per_second(&self, timing: &Timing) -> f64 {
         timing.bars_per_second() / self.job.period.bars.len() as f64
     }
 
-    /// The compiled code over the interpreter, on the same cores.
+    /// Returns the speed-up of the compiled code over the interpreter, on the same cores.
     pub fn algorithm_gain(&self) -> Option<f64> {
         Some(self.timing("jit")?.bars_per_second() / self.timing("interp")?.bars_per_second())
     }
 
-    /// The GPU over the compiled code on all the cores.
+    /// Returns the speed-up of the GPU over the compiled code on all the cores.
     pub fn hardware_gain(&self) -> Option<f64> {
         Some(self.timing("gpu")?.bars_per_second() / self.timing("jit")?.bars_per_second())
     }
@@ -164,7 +165,8 @@ pub fn bench(study: &Study, observer: &dyn Observer) -> Result<Bench> {
         Some(&Engine::Gpu(number)) => Some(gpu::open(number)?),
         _ => None,
     };
-    let (opening_seconds, mut backends) = (looking.elapsed().as_secs_f64(), Vec::new());
+    let opening_seconds = looking.elapsed().as_secs_f64();
+    let mut backends = Vec::new();
     for engine in [Engine::Interp].iter().chain(&compiled) {
         let start_seconds = if matches!(engine, Engine::Gpu(_)) { opening_seconds } else { 0.0 };
         backends.push((engine.build(&strategy.program, needs)?, start_seconds));

@@ -9,22 +9,22 @@ use stratc_engine::valid::{Combination, Rows};
 use stratc_engine::{Backend, Effort, Needs};
 
 use super::Timing;
-use crate::agreement::Judge;
+use crate::agreement::Comparer;
 use crate::engine::Engine;
 use crate::job::{Batch, Job};
 use crate::metrics::Metric;
 use crate::observer::Observer;
 use crate::phases::Stopwatch;
 
-const LARGEST_BATCH: u64 = 1 << 18;
-const LEAST_CHECKED: u64 = 4;
+const MAX_BATCH: u64 = 1 << 18;
+const MIN_CHECKED: u64 = 4;
 /// The interpreter gets at least this many bars.
-const LEAST_BARS: usize = 4096;
+const MIN_BARS: usize = 4096;
 /// The interpreter's first batch is given one part in this many of the time, which leaves some for larger ones.
 const PARTS_PER_FIRST_BATCH: f64 = 8.0;
 /// A batch is run again, and its best time kept, until it has had one part in this many.
 const PARTS_PER_REPEATED_BATCH: f64 = 20.0;
-const MOST_RUNS: usize = 5;
+const MAX_RUNS: usize = 5;
 
 pub(super) struct Trials<'a> {
     pub grid: &'a Rows,
@@ -34,7 +34,7 @@ pub(super) struct Trials<'a> {
 }
 
 impl Trials<'_> {
-    /// Spread evenly over the grid, since the first rows may be the cheapest.
+    /// Takes a systematic sample of the grid, since the first rows may be the cheapest.
     fn sample(&self, count: u64) -> Vec<Combination> {
         let rows = self.grid.count();
         if count >= rows {
@@ -43,14 +43,16 @@ impl Trials<'_> {
         (0..count).map(|index| self.grid.combination((2 * index + 1) * rows / (2 * count))).collect()
     }
 
-    /// The seconds that it takes, and what the backend did in them.
+    /// Runs a sample, and returns the seconds that it takes and what the backend did in them.
     fn run(&self, job: &Job, backend: &dyn Backend, sample: &[Combination]) -> Result<(f64, Effort)> {
         let combinations = &|rows: Range<u64>| sample[rows.start as usize..rows.end as usize].to_vec();
         let periods = std::slice::from_ref(&job.period);
-        let (before, started) = (backend.effort(), Instant::now());
+        let before = backend.effort();
+        let started = Instant::now();
         let batch = Batch { busy: &Stopwatch::default(), backend, rows: 0..sample.len() as u64, combinations, periods };
         job.evaluate(batch, self.observer, |_| Ok(()), Ok)?;
-        let (seconds, mut effort) = (started.elapsed().as_secs_f64(), backend.effort());
+        let seconds = started.elapsed().as_secs_f64();
+        let mut effort = backend.effort();
         effort.transfer_seconds -= before.transfer_seconds;
         effort.series_seconds -= before.series_seconds;
         effort.trade_seconds -= before.trade_seconds;
@@ -59,9 +61,10 @@ impl Trials<'_> {
 
     /// Ends the job's period as early as it must for the interpreter to keep to the time.
     pub fn shorten(&self, job: &mut Job, interpreter: &dyn Backend) -> Result<()> {
-        let (Range { start, end }, sample) = (job.period.bars.clone(), self.sample(job.workers.threads() as u64));
+        let Range { start, end } = job.period.bars.clone();
+        let sample = self.sample(job.workers.threads() as u64);
         // Earlier bars are run too, to warm the series up.
-        job.period.bars.end = end.min(start + LEAST_BARS);
+        job.period.bars.end = end.min(start + MIN_BARS);
         while job.period.bars.end < end {
             if 2.0 * self.run(job, interpreter, &sample)?.0 > self.seconds / PARTS_PER_FIRST_BATCH {
                 break;
@@ -71,22 +74,24 @@ impl Trials<'_> {
         Ok(())
     }
 
-    /// Fails unless each engine makes the interpreter's trades on some combinations. Gives how many.
+    /// Fails unless each engine makes the interpreter's trades on some combinations. Returns how many.
     pub fn confirm(&self, job: &Job, engines: &[Engine]) -> Result<u64> {
         if engines.is_empty() {
             return Ok(0);
         }
         let build = |engine: &Engine| engine.build(&job.strategy.program, Needs::ALL);
-        let (interpreter, backends) = (build(&Engine::Interp)?, engines.iter().map(build).collect::<Result<Vec<_>>>()?);
-        let sample = self.sample(LEAST_CHECKED.max(job.workers.threads() as u64));
+        let interpreter = build(&Engine::Interp)?;
+        let backends = engines.iter().map(build).collect::<Result<Vec<_>>>()?;
+        let sample = self.sample(MIN_CHECKED.max(job.workers.threads() as u64));
         let calendar = &job.calendar(job.period.bars.clone(), &Metric::ALL);
         let confirm = |rows: Range<u64>, stop: &AtomicBool| {
             let tile = &sample[rows.start as usize..rows.end as usize];
             let expected = job.run_tile(&*interpreter, tile, stop)?;
             backends.iter().try_for_each(|backend| {
                 let got = job.run_tile(&**backend, tile, stop)?;
-                let judge = Judge { job, backend: backend.name(), metrics: &Metric::ALL, calendar };
-                let found = judge.disagreement(&tile[0], (&got[0].trades, &judge.figures(&got[0])), &expected[0], stop);
+                let comparer = Comparer { job, backend: backend.name(), metrics: &Metric::ALL, calendar };
+                let found =
+                    comparer.disagreement(&tile[0], (&got[0].trades, &comparer.figures(&got[0])), &expected[0], stop);
                 found.map_or(Ok(()), |message| Err(Error::Disagreement(message)))
             })
         };
@@ -97,15 +102,17 @@ impl Trials<'_> {
 
     /// Batches double from one combination a thread, until the grid or the time runs out.
     pub fn time(&self, job: &Job, backend: &dyn Backend, start_seconds: f64) -> Result<Timing> {
-        let largest = self.grid.count().min(LARGEST_BATCH);
+        let largest = self.grid.count().min(MAX_BATCH);
         let mut size = largest.min(job.workers.threads() as u64);
         // The first run also compiles, and sends the bars to a device.
         let (_, first) = self.run(job, backend, &self.sample(1))?;
-        let (started, mut batches) = (Instant::now(), Vec::new());
+        let started = Instant::now();
+        let mut batches = Vec::new();
         loop {
-            let (sample, began) = (self.sample(size), Instant::now());
+            let sample = self.sample(size);
+            let began = Instant::now();
             let (mut seconds, mut effort) = self.run(job, backend, &sample)?;
-            for _ in 1..MOST_RUNS {
+            for _ in 1..MAX_RUNS {
                 if began.elapsed().as_secs_f64() > self.seconds / PARTS_PER_REPEATED_BATCH {
                     break;
                 }

@@ -38,5 +38,5 @@ pub fn wgsl(program: &Program, combination: &[f64]) -> Result<String> {
 
 /// Describes where the comparisons of the first tile of these valid combinations would run.
 pub fn placement(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> Option<Vec<String>> {
-    Some(Placement::foreseen(program, combinations).lines())
+    Some(Placement::predict(program, combinations).lines())
 }

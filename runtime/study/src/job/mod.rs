@@ -46,7 +46,7 @@ impl Extent {
 }
 
 impl Job {
-    /// The workers read the bars while this thread does `meanwhile`, such as surveying the grid and compiling.
+    /// Reads the bars on the workers while this thread does `meanwhile`, such as surveying the grid and compiling.
     pub fn prepare<T>(
         strategy: &Arc<Strategy>,
         options: &JobOptions,
@@ -58,7 +58,7 @@ impl Job {
         Ok((job?, made))
     }
 
-    /// The same, but the inner error says that no bar lies in the period.
+    /// Like [`Job::prepare`], but the inner error says that no bar lies in the period.
     pub fn prepare_if_in_period<T>(
         strategy: &Arc<Strategy>,
         options: &JobOptions,
@@ -68,7 +68,8 @@ impl Job {
     ) -> Result<(Result<Job>, T)> {
         let span = wanted_times(strategy, options)?;
         let (opened, made) = workers.beside(|| open_market(strategy, options), meanwhile);
-        let (made, (market, notices)) = (made?, opened?);
+        let made = made?;
+        let (market, notices) = opened?;
         notices.iter().for_each(|notice| observer.notice(notice));
         let span = if market.has_dates() { times_between(options, parse_date)? } else { span };
         let period = match bars_between(&market, span) {
@@ -76,15 +77,18 @@ impl Job {
             Err(error) => return Ok((Err(error), made)),
         };
         notices::about_bars(&market, period.bars.clone(), options).for_each(|notice| observer.notice(&notice));
-        let (strategy, workers) = (strategy.clone(), workers.clone());
+        let strategy = strategy.clone();
+        let workers = workers.clone();
         Ok((Ok(Job { strategy, market, period, workers, days_per_year: options.days_per_year }), made))
     }
 
-    /// Tells of what is doubtful in the strategy, and in running these combinations of it on these bars.
+    /// Shows the strategy's warnings, and those about running these combinations of it on these bars.
     pub fn warn(&self, combinations: &[Combination], observer: &dyn Observer) {
-        let (program, bars) = (&self.strategy.program, self.market.bars());
+        let program = &self.strategy.program;
+        let bars = self.market.bars();
         let mut warnings = self.strategy.warnings.clone();
-        let (has_range, bar_seconds) = (self.market.has_range(), self.market.bar_length() as f64 / 1000.0);
+        let has_range = self.market.has_range();
+        let bar_seconds = self.market.bar_length() as f64 / 1000.0;
         let volume = || bars.volume.iter().flatten();
         let has_volume = volume().any(|volume| !volume.is_nan());
         let has_only_zero_volume = has_volume && !volume().any(|volume| volume.abs() > 0.0);
@@ -110,18 +114,18 @@ impl Job {
         Extent { bars: times.len(), first_time: times[0], last_time: times[times.len() - 1] }
     }
 
-    /// What turns tallies over these bars into these metrics.
+    /// Returns the lengths of time that these metrics need, for tallies over these bars.
     pub fn calendar(&self, bars: Range<usize>, metrics: &[Metric]) -> Calendar {
         Calendar::new(&self.market, bars, self.days_per_year, metrics)
     }
 
-    /// In the order of [`Metric::ALL`], from a tally over these bars.
+    /// Computes every metric, in the order of [`Metric::ALL`], from a tally over these bars.
     pub fn all_metrics(&self, tally: &Tally, bars: Range<usize>) -> Vec<f64> {
         let calendar = self.calendar(bars, &Metric::ALL);
         Metric::ALL.map(|metric| metric.of(tally, &calendar)).to_vec()
     }
 
-    /// These metrics for holding the symbol throughout.
+    /// Computes these metrics for holding the symbol throughout.
     pub fn buy_and_hold(&self, metrics: &[Metric]) -> Option<Vec<f64>> {
         let held = buy_and_hold(&self.market, self.period.bars.clone(), Metric::needs(metrics))?;
         let calendar = self.calendar(self.period.bars.clone(), metrics);
@@ -140,7 +144,7 @@ impl Job {
     }
 }
 
-/// What `from` and `to` pick.
+/// Returns the range of times that `from` and `to` pick.
 pub fn wanted_times(strategy: &Strategy, options: &JobOptions) -> Result<Range<i64>> {
     times_between(options, |text| parse_time(text, &strategy.program.timezone))
 }

@@ -1,4 +1,4 @@
-//! What is doubtful about trading on bars that were read without fault.
+//! Notices about bars that were read without fault, but are doubtful to trade on.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ const DAY: i64 = 86_400_000;
 /// A rise by this factor is as large as that of the smallest reverse split.
 const LEAP: f64 = 1.4;
 
-/// One line each. `traded` is the period.
+/// Returns the notices, one line each. `traded` is the period.
 pub(super) fn about_bars(market: &Market, traded: Range<usize>, options: &JobOptions) -> impl Iterator<Item = String> {
     let file = options.data.first().filter(|_| options.bars.is_none());
     let name = file.map_or("the data".into(), |file| file.display().to_string());
@@ -25,7 +25,9 @@ pub(super) fn about_bars(market: &Market, traded: Range<usize>, options: &JobOpt
 
 /// A bar is picked by its open, so a resampled one can bring in rows that `--to` was meant to hold back.
 fn past_the_end(market: &Market, last: usize, options: &JobOptions) -> Option<String> {
-    let (length, to, opens) = (options.read.resample?, options.to.as_deref()?, market.bars().time[last]);
+    let length = options.read.resample?;
+    let to = options.to.as_deref()?;
+    let opens = market.bars().time[last];
     let end = if market.has_dates() { parse_date(to) } else { parse_time(to, market.timezone()) }.ok()?.end;
     (opens + length > end).then(|| {
         let [opens, length, flag] = [format_time(opens), format_duration(length), options.places.of("to")];
@@ -54,13 +56,16 @@ fn split(market: &Market, traded: Range<usize>, options: &JobOptions) -> Option<
         true => "the adjusted close does not undo it",
         false => "if it is one, give `--adjust` on a file with an `Adj Close` column, or use adjusted prices",
     };
-    let (before, after, time) = (bars.close[bar - 1], bars.open()[bar], format_time(bars.time[bar]));
+    let before = bars.close[bar - 1];
+    let after = bars.open()[bar];
+    let time = format_time(bars.time[bar]);
     Some(format!("the jump from {before} to {after} at {time} looks like a split of {new} for {old}{others}; {remedy}"))
 }
 
 /// Bars may be missing, so a `--bar` below the commonest gap is wrong only if no gap is that short.
 fn wrong_length(market: &Market, options: &JobOptions) -> Option<String> {
-    let (given, times) = (options.bar.filter(|_| options.read.resample.is_none())?, &market.bars().time);
+    let given = options.bar.filter(|_| options.read.resample.is_none())?;
+    let times = &market.bars().time;
     let usual = commonest_gap(times)?;
     let [flag, said, found] = [options.places.of("bar"), format_duration(given), format_duration(usual)];
     let fact = format!("most bars are {found} apart, but {flag} says {said}");

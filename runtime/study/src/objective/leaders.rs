@@ -3,14 +3,13 @@
 use serde::{Deserialize, Serialize};
 use stratc_compiler::arithmetic::NA;
 
-/// A merit at 9 significant digits, so that noise does not pick the winner. Only an undefined one gets -inf, so that
-/// it ranks below an infinitely bad one.
+/// Rounds a merit to 9 significant digits, so that noise does not pick the winner. An undefined one is the lowest.
 pub fn ranking_key(merit: f64) -> f64 {
     // Adding 0 turns -0 into 0.
     if merit.is_nan() { f64::NEG_INFINITY } else { format!("{:.8e}", merit.max(f64::MIN)).parse().unwrap_or(NA) + 0.0 }
 }
 
-/// The best rows of those offered: by [`ranking_key`], and then in grid order.
+/// A top-k selection of the rows offered: by [`ranking_key`], and then in grid order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Leaders {
     keep: usize,
@@ -21,7 +20,7 @@ pub struct Leaders {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Leader {
-    /// Its place in the grid.
+    /// The row's index in the grid.
     pub index: u64,
     /// The key, and then the row.
     #[serde(with = "as_bits")]
@@ -68,14 +67,14 @@ impl Leaders {
         self.has_bar = self.keep > 0 && self.rows.len() == self.keep;
     }
 
-    /// Best first.
+    /// Returns the rows, best first.
     pub fn best(&mut self) -> &[Leader] {
         self.sort();
         &self.rows
     }
 }
 
-/// JSON has no NaN or infinity.
+/// Stores floats as their bits, since JSON has no NaN or infinity.
 pub(crate) mod as_bits {
     use serde::{Deserialize, Deserializer, Serializer};
 

@@ -25,7 +25,7 @@ pub struct Objective {
     pub lowest_first: bool,
     /// The metrics that a row holds: those asked for, and then any others that the expressions read.
     pub metrics: Vec<Metric>,
-    /// Those that the expressions read.
+    /// The metrics that the expressions read.
     pub read: Vec<Metric>,
     /// Whether a row has its value in one more cell after the metrics, as a row over many symbols does.
     pub holds_value: bool,
@@ -61,8 +61,10 @@ impl Objective {
         // The metrics that nothing reads are left out of the row, which moves the others.
         let (score, condition) = if metrics.len() > asked.len() { compile(&metrics)? } else { (score, condition) };
 
-        let (lowest_first, filter) = (alone.is_some_and(Metric::lower_is_better), filter.map(|source| source.text));
-        let (rank, params) = (rank.text, params.len());
+        let lowest_first = alone.is_some_and(Metric::lower_is_better);
+        let filter = filter.map(|source| source.text);
+        let rank = rank.text;
+        let params = params.len();
         Ok(Objective { rank, filter, lowest_first, metrics, read, holds_value: false, params, score, condition })
     }
 
@@ -81,12 +83,12 @@ impl Objective {
         if self.holds_value { row[self.width() - 1] } else { self.evaluate(row) }
     }
 
-    /// The same, always from the row's params and metrics.
+    /// Evaluates `--rank` from the row's params and metrics, even if the row holds its value.
     pub fn evaluate(&self, row: &[f64]) -> f64 {
         self.score.evaluate(row)
     }
 
-    /// Higher is better, and NaN is worst. `None` if `--where` leaves the row out.
+    /// Returns a row's merit, for which higher is better and NaN is worst, or `None` if `--where` leaves the row out.
     pub fn merit(&self, row: &[f64]) -> Option<f64> {
         let kept = self.condition.as_ref().is_none_or(|condition| condition.evaluate(row) == 1.0);
         kept.then(|| if self.lowest_first { -self.value(row) } else { self.value(row) })

@@ -21,7 +21,7 @@ use crate::walk::{Fold, Walk};
 /// Each fold's series are warmed from the first bar. Past so many bars in all, a walk is drawn without them.
 const MAX_BARS_TRACED: usize = 30_000_000;
 
-/// One combination over the job's period. There can be millions of `trades`, so any that are at hand are not
+/// Draws one combination over the job's period. There can be millions of `trades`, so any that are at hand are not
 /// listed again.
 pub(super) fn replay(
     job: &Job,
@@ -34,7 +34,8 @@ pub(super) fn replay(
         Interpreter::new(job.strategy.program.clone(), Needs { trade_list: trades.is_none(), ..Needs::ALL });
     let trace = |stop: &AtomicBool| interpreter.trace(&job.market, combination, &job.period, &watched, stop);
     let trace = job.workers.once(observer, trace)?;
-    let (range, tally) = (job.period.bars.clone(), trace.outcome.tally);
+    let range = job.period.bars.clone();
+    let tally = trace.outcome.tally;
     let metrics = job.all_metrics(&tally, range.clone());
     let lets = watched.into_iter().zip(trace.series).collect();
     let timeline = Timeline { job, range, cash: tally.cash, equity: &trace.equity, lets, lets_left_out };
@@ -43,9 +44,10 @@ pub(super) fn replay(
     Ok(json)
 }
 
-/// A walk's test windows, each with the series of its own choice.
+/// Draws a walk's test windows, each with the series of its own choice.
 pub(super) fn stitched(walk: &Walk, observer: &dyn Observer) -> Result<Value> {
-    let (job, range) = (&walk.job, walk.tested.clone());
+    let job = &walk.job;
+    let range = walk.tested.clone();
     let choices: Vec<_> = walk.folds.iter().filter_map(|fold| Some(&fold.choice.as_ref()?.combination[..])).collect();
     let (mut watched, mut lets_left_out) = indicators::choose(job, &choices);
     if walk.folds.iter().map(|fold| fold.test.end).sum::<usize>() > MAX_BARS_TRACED {
@@ -71,7 +73,8 @@ pub(super) fn stitched(walk: &Walk, observer: &dyn Observer) -> Result<Value> {
 }
 
 fn to_json(timeline: &Timeline, metrics: &[f64], trades: &[Trade]) -> Value {
-    let (Timeline { job, range, .. }, columns) = (timeline, Metric::ALL.map(Metric::column));
+    let Timeline { job, range, .. } = timeline;
+    let columns = Metric::ALL.map(Metric::column);
     let held = buy_and_hold(&job.market, range.clone(), Needs::ALL);
     json!({
         "metrics": figures(&columns, metrics),

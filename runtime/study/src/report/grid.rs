@@ -13,7 +13,8 @@ const MAX_CELLS: usize = 20_000;
 const MAX_SYMBOLS: usize = 500;
 
 pub(super) fn grid(sweep: &Sweep) -> Value {
-    let (ranking, program) = (&sweep.ranking, &sweep.job.strategy.program);
+    let ranking = &sweep.ranking;
+    let program = &sweep.job.strategy.program;
     let mut columns: Vec<_> = ranking.main_columns.iter().map(|&at| ranking.columns[at].clone()).collect();
     if columns.iter().all(|column| column.name != ranking.rank) {
         columns.push(Column::new("score", Kind::Number));
@@ -39,7 +40,8 @@ pub(super) fn grid(sweep: &Sweep) -> Value {
 
 /// Each symbol's bars, and the winner's metrics on them. `None` unless there is a set of symbols.
 pub(super) fn symbols(Sweep { ranking, symbols, .. }: &Sweep) -> Option<Value> {
-    let (columns, winner) = (ranking.symbol_columns(), ranking.winner.as_ref());
+    let columns = ranking.symbol_columns();
+    let winner = ranking.winner.as_ref();
     let symbol = |(at, symbol): (usize, &Symbol)| {
         let from_the_end = (symbols.len() - at) * columns.len();
         json!({

@@ -5,14 +5,15 @@ use stratc_engine::valid::Validator;
 
 use crate::job::Job;
 
-/// Each is held for every bar while the report is made.
+/// The limit on the `let`s that are drawn. Each is held for every bar while the report is made.
 const MAX_DRAWN: usize = 12;
 const SAMPLES: usize = 2000;
 
-/// Indexes into the program's `let`s, and how many more there is no room for. Constants are left out, and so is
+/// Returns the indices of the `let`s to draw, and how many more there is no room for. Constants are left out, and so is
 /// a `let` that no rule reads and that has no meaning under one of the combinations or on these bars.
 pub(super) fn choose(job: &Job, combinations: &[&[f64]]) -> (Vec<usize>, usize) {
-    let (strategy, program) = (&job.strategy, &job.strategy.program);
+    let strategy = &job.strategy;
+    let program = &job.strategy.program;
     let has_meaning = |index: &usize| {
         let mut validator = Validator::watching(program, std::slice::from_ref(index));
         combinations.iter().all(|&values| validator.validate(values).is_ok())
@@ -26,7 +27,7 @@ pub(super) fn choose(job: &Job, combinations: &[&[f64]]) -> (Vec<usize>, usize) 
     (chosen, candidates.len())
 }
 
-/// A pane for each series: 0 is the price's, and series of like ranges share one. A condition has its own.
+/// Assigns a pane to each series: 0 is the price's, and series of like ranges share one. A condition has its own.
 pub(super) fn panes<'a>(series: impl Iterator<Item = (&'a [f64], bool)>, closes: &[f64]) -> Vec<usize> {
     let mut ranges: Vec<Option<(f64, f64)>> = vec![None];
     let place = |(values, is_condition): (&[f64], bool)| {
@@ -47,13 +48,14 @@ pub(super) fn panes<'a>(series: impl Iterator<Item = (&'a [f64], bool)>, closes:
     series.map(place).collect()
 }
 
-/// Close to the price, or fairly near and moving with it. An oscillator can be fairly near by chance.
+/// Whether a series is close to the price, or fairly near and moving with it. An oscillator can be fairly near by
+/// chance.
 fn follows_the_price(sample: &[(f64, f64)]) -> bool {
     let gap = quantile(sample.iter().map(|(value, close)| ((value - close) / close).abs()), 0.5);
     gap.is_some_and(|gap| gap <= 0.05 || gap <= 0.5 && correlation(sample) > 0.6)
 }
 
-/// They overlap by half of the wider one.
+/// Whether two ranges overlap by half of the wider one.
 fn are_alike(a: (f64, f64), b: (f64, f64)) -> bool {
     a.1.min(b.1) - a.0.max(b.0) >= 0.5 * (a.1 - a.0).max(b.1 - b.0)
 }

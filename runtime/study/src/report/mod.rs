@@ -38,16 +38,17 @@ const MAX_FOLDS: usize = 1000;
 pub struct ReportFile(Option<Destination>);
 
 impl ReportFile {
-    /// Before the work starts. `outputs` are the command's other files.
+    /// Checks the report's path before the work starts. `outputs` are the command's other files.
     pub fn check(study: &Study, outputs: &[&Option<PathBuf>]) -> Result<ReportFile> {
         let taken = || study.inputs().into_iter().chain(outputs.iter().copied().flatten().cloned()).collect::<Vec<_>>();
         study.report.report.as_deref().map(|path| Destination::new(path, &taken())).transpose().map(ReportFile)
     }
 
-    /// Gives the seconds that it took.
+    /// Returns the seconds that it took.
     pub fn write(self, page: impl FnOnce() -> Result<String>) -> Result<f64> {
         let Some(destination) = self.0 else { return Ok(0.0) };
-        let (started, page) = (Instant::now(), page()?);
+        let started = Instant::now();
+        let page = page()?;
         let mut file = WholeFile::create(&destination)?;
         file.put(page.as_bytes())?;
         file.commit()?;
@@ -120,7 +121,8 @@ fn swept(
     study: &Study,
     observer: &dyn Observer,
 ) -> Result<Value> {
-    let (job, ranking) = (&sweep.job, &sweep.ranking);
+    let job = &sweep.job;
+    let ranking = &sweep.ranking;
     let mut data = heading(command, &job.strategy.settings(), job, sweep.backend, study);
     let winner = ranking.winner.as_ref().map(|row| &row[..ranking.params]);
     data["grid"] = grid(sweep);

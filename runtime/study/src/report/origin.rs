@@ -39,7 +39,7 @@ fn command_line(command: Command, file: &str, sets: &[String], study: &Study) ->
     words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
 }
 
-/// For a POSIX shell.
+/// Quotes a word for a POSIX shell.
 fn quoted(word: &str) -> Cow<'_, str> {
     let is_plain = !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_./=,:%+@".contains(it));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }

@@ -1,4 +1,4 @@
-//! Data into one HTML file. Users' text travels only in the JSON, and the script shows it only as text.
+//! Embeds data in one HTML file. Users' text travels only in the JSON, and the script shows it only as text.
 
 use serde_json::{Value, json};
 use stratc_data::output::{Column, Kind};
@@ -31,13 +31,13 @@ pub(super) fn html(data: &Value) -> String {
     )
 }
 
-/// A number at so many significant digits, or `null` for `na`.
+/// Rounds a number to `digits` significant digits, or gives `null` for `na`.
 pub(super) fn rounded(value: f64, digits: usize) -> Value {
     let value = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
     if value == f64::from(value as i32) { (value as i32).into() } else { value.into() }
 }
 
-/// The same for a metric or a score. JSON has no infinity, so the script makes it from this object.
+/// Rounds a metric or a score. JSON has no infinity, so the script makes it from an object.
 pub(super) fn figure(value: f64, digits: usize) -> Value {
     if value.is_infinite() { json!({ "$infinite": value.signum() }) } else { rounded(value, digits) }
 }
@@ -56,7 +56,8 @@ pub(super) fn clipped(text: &str) -> String {
     }
 }
 
-/// What the script's `table` draws. The first `params` columns are shown in full, and the others rounded.
+/// Builds the data that the script's `table` draws. The first `params` columns are shown in full, and the others
+/// rounded.
 pub(super) fn table(columns: &[Column], params: usize, rows: impl Iterator<Item = impl AsRef<[f64]>>) -> Value {
     let cell = |(at, (column, &value)): (usize, (&Column, &f64))| match column.kind {
         Kind::Number if at >= params => figure(value, 9),

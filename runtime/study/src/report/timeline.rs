@@ -11,7 +11,7 @@ use crate::job::Job;
 use crate::metrics::holding;
 
 const MAX_BYTES: usize = 3_500_000;
-/// Up to so many bars may fit one by one.
+/// The limit on the bars that are drawn one by one.
 const MAX_WHOLE: usize = 50_000;
 const CANDLES_WHEN_THINNED: usize = 16_000;
 
@@ -21,26 +21,31 @@ pub(super) struct Timeline<'a> {
     pub range: Range<usize>,
     pub cash: f64,
     pub equity: &'a [f64],
-    /// With their indexes into the program's.
+    /// The `let`s to draw, each with its index in the program.
     pub lets: Vec<(usize, Vec<f64>)>,
     pub lets_left_out: usize,
 }
 
 impl Timeline<'_> {
-    /// Runs of `span` bars become one candle. Each line keeps its lowest, highest and last value in the run.
+    /// Downsamples by min-max decimation: runs of `span` bars become one candle, and each line keeps its lowest,
+    /// highest and last value in the run.
     pub fn to_json(&self) -> Value {
-        let (bars, lets) = (self.job.market.bars(), &self.job.strategy.program.lets);
-        let (length, closes) = (self.range.len(), &bars.close[self.range.clone()]);
+        let bars = self.job.market.bars();
+        let lets = &self.job.strategy.program.lets;
+        let length = self.range.len();
+        let closes = &bars.close[self.range.clone()];
         let held = holding(closes)
             .map(|(_, equity)| (0..length).map(|bar| self.cash * equity(bar) / equity(0)).collect::<Vec<_>>());
-        let (falls, held_falls) = (drawdown(self.equity, self.cash), held.as_ref().map(|it| drawdown(it, self.cash)));
+        let falls = drawdown(self.equity, self.cash);
+        let held_falls = held.as_ref().map(|it| drawdown(it, self.cash));
         let panes = panes(self.lets.iter().map(|(index, values)| (&values[..], lets[*index].is_condition)), closes);
 
         let mut span = if length <= MAX_WHOLE { 1 } else { length.div_ceil(CANDLES_WHEN_THINNED) };
         loop {
             let price = |column: &[f64], pick| thinned(&column[self.range.clone()], span, pick, 9);
             let indicator = |((index, values), pane): (&(usize, Vec<f64>), &usize)| {
-                let (named, line) = (&lets[*index], line(values, span, 7));
+                let named = &lets[*index];
+                let line = line(values, span, 7);
                 json!({ "name": named.name, "is_condition": named.is_condition, "pane": pane, "line": line })
             };
             let json = json!({
@@ -68,7 +73,7 @@ impl Timeline<'_> {
     }
 }
 
-/// In percent, and not above 0.
+/// Returns the drawdown on each bar, in percent and not above 0.
 fn drawdown(equity: &[f64], mut peak: f64) -> Vec<f64> {
     let fall = |&equity: &f64| {
         peak = peak.max(equity);

@@ -40,7 +40,8 @@ pub(super) fn to_json(trades: &[Trade], times: &[i64], first_bar: usize) -> Valu
     })
 }
 
-/// All of them; or the first, the last, and the best and the worst of each run of consecutive trades.
+/// Picks the trades to list: all of them, or else the first, the last, and the best and the worst of each run of
+/// consecutive trades.
 fn listed(trades: &[Trade]) -> Vec<usize> {
     let all = 0..trades.len();
     if all.len() <= MAX_LISTED {
@@ -57,9 +58,13 @@ fn listed(trades: &[Trade]) -> Vec<usize> {
     listed
 }
 
-/// The name, then the closed trades' count, win rate, average return and pnl. `None` if there are none.
+/// Totals a group of trades: its name, then the closed trades' count, win rate, average return and pnl. Returns `None`
+/// if there are none.
 fn total(name: &str, trades: &[Trade], belongs: impl Fn(&Trade) -> bool) -> Option<Value> {
-    let (mut count, mut wins, mut returns, mut pnl) = (0.0, 0.0, 0.0, 0.0);
+    let mut count = 0.0;
+    let mut wins = 0.0;
+    let mut returns = 0.0;
+    let mut pnl = 0.0;
     for (trade, exit) in trades.iter().filter(|trade| belongs(trade)).filter_map(|it| Some((it, it.exit?))) {
         count += 1.0;
         wins += f64::from(exit.pnl > 0.0);
@@ -69,10 +74,11 @@ fn total(name: &str, trades: &[Trade], belongs: impl Fn(&Trade) -> bool) -> Opti
     (count > 0.0).then(|| json!([name, count as u64, wins / count * 100.0, returns / count, pnl]))
 }
 
-/// Bins of a round width with an edge at 0. The outer two also take the hundredth of the trades beyond them, so
-/// that one outlier does not squeeze the rest into a bar.
+/// Counts returns in bins of a round width with an edge at 0. The outer two also take the hundredth of the trades
+/// beyond them, so that one outlier does not squeeze the rest into a bar.
 fn histogram(mut returns: Vec<f64>) -> Option<Value> {
-    let (tail, last) = (returns.len() / 200, returns.len().checked_sub(1)?);
+    let tail = returns.len() / 200;
+    let last = returns.len().checked_sub(1)?;
     let [low, high] = [tail, last - tail].map(|place| *returns.select_nth_unstable_by(place, f64::total_cmp).1);
     let least = ((high.max(0.0) - low.min(0.0)) / HISTOGRAM_BINS).max(1e-9);
     let unit = 10_f64.powf(least.log10().floor());

@@ -15,9 +15,9 @@ const FIRST_HALVINGS: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct Descent {
-    /// The best is last.
+    /// A priority queue of climbers, with the best last.
     waiting: Vec<Climber>,
-    /// With the points that each has asked for.
+    /// The climbers of the current batch, with the points that each has asked for.
     climbing: Vec<(Climber, Vec<Point>)>,
 }
 
@@ -71,7 +71,8 @@ impl Learner for Descent {
 fn strides(space: &Space, from: &Point, halvings: u32, random: &mut impl Rng) -> Vec<Point> {
     let mut targets = Vec::new();
     for (param, axis) in space.axes.iter().enumerate().filter(|(_, axis)| axis.len() > 1) {
-        let (here, last) = (from[param], axis.len() - 1);
+        let here = from[param];
+        let last = axis.len() - 1;
         let stride = (axis.len() >> halvings).max(1);
         let places = match axis.is_ordered {
             true => [here.saturating_sub(stride), last.min(here + stride)],

@@ -29,10 +29,10 @@ const MAX_BUDGET: u64 = 10_000_000;
 const BLIND_BATCH: u64 = 1 << 16;
 /// A method that learns spends its budget in about this many batches.
 const LEARNING_BATCHES: u64 = 32;
-const LEAST_BATCH: u64 = 4;
-/// It proposes so many in well under a second, during which Ctrl-C is not heard.
-const MOST_PROPOSED: u64 = 4096;
-/// It starts by spreading one part in this many of the budget over the grid.
+const MIN_BATCH: u64 = 4;
+/// A learner proposes this many points in well under a second, during which Ctrl-C is not heard.
+const MAX_PROPOSED: u64 = 4096;
+/// A learner starts by spreading one part in this many of the budget over the grid.
 const PARTS_PER_START: u64 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,7 @@ pub struct Search {
     pub method: Method,
     pub budget: u64,
     pub seed: u64,
-    /// The grid's, before `require`, as [`Grid::points`] counts them.
+    /// The grid's points before `require`, as [`Grid::points`] counts them.
     pub points: u128,
 }
 
@@ -102,7 +102,7 @@ struct Trial {
 }
 
 trait Learner: Sync {
-    /// A whole batch, with the points that it did not propose.
+    /// Learns from a whole batch, including the points that it did not propose.
     fn learn(&mut self, trials: Vec<Trial>);
 
     /// Claims about `count` points, and no more than are `left` in the budget.
@@ -116,7 +116,7 @@ pub(crate) struct Searcher<'a> {
     random: ChaCha8Rng,
     sobol: Sobol,
     learner: Option<Box<dyn Learner>>,
-    /// The latest.
+    /// The latest batch.
     batch: Vec<Point>,
     proposed: u64,
 }
@@ -129,21 +129,23 @@ impl<'a> Searcher<'a> {
             Method::Tpe => Some(Box::<Tpe>::default()),
             Method::Descent => Some(Box::<Descent>::default()),
         };
-        let (space, sobol) = (Space::new(&strategy.program), Sobol::new(random.random()));
+        let space = Space::new(&strategy.program);
+        let sobol = Sobol::new(random.random());
         Searcher { search, strategy, space, random, sobol, learner, batch: Vec::new(), proposed: 0 }
     }
 
-    /// The next combinations in grid order, each with a number that rises in that order; none once the search is
-    /// over. If the method learns, `keys` has the ranking key of every combination so far.
+    /// Returns the next combinations in grid order, each with a number that rises in that order, or none once the
+    /// search is over. If the method learns, `keys` has the ranking key of every combination so far.
     pub fn next_batch(&mut self, keys: &[f64], observer: &dyn Observer) -> Result<Vec<(u64, Vec<f64>)>> {
         let Searcher { search, space, random, sobol, .. } = self;
-        let (earlier, left) = (std::mem::take(&mut self.batch), search.budget - self.proposed);
+        let earlier = std::mem::take(&mut self.batch);
+        let left = search.budget - self.proposed;
         let size = match self.proposed {
             _ if self.learner.is_none() => BLIND_BATCH,
             0 => search.budget / PARTS_PER_START,
-            _ => MOST_PROPOSED.min(search.budget / LEARNING_BATCHES),
+            _ => MAX_PROPOSED.min(search.budget / LEARNING_BATCHES),
         };
-        let size = size.clamp(LEAST_BATCH, BLIND_BATCH).min(left) as usize;
+        let size = size.clamp(MIN_BATCH, BLIND_BATCH).min(left) as usize;
         let mut batch = Vec::new();
         if let Some(learner) = &mut self.learner {
             let keys = &keys[self.proposed as usize - earlier.len()..];
@@ -170,7 +172,8 @@ impl<'a> Searcher<'a> {
     }
 
     fn tell_of_early_end(&self, observer: &dyn Observer) -> Result<()> {
-        let (program, is_exhausted) = (&self.strategy.program, self.space.end == Some(End::Exhausted));
+        let program = &self.strategy.program;
+        let is_exhausted = self.space.end == Some(End::Exhausted);
         let hint = "widen the params' values, or loosen the condition; a `let` can work one param out from the others";
         if let (0, Some(&requirement)) = (self.proposed, program.requirements.first()) {
             let cause = match is_exhausted {

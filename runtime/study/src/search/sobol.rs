@@ -1,4 +1,4 @@
-//! Points that cover the grid more evenly than chance does.
+//! A scrambled Sobol sequence, whose points cover the grid more evenly than chance does.
 
 use sobol_burley::{NUM_DIMENSIONS, sample};
 
@@ -18,7 +18,8 @@ impl Sobol {
     }
 
     pub fn draw(&mut self, space: &Space) -> Point {
-        let (sequence, index) = ((self.drawn / LENGTH) as u32, (self.drawn % LENGTH) as u32);
+        let sequence = (self.drawn / LENGTH) as u32;
+        let index = (self.drawn % LENGTH) as u32;
         self.drawn += 1;
         // The first dimensions are the most even, so none is spent on a param with one value.
         let mut dimension = 0;

@@ -8,16 +8,16 @@ use stratc_data::error::{Error, Result};
 
 use crate::observer::Observer;
 
-/// The draws, and then the steps of a walk, with which the hunt for a point begins. Both double while it fails.
-const LEAST_EFFORT: u64 = 1 << 9;
-/// Under a second's work, since Ctrl-C is heard between rounds.
-const MOST_EFFORT: u64 = 1 << 21;
+/// The draws, and then the steps of backtracking, with which the search for a point begins. Both double while it fails.
+const MIN_EFFORT: u64 = 1 << 9;
+/// A round of this effort takes under a second, since Ctrl-C is heard only between rounds.
+const MAX_EFFORT: u64 = 1 << 21;
 const ROUNDS: u32 = 24;
 /// A branch that took fewer steps to rule out is not worth remembering.
 const STEPS_WORTH_REMEMBERING: u64 = 32;
-const MAX_BARREN: usize = 1 << 21;
+const MAX_DEAD_ENDS: usize = 1 << 21;
 
-/// For each param, a place among its values in rising order.
+/// An index for each param, into its values in rising order.
 pub(super) type Point = Box<[u32]>;
 
 pub(super) struct Axis {
@@ -56,8 +56,8 @@ pub(super) struct Space<'a> {
     /// The parts of `require` that are decided once so many params are fixed.
     conditions: Vec<Vec<NodeId>>,
     claimed: FxHashSet<Point>,
-    /// Places, in `order`, that begin no point that is left.
-    barren: FxHashSet<Point>,
+    /// Memoises failure: the prefixes, in `order`, that begin no point that is left.
+    dead_ends: FxHashSet<Point>,
     pub end: Option<End>,
     scalars: Scalars,
     combination: Vec<f64>,
@@ -65,7 +65,7 @@ pub(super) struct Space<'a> {
 
 enum Branch {
     Claimed,
-    Barren,
+    DeadEnd,
     OutOfSteps,
 }
 
@@ -74,7 +74,8 @@ impl<'a> Space<'a> {
         let mut parts: Vec<_> = conjuncts(program).into_iter().map(|it| (params_read(program, it), it)).collect();
         parts.sort_by_key(|(params, _)| params.len());
         let count = program.params.len();
-        let (mut order, mut conditions) = (Vec::new(), vec![Vec::new(); count + 1]);
+        let mut order = Vec::new();
+        let mut conditions = vec![Vec::new(); count + 1];
         let include = |order: &mut Vec<usize>, param: usize| {
             if !order.contains(&param) {
                 order.push(param);
@@ -86,9 +87,18 @@ impl<'a> Space<'a> {
             conditions[fixed].push(condition);
         }
         (0..count).for_each(|param| include(&mut order, param));
-        let (claimed, barren, scalars, combination) = Default::default();
         let axes = program.params.iter().map(Axis::of).collect();
-        Space { program, axes, order, conditions, claimed, barren, end: None, scalars, combination }
+        Space {
+            program,
+            axes,
+            order,
+            conditions,
+            claimed: FxHashSet::default(),
+            dead_ends: FxHashSet::default(),
+            end: None,
+            scalars: Scalars::default(),
+            combination: Vec::new(),
+        }
     }
 
     /// Where each of its values is in its param's own list, so that these compare in grid order.
@@ -100,9 +110,10 @@ impl<'a> Space<'a> {
         self.program.params.iter().zip(self.listed(point)).map(|(param, at)| param.values[at as usize])
     }
 
-    /// Rises in grid order. On a grid past 2^64 points, the last params do not count.
+    /// Numbers a point, rising in grid order. On a grid past 2^64 points, the last params do not count.
     pub fn index(&self, point: &[u32]) -> u64 {
-        let (mut index, mut points) = (0, 1_u64);
+        let mut index = 0;
+        let mut points = 1_u64;
         for (param, at) in self.program.params.iter().zip(self.listed(point)) {
             let Some(more) = points.checked_mul(param.values.len() as u64) else { break };
             (index, points) = (index * param.values.len() as u64 + u64::from(at), more);
@@ -122,18 +133,18 @@ impl<'a> Space<'a> {
         self.claimed.contains(point)
     }
 
-    /// Whether `point` was there to be taken.
+    /// Takes `point` if it meets `require` and is free, and says whether it did.
     pub fn claim(&mut self, point: &Point) -> bool {
         self.admits(point) && self.claimed.insert(point.clone())
     }
 
     /// Takes a point that is like `target`, if a short walk finds one.
     pub fn claim_near(&mut self, target: &Point) -> Option<Point> {
-        self.walk(target, LEAST_EFFORT)
+        self.walk(target, MIN_EFFORT)
     }
 
-    /// Takes the first free point that `draw` gives. Where those are too rare, it walks from one of the draws, which
-    /// is less even but misses nothing. After `None`, [`Space::end`] says why.
+    /// Takes the first free point that `draw` gives, by rejection sampling. Where those are too rare, it backtracks
+    /// from one of the draws, which is less even but misses nothing. After `None`, [`Space::end`] says why.
     pub fn claim_drawn(
         &mut self,
         mut draw: impl FnMut(&Space) -> Point,
@@ -146,7 +157,7 @@ impl<'a> Space<'a> {
             if observer.interrupted() {
                 return Err(Error::Interrupted);
             }
-            let effort = (LEAST_EFFORT << round).min(MOST_EFFORT);
+            let effort = (MIN_EFFORT << round).min(MAX_EFFORT);
             for _ in 0..effort {
                 let point = draw(self);
                 if self.claim(&point) {
@@ -165,7 +176,7 @@ impl<'a> Space<'a> {
         let mut point = target.clone();
         match self.branch(target, &mut point, 0, &mut steps) {
             Branch::Claimed => return Some(point),
-            Branch::Barren => self.end = Some(End::Exhausted),
+            Branch::DeadEnd => self.end = Some(End::Exhausted),
             Branch::OutOfSteps => {}
         }
         None
@@ -174,28 +185,28 @@ impl<'a> Space<'a> {
     /// Backtracks over the params after the `fixed` ones, trying the values nearest to the target's first.
     fn branch(&mut self, target: &[u32], point: &mut Point, fixed: usize, steps: &mut u64) -> Branch {
         if !self.meets(point, |space| &space.conditions[fixed]) {
-            return Branch::Barren;
+            return Branch::DeadEnd;
         }
         let Some(&param) = self.order.get(fixed) else {
-            return if self.claimed.insert(point.clone()) { Branch::Claimed } else { Branch::Barren };
+            return if self.claimed.insert(point.clone()) { Branch::Claimed } else { Branch::DeadEnd };
         };
         let start: Point = self.order[..fixed].iter().map(|&param| point[param]).collect();
-        if self.barren.contains(&start) {
-            return Branch::Barren;
+        if self.dead_ends.contains(&start) {
+            return Branch::DeadEnd;
         }
         let steps_before = *steps;
         for place in outward(target[param], self.axes[param].len()) {
             let Some(left) = steps.checked_sub(1) else { return Branch::OutOfSteps };
             (*steps, point[param]) = (left, place);
             match self.branch(target, point, fixed + 1, steps) {
-                Branch::Barren => {}
+                Branch::DeadEnd => {}
                 found => return found,
             }
         }
-        if steps_before - *steps >= STEPS_WORTH_REMEMBERING && self.barren.len() < MAX_BARREN {
-            self.barren.insert(start);
+        if steps_before - *steps >= STEPS_WORTH_REMEMBERING && self.dead_ends.len() < MAX_DEAD_ENDS {
+            self.dead_ends.insert(start);
         }
-        Branch::Barren
+        Branch::DeadEnd
     }
 
     fn meets(&mut self, point: &[u32], conditions: impl for<'s> Fn(&'s Self) -> &'s [NodeId]) -> bool {
@@ -211,7 +222,7 @@ impl<'a> Space<'a> {
     }
 }
 
-/// Every place under `count`, the nearest to `centre` first.
+/// Yields every index under `count`, the nearest to `centre` first.
 fn outward(centre: u32, count: u32) -> impl Iterator<Item = u32> {
     let sides = (1..=centre.max(count - centre)).flat_map(move |gap| [centre.checked_sub(gap), Some(centre + gap)]);
     [centre].into_iter().chain(sides.flatten().filter(move |&place| place < count))
@@ -219,7 +230,9 @@ fn outward(centre: u32, count: u32) -> impl Iterator<Item = u32> {
 
 /// The requirements, cut at each `and`.
 fn conjuncts(program: &Program) -> Vec<NodeId> {
-    let (mut waiting, mut seen, mut parts) = (program.requirements.clone(), FxHashSet::default(), Vec::new());
+    let mut waiting = program.requirements.clone();
+    let mut seen = FxHashSet::default();
+    let mut parts = Vec::new();
     waiting.reverse();
     while let Some(id) = waiting.pop() {
         match program.node(id).op.junction(true) {
@@ -232,7 +245,9 @@ fn conjuncts(program: &Program) -> Vec<NodeId> {
 }
 
 fn params_read(program: &Program, condition: NodeId) -> Vec<usize> {
-    let (mut waiting, mut seen, mut params) = (vec![condition], FxHashSet::default(), Vec::new());
+    let mut waiting = vec![condition];
+    let mut seen = FxHashSet::default();
+    let mut params = Vec::new();
     while let Some(id) = waiting.pop() {
         match program.node(id).op {
             _ if !seen.insert(id) => {}

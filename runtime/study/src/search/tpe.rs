@@ -12,8 +12,8 @@ use super::space::{Axis, Point, Space};
 use super::{Learner, Trial};
 
 /// The best are a tenth of the trials, and no more than this.
-const MOST_GOOD: usize = 25;
-const MOST_OTHERS: usize = 128;
+const MAX_GOOD: usize = 25;
+const MAX_OTHERS: usize = 128;
 const CANDIDATES: usize = 12;
 /// The chance, shared by the params, that a draw takes any value of one.
 const STRAY: f64 = 0.5;
@@ -22,7 +22,7 @@ const REACH: f64 = 1.5;
 
 #[derive(Default)]
 pub(super) struct Tpe {
-    /// Best first.
+    /// The best trials, best first.
     good: Vec<Trial>,
     others: Vec<Point>,
 }
@@ -32,7 +32,7 @@ impl Learner for Tpe {
         self.good.extend(trials);
         self.good.sort_by(|a, b| b.key.total_cmp(&a.key));
         let defined = self.good.partition_point(|trial| trial.key > f64::NEG_INFINITY);
-        let count = (self.good.len() + self.others.len()).div_ceil(10).min(MOST_GOOD).min(defined);
+        let count = (self.good.len() + self.others.len()).div_ceil(10).min(MAX_GOOD).min(defined);
         self.others.extend(self.good.drain(count..).map(|trial| trial.point));
     }
 
@@ -41,7 +41,7 @@ impl Learner for Tpe {
             return Vec::new();
         }
         let good: Vec<_> = self.good.iter().map(|trial| &trial.point).collect();
-        let others: Vec<_> = self.others.choose_multiple(random, MOST_OTHERS).collect();
+        let others: Vec<_> = self.others.choose_multiple(random, MAX_OTHERS).collect();
         let model = Model::fit(&space.axes, &good);
         let propose = |_| {
             // The lower of two places favours the very best.
@@ -99,10 +99,12 @@ impl Model {
         self.kernels.iter().zip(centre).map(place).collect()
     }
 
-    /// As a multiple of the even density, which counts as one more centre.
+    /// Returns the kernel density estimate at a point, as a multiple of the uniform density, which counts as one more
+    /// centre.
     fn density(&self, point: &[u32], centres: &[&Point]) -> f64 {
         let weight = |((kernel, &place), &centre): ((&Kernel, &u32), &u32)| {
-            let (height, reach) = (kernel.reach.saturating_sub(place.abs_diff(centre)), f64::from(kernel.reach));
+            let height = kernel.reach.saturating_sub(place.abs_diff(centre));
+            let reach = f64::from(kernel.reach);
             self.stray + (1.0 - self.stray) * f64::from(kernel.count) * f64::from(height) / (reach * reach)
         };
         let near = |centre: &&Point| self.kernels.iter().zip(point).zip(&centre[..]).map(weight).product::<f64>();

@@ -10,18 +10,18 @@ use stratc_engine::{Backend, Needs};
 
 use super::layout::Layout;
 use super::recorder::Standing;
-use crate::agreement::{Judge, same_figure, tile_with_trades};
+use crate::agreement::{Comparer, same_figure, tile_with_trades};
 use crate::engine::Engine;
 use crate::job::{Evaluated, Job};
 use crate::metrics::{Calendar, Metric};
 use crate::observer::Observer;
 use crate::options::Check;
 use crate::phases::CheckClock;
-use crate::symbols::Shelf;
+use crate::symbols::SymbolSet;
 
 pub(super) struct Checker<'a> {
     check: Check,
-    /// `None` if no row is checked.
+    /// The means to rerun rows, unless no row is checked.
     rerun: Option<Rerun<'a>>,
     pub clock: CheckClock,
 }
@@ -42,40 +42,43 @@ impl<'a> Checker<'a> {
         Ok(Checker { rerun: Some(Rerun { layout, backend: engine.build_for(&job.strategy, needs)? }), ..unchecked })
     }
 
-    /// Under `--check all`.
+    /// Checks every row of a tile, under `--check all`.
     pub fn whole_tile(&self, job: &Job, calendar: &Calendar, tile: &Evaluated) -> Result<()> {
         let (Check::All, Some(rerun)) = (self.check, &self.rerun) else { return Ok(()) };
-        let (judge, size) = (rerun.judge(job, calendar), tile_with_trades(job));
+        let comparer = rerun.comparer(job, calendar);
+        let size = tile_with_trades(job);
         for (combinations, outcomes) in tile.combinations.chunks(size).zip(tile.outcomes.chunks(size)) {
-            let figures: Vec<_> = outcomes.iter().map(|outcome| judge.figures(outcome)).collect();
-            self.clock.check.time(|| rerun.confirm(&judge, combinations, &figures, tile.stop))?;
+            let figures: Vec<_> = outcomes.iter().map(|outcome| comparer.figures(outcome)).collect();
+            self.clock.check.time(|| rerun.confirm(&comparer, combinations, &figures, tile.stop))?;
         }
         Ok(())
     }
 
-    /// Once the sweep is over, on every symbol. Gives how many rows have been checked in all, or 0 if an earlier
-    /// release stored other figures for one of them. That is no fault of the backend, and must not cost the rows.
-    pub fn best_rows(&self, shelf: &Shelf, standing: &mut Standing, observer: &dyn Observer) -> Result<u64> {
+    /// Checks the best rows on every symbol, once the sweep is over. Returns how many rows have been checked in all.
+    pub fn best_rows(&self, symbol_set: &SymbolSet, standing: &mut Standing, observer: &dyn Observer) -> Result<u64> {
         let (Check::Best(count), Some(rerun)) = (self.check, &self.rerun) else {
             return Ok(if self.check == Check::All { standing.done } else { 0 });
         };
-        let (layout, best) = (rerun.layout, standing.leaders.best());
-        let (best, mut are_sound) = (&best[..count.min(best.len())], true);
-        for symbol in 0..shelf.count() {
-            shelf.with(symbol, |job| {
+        let layout = rerun.layout;
+        let best = standing.leaders.best();
+        let best = &best[..count.min(best.len())];
+        let mut are_sound = true;
+        for symbol in 0..symbol_set.count() {
+            symbol_set.with(symbol, |job| {
                 let calendar = job.calendar(job.period.bars.clone(), layout.metrics());
                 let confirm = |rows: Range<u64>, stop: &AtomicBool| {
                     let leader = &best[rows.start as usize];
-                    let (combination, stored) = (&leader.row()[..layout.params], layout.figures(leader.row(), symbol));
-                    let judge = rerun.judge(job, &calendar);
+                    let combination = &leader.row()[..layout.params];
+                    let stored = layout.figures(leader.row(), symbol);
+                    let comparer = rerun.comparer(job, &calendar);
                     // The row may have come from a checkpoint.
                     let combinations = [job.strategy.validate(combination)?];
                     if !standing.old_leaders.contains(&leader.index) {
-                        return rerun.confirm(&judge, &combinations, &[stored.to_vec()], stop).map(|()| true);
+                        return rerun.confirm(&comparer, &combinations, &[stored.to_vec()], stop).map(|()| true);
                     }
                     let outcome = job.run_tile(&*rerun.backend, &combinations, stop)?.remove(0);
-                    let figures = judge.figures(&outcome);
-                    judge.rerun(combination, (&outcome.trades, &figures), &[], stop)?;
+                    let figures = comparer.figures(&outcome);
+                    comparer.rerun(combination, (&outcome.trades, &figures), &[], stop)?;
                     Ok(stored.iter().zip(figures).all(|(&old, new)| same_figure(old, finite_or_na(new))))
                 };
                 let take = |is_sound| {
@@ -92,21 +95,21 @@ impl<'a> Checker<'a> {
 }
 
 impl Rerun<'_> {
-    fn judge<'j>(&'j self, job: &'j Job, calendar: &'j Calendar) -> Judge<'j> {
-        Judge { job, backend: self.backend.name(), metrics: self.layout.metrics(), calendar }
+    fn comparer<'j>(&'j self, job: &'j Job, calendar: &'j Calendar) -> Comparer<'j> {
+        Comparer { job, backend: self.backend.name(), metrics: self.layout.metrics(), calendar }
     }
 
     /// The trades come from a second run of the backend, and the `figures` from the sweep itself.
     fn confirm(
         &self,
-        judge: &Judge,
+        comparer: &Comparer,
         combinations: &[Combination],
         figures: &[Vec<f64>],
         stop: &AtomicBool,
     ) -> Result<()> {
-        let outcomes = judge.job.run_tile(&*self.backend, combinations, stop)?;
+        let outcomes = comparer.job.run_tile(&*self.backend, combinations, stop)?;
         for ((combination, figures), outcome) in combinations.iter().zip(figures).zip(&outcomes) {
-            judge.rerun(combination, (&outcome.trades, figures), &[], stop)?;
+            comparer.rerun(combination, (&outcome.trades, figures), &[], stop)?;
         }
         Ok(())
     }

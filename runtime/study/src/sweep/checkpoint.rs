@@ -1,4 +1,4 @@
-//! The file from which a broken sweep goes on.
+//! The checkpoint file, from which an unfinished sweep resumes.
 
 use std::borrow::Cow;
 use std::fs;
@@ -21,9 +21,9 @@ pub(super) struct Checkpoint<'a> {
     pub identity: Identity,
     /// The options on which the standing and the working file depend.
     pub options: String,
-    /// Of the working file. Anything past it is dropped.
+    /// The length of the working file. Anything past it is dropped.
     pub length: u64,
-    /// Of that much of it. Version 1 has none.
+    /// The hash of that much of the working file. Version 1 has none.
     pub hash: Option<String>,
     pub seconds: f64,
     pub standing: Cow<'a, Standing>,
@@ -38,7 +38,7 @@ pub(super) fn path_beside(out: &Destination) -> Option<PathBuf> {
 }
 
 impl Checkpoint<'_> {
-    /// `None` if there is no such file. The error is a cause.
+    /// Reads a checkpoint, or returns `None` if there is no such file. An error is a cause, for the caller to place.
     pub fn read(path: &Path) -> std::result::Result<Option<Checkpoint<'static>>, String> {
         match fs::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

@@ -1,4 +1,4 @@
-//! What checkpoints and shards record about their sweep, so that parts of different sweeps are never joined.
+//! The fingerprint that checkpoints and shards keep of their sweep, so that parts of different sweeps are never joined.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use super::layout::Layout;
 use crate::across::Across;
 use crate::observer::Observer;
 use crate::options::{Shard, SweepOptions};
-use crate::symbols::{Shelf, Symbol};
+use crate::symbols::{Symbol, SymbolSet};
 
 /// The format of checkpoints and shards. Version 2 adds the hash of a checkpoint's rows, a shard's mark for an infinite
 /// cell, and symbols' names as they are.
@@ -26,14 +26,15 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub fn of(Shelf { first: job, symbols, .. }: &Shelf, layout: &Layout) -> Identity {
+    pub fn of(SymbolSet { first: job, symbols, .. }: &SymbolSet, layout: &Layout) -> Identity {
         let hash = |text: String| format!("{:032x}", xxh3_128(text.as_bytes()));
         let lines = job.strategy.source.text.lines().map(str::trim).filter(|line| !line.is_empty());
         let axes = job.strategy.program.params.iter().flat_map(|param| {
             param.values.iter().map(|&value| param.label(value) + ",").chain([format!("{};", param.name)])
         });
         let metrics = layout.written_metrics().iter().map(|column| format!("{},", column.name));
-        let (bars, days_per_year) = (&job.period.bars, job.days_per_year.unwrap_or(0.0));
+        let bars = &job.period.bars;
+        let days_per_year = job.days_per_year.unwrap_or(0.0);
         let data = symbols.iter().map(|it| format!("{},{},", name_in_version_1(&it.name), it.fingerprint));
         let extents =
             symbols.iter().map(|Symbol { extent, .. }| format!(" {} {}", extent.first_time, extent.last_time));
@@ -47,7 +48,7 @@ impl Identity {
         }
     }
 
-    /// The first thing that differs, as in "it was made with another strategy".
+    /// Names the first thing that differs, as in "it was made with another strategy".
     pub fn difference(&self, other: &Identity) -> Option<&'static str> {
         let parts = [
             (self.strategy != other.strategy, "another strategy"),
@@ -86,10 +87,10 @@ pub(super) fn tell_of_old_rows(version: u64, layout: &Layout, observer: &dyn Obs
 /// The note on a shard's table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Manifest {
-    /// That of its oldest rows.
+    /// The format version of the shard's oldest rows.
     pub version: u64,
     pub shard: Shard,
-    /// In all the shards together.
+    /// The number of rows in all the shards together.
     pub rows: u64,
     pub identity: Identity,
     pub params: Vec<Column>,
@@ -109,10 +110,14 @@ impl Manifest {
         layout: &Layout,
         options: &SweepOptions,
     ) -> Manifest {
-        let (params, metrics) = (&layout.columns[..layout.params], layout.written_metrics());
-        let (params, metrics) = (params.to_vec(), metrics.iter().map(|column| column.name.clone()).collect());
-        let (rank, filter) = (options.rank.clone(), options.filter.clone());
-        let (symbols, across) = (layout.symbols.clone(), layout.across);
+        let params = &layout.columns[..layout.params];
+        let metrics = layout.written_metrics();
+        let params = params.to_vec();
+        let metrics = metrics.iter().map(|column| column.name.clone()).collect();
+        let rank = options.rank.clone();
+        let filter = options.filter.clone();
+        let symbols = layout.symbols.clone();
+        let across = layout.across;
         Manifest { version, shard, rows, identity, params, metrics, rank, filter, symbols, across }
     }
 }

@@ -1,4 +1,4 @@
-//! What a sweep's rows hold, and how they are ranked.
+//! The columns of a sweep's rows, and their ranking.
 
 use serde_json::{Value, json};
 use stratc_data::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::options::{Check, Places, SweepOptions};
 
 const SYMBOL: &str = "symbol";
 const DEFAULT_TOP: usize = 20;
-/// What a terminal shows unless it is told.
+/// The metrics that a terminal shows by default.
 const MAIN_METRICS: [Metric; 7] = {
     use Metric::*;
     [Trades, PnlPct, ReturnPct, MaxDrawdownPct, Sharpe, WinRatePct, ProfitFactor]
@@ -25,7 +25,7 @@ pub(super) struct Layout {
     pub objective: Objective,
     pub columns: Vec<Column>,
     pub params: usize,
-    /// Empty unless there is a set of them.
+    /// The symbols' names, if there is a set of them.
     pub symbols: Vec<String>,
     pub across: Across,
     written: Vec<Column>,
@@ -49,15 +49,15 @@ pub struct Ranking {
     pub params: usize,
     /// The columns for a narrow table.
     pub main_columns: Vec<usize>,
-    /// Best first.
+    /// The rows, best first.
     pub rows: Vec<Vec<f64>>,
     /// The value of `rank` on each row.
     pub scores: Vec<f64>,
-    /// Over a set of symbols, how their metrics and scores became the rows'.
+    /// How the symbols' metrics and scores became the rows', if there is a set of them.
     pub across: Option<Across>,
-    /// Their names.
+    /// The symbols' names.
     pub symbols: Vec<String>,
-    /// For each row, the metrics of one symbol after another.
+    /// Each row's metrics, on one symbol after another.
     pub by_symbol: Vec<Vec<f64>>,
     /// The best row even if `top` is 0, and at its end the metrics of each symbol. `None` if no row has a score.
     pub(crate) winner: Option<Vec<f64>>,
@@ -99,7 +99,7 @@ impl Layout {
         &self.written
     }
 
-    /// The same, as a file names them. Version 1 let a param have the name of a metric beside it.
+    /// Returns the output's columns as a file names them. Version 1 let a param have the name of a metric beside it.
     pub fn header(&self) -> Vec<Column> {
         let mut columns = self.written.clone();
         make_distinct(columns.iter_mut().rev().map(|column| &mut column.name));
@@ -132,7 +132,7 @@ impl Layout {
         &self.written[self.params + usize::from(!self.symbols.is_empty())..]
     }
 
-    /// `figures` has the metrics of one symbol after another.
+    /// Fills in a row. `figures` has the metrics of one symbol after another.
     pub fn fill(&self, row: &mut Vec<f64>, combination: &[f64], figures: &[f64]) {
         let start = |row: &mut Vec<f64>, figures: &[f64]| {
             row.clear();
@@ -157,7 +157,7 @@ impl Layout {
         &row[first + symbol * self.metrics().len()..][..self.metrics().len()]
     }
 
-    /// Gives the cells of each line that a row has in the output.
+    /// Calls `write` with the cells of each line that a row has in the output.
     pub fn each_written(&self, row: &[f64], mut write: impl FnMut(&[f64])) {
         if self.symbols.is_empty() {
             return write(&row[..self.written.len()]);
@@ -172,8 +172,14 @@ impl Layout {
     }
 
     pub fn standing(&self) -> Standing {
-        let (keys, old_leaders) = Default::default();
-        Standing { done: 0, ranked: 0, trades: 0, leaders: Leaders::new(self.keep), keys, old_leaders }
+        Standing {
+            done: 0,
+            ranked: 0,
+            trades: 0,
+            leaders: Leaders::new(self.keep),
+            keys: Vec::new(),
+            old_leaders: Default::default(),
+        }
     }
 
     pub fn ranking(&self, standing: &mut Standing) -> Ranking {

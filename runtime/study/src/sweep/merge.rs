@@ -19,7 +19,7 @@ const MAX_LISTED: usize = 20;
 pub struct Merged {
     pub shards: usize,
     pub combinations: u64,
-    /// `None` if the shards were ranked by a metric that they do not hold.
+    /// The ranking, unless the shards were ranked by a metric that they do not hold.
     pub ranking: Option<Ranking>,
 }
 
@@ -42,7 +42,8 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
     let mut symbols = whole_names.unwrap_or(&first.symbols).clone();
     make_distinct(&mut symbols);
     let metrics = first.metrics.join(",").parse().map_err(|cause: String| refuse(first_path, &cause))?;
-    let (rank, filter) = (first.rank.clone(), first.filter.clone());
+    let rank = first.rank.clone();
+    let filter = first.filter.clone();
     let scope = ScopeOptions { across: Some(first.across), ..ScopeOptions::default() };
     let options = SweepOptions { metrics: Some(metrics), rank, filter, top, scope, ..SweepOptions::default() };
     let layout = Layout::new(first.params.clone(), symbols, &options, &Places::default())?;
@@ -54,9 +55,13 @@ pub fn merge(paths: &[PathBuf], out: Option<&Path>, top: Option<usize>, observer
     tell_of_old_rows(oldest.unwrap_or(VERSION), &layout, observer);
 
     let mut table = out.map(|out| Table::create(&out, layout.header())).transpose()?;
-    let (mut standing, mut index) = (layout.standing(), 0);
+    let mut standing = layout.standing();
+    let mut index = 0;
     // A combination has a line for each symbol.
-    let (lines, mut figures, mut whole, mut row) = (layout.lines(), Vec::new(), Vec::new(), Vec::new());
+    let lines = layout.lines();
+    let mut figures = Vec::new();
+    let mut whole = Vec::new();
+    let mut row = Vec::new();
     for (path, manifest) in &shards {
         let mut each = |cells: &[f64]| {
             cells.clone_into(&mut row);
@@ -104,7 +109,7 @@ fn open(path: &Path) -> Result<TableReader> {
     TableReader::open(path).map_err(|cause| refuse(path, &cause))?.ok_or_else(no_shard)
 }
 
-/// Each shard of one sweep, once, in order.
+/// Reads the manifests and sorts them, and fails unless they are every shard of one sweep, once each.
 fn complete_set(paths: &[PathBuf]) -> Result<Vec<(&Path, Manifest)>> {
     let mut shards: Vec<(&Path, Manifest)> = Vec::new();
     for path in paths {

@@ -1,4 +1,4 @@
-//! Every combination of a grid, or those that a search picks, with the rows streamed out in order and the best of them kept.
+//! Runs every combination of a grid, or those that a search picks. The rows stream out in order, and the best are kept.
 
 mod check;
 mod checkpoint;
@@ -33,9 +33,9 @@ use crate::options::{Check, Study};
 use crate::phases::{Phases, cost_of_check};
 use crate::search::Search;
 use crate::strategy::Strategy;
-use crate::symbols::{self, Shelf, Symbol};
+use crate::symbols::{self, Symbol, SymbolSet};
 
-/// 2 GB, which a caller then copies.
+/// The limit on the cells kept in memory. They take 2 GB, which a caller then copies.
 const MAX_KEPT_CELLS: u64 = 250_000_000;
 
 pub struct Sweep {
@@ -44,9 +44,9 @@ pub struct Sweep {
     pub backend: &'static str,
     /// How many combinations were to be run: the grid's, the shard's or the search's.
     pub combinations: u64,
-    /// How many of them were, from the first.
+    /// How many of them were run, counted from the first.
     pub done: u64,
-    /// It was interrupted: the rows are not checked, and no output was replaced.
+    /// The sweep was interrupted: the rows are not checked, and no output was replaced.
     pub partial: bool,
     /// A partial sweep left a checkpoint.
     pub resumable: bool,
@@ -59,12 +59,12 @@ pub struct Sweep {
     pub checked: u64,
     /// The params, `symbol` if there are symbols, and the metrics asked for: what `out` holds.
     pub columns: Vec<Column>,
-    /// Under `keep_rows`, those cells of every row, one row after another.
+    /// Those cells of every row, one row after another, if `keep_rows` is set.
     pub rows: Vec<f64>,
-    /// Under `report`, if a param varies.
+    /// The report's heatmap, if a report is wanted and a param varies.
     pub heatmap: Option<Heatmap>,
     pub search: Option<Search>,
-    /// Empty unless it ran on a set of them.
+    /// The symbols, if the sweep ran on a set of them.
     pub symbols: Vec<Symbol>,
     pub effort: Effort,
     pub phases: Phases,
@@ -100,15 +100,15 @@ impl Sweep {
 }
 
 /// Reads more from a sweep's tiles than their rows hold.
-pub(crate) trait Tap: Sync {
+pub(crate) trait TileHook: Sync {
     type Digest: Send;
 
-    /// What it and the sweep need together.
+    /// Returns the totals that it and the sweep need together.
     fn needs(&self, of_the_sweep: Needs) -> Needs {
         of_the_sweep
     }
 
-    /// Called before the first tile. Gives the [`stratc_engine::Period::snapshots`] that it wants.
+    /// Called before the first tile. Returns the [`stratc_engine::Period::snapshots`] that it wants.
     fn start(&self, _job: &Job, _combinations: u64) -> Vec<usize> {
         Vec::new()
     }
@@ -117,28 +117,30 @@ pub(crate) trait Tap: Sync {
     fn digest(&self, tile: &Evaluated) -> Self::Digest;
 }
 
-impl Tap for () {
+impl TileHook for () {
     type Digest = ();
 
     fn digest(&self, _tile: &Evaluated) {}
 }
 
-/// An interrupted sweep is no error, but is marked [`Sweep::partial`].
+/// Runs a sweep. An interrupted one is no error, but is marked [`Sweep::partial`].
 pub fn sweep(study: &Study, observer: &dyn Observer) -> Result<Sweep> {
-    tapped_sweep(study, observer, &(), drop)
+    sweep_with_hook(study, observer, &(), drop)
 }
 
-/// `take_tapped` gets the tap's digests in grid order.
-pub(crate) fn tapped_sweep<T: Tap>(
+/// Runs a sweep with a hook on its tiles. `take_digest` gets the hook's digests in grid order.
+pub(crate) fn sweep_with_hook<T: TileHook>(
     study: &Study,
     observer: &dyn Observer,
-    tap: &T,
-    mut take_tapped: impl FnMut(T::Digest),
+    hook: &T,
+    mut take_digest: impl FnMut(T::Digest),
 ) -> Result<Sweep> {
-    let (started, options) = (Instant::now(), &study.sweep);
+    let started = Instant::now();
+    let options = &study.sweep;
     let engine = study.job.backend.unwrap_or_default();
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
-    let (files, search) = (&options.scope.symbols, search_of(study, &strategy)?);
+    let files = &options.scope.symbols;
+    let search = search_of(study, &strategy)?;
     let mut layout = layout_of(&strategy, study)?;
     let out = options.out.as_deref().map(|path| Destination::new(path, &study.inputs())).transpose()?;
     refuse_contradictions(study, out.as_ref())?;
@@ -148,22 +150,23 @@ pub(crate) fn tapped_sweep<T: Tap>(
         refuse_repeated_names(layout.written())?;
     }
 
-    let (workers, named) = (study.workers(observer)?, layout.symbols.iter().cloned().zip(files.clone()).collect());
-    let opened = Shelf::open((&strategy, &study.job, &workers), named, layout.metrics(), observer, || {
+    let workers = study.workers(observer)?;
+    let named = layout.symbols.iter().cloned().zip(files.clone()).collect();
+    let opened = SymbolSet::open((&strategy, &study.job, &workers), named, layout.metrics(), observer, || {
         let source = match search {
             Some(search) => CombinationSource::of_search(&strategy, search, observer)?,
             None => CombinationSource::of_grid(&strategy, options.shard, &workers, observer)?,
         };
-        let backend = study.backend(&strategy, tap.needs(Metric::needs(layout.metrics())))?;
+        let backend = study.backend(&strategy, hook.needs(Metric::needs(layout.metrics())))?;
         if !source.available.is_empty() {
             backend.warm_up(&source.combinations(source.available.start..source.available.start + 1)[0]);
         }
         Ok((source, backend))
     });
-    let (shelf, (mut source, backend)) = opened?;
+    let (symbol_set, (mut source, backend)) = opened?;
     let ready = Phases::when_ready(started.elapsed().as_secs_f64(), backend.effort().compile_seconds);
-    if shelf.symbols.len() < files.len() {
-        let names = shelf.symbols.iter().map(|symbol| symbol.name.clone()).collect();
+    if symbol_set.symbols.len() < files.len() {
+        let names = symbol_set.symbols.iter().map(|symbol| symbol.name.clone()).collect();
         layout = Layout::new(strategy.param_columns(), names, options, &study.job.places)?;
     }
     let mut heatmap = Heatmap::for_study(study, &strategy.program, &layout.objective);
@@ -172,23 +175,23 @@ pub(crate) fn tapped_sweep<T: Tap>(
         let hint = "send them to a file with `out`, and in Python also give `rows=False`";
         return Err(Error::Input(format!("{} are too many to keep in memory\nhint: {hint}", counted(rows, "row"))));
     }
-    let shortest = (0..shelf.symbols.len()).min_by_key(|&index| shelf.symbols[index].extent.bars);
-    shelf.with(shortest.unwrap_or(0), |job| {
+    let shortest = (0..symbol_set.symbols.len()).min_by_key(|&index| symbol_set.symbols[index].extent.bars);
+    symbol_set.with(shortest.unwrap_or(0), |job| {
         strategy.check_timeframes(source.timeframes(), &job.market)?;
         job.warn(&source.extremes(), observer);
         Ok(())
     })?;
 
     let check = if engine.is_reference() { Check::Best(0) } else { options.check.unwrap_or(Check::Best(1)) };
-    let checker = Checker::new(&shelf.first, engine, &layout, check)?;
-    let mut recorder = Recorder::open(&shelf, &layout, options, out, source.whole_count(), observer)?;
+    let checker = Checker::new(&symbol_set.first, engine, &layout, check)?;
+    let mut recorder = Recorder::open(&symbol_set, &layout, options, out, source.whole_count(), observer)?;
     let runner = Runner {
-        shelf: &shelf,
+        symbol_set: &symbol_set,
         backend: &*backend,
         layout: &layout,
         checker: &checker,
-        tap,
-        snapshots: tap.start(&shelf.first, source.planned.end - source.planned.start),
+        hook,
+        snapshots: hook.start(&symbol_set.first, source.planned.end - source.planned.start),
         encoder: recorder.encoder(),
         keeps_cells: options.keep_rows,
         keeps_whole_rows: heatmap.is_some(),
@@ -197,8 +200,8 @@ pub(crate) fn tapped_sweep<T: Tap>(
     };
     let mut kept = Vec::new();
     let mut run = || loop {
-        let take = |(tapped, digest): (_, Digest)| {
-            take_tapped(tapped);
+        let take = |(hook_digest, digest): (_, Digest)| {
+            take_digest(hook_digest);
             kept.extend(digest.cells);
             heatmap.iter_mut().for_each(|heatmap| heatmap.add(&digest.whole_rows, &layout.objective));
             recorder.add(digest.standing, &digest.encoded)?;
@@ -207,13 +210,14 @@ pub(crate) fn tapped_sweep<T: Tap>(
         };
         checker.clock.stage(|| runner.run(&source, observer, take))?;
         if !source.advance(&recorder.standing.keys, observer)? {
-            return checker.best_rows(&shelf, &mut recorder.standing, observer);
+            return checker.best_rows(&symbol_set, &mut recorder.standing, observer);
         }
     };
     let checked = run();
     let (checked, resumable) = recorder.close(checked, observer)?;
     let mut standing = recorder.standing;
-    let (ranking, effort) = (layout.ranking(&mut standing), backend.effort());
+    let ranking = layout.ranking(&mut standing);
+    let effort = backend.effort();
     let checking = checker.clock.seconds();
     if let (Some(checked), false) = (checked, options.check == Some(Check::Best(0))) {
         let notice = check_notice(checked, standing.done, &ranking, engine.is_reference(), backend.name());
@@ -228,17 +232,17 @@ pub(crate) fn tapped_sweep<T: Tap>(
         resumable,
         trades: standing.trades,
         ranking,
-        buy_and_hold: shelf.buy_and_hold(layout.metrics(), layout.across),
+        buy_and_hold: symbol_set.buy_and_hold(layout.metrics(), layout.across),
         checked: checked.unwrap_or(0),
         columns: layout.written().to_vec(),
         rows: kept,
         heatmap,
         search,
-        symbols: shelf.symbols,
+        symbols: symbol_set.symbols,
         effort,
         phases: Phases { compiling: effort.compile_seconds, checking, ..ready },
         seconds: started.elapsed().as_secs_f64(),
-        job: shelf.first,
+        job: symbol_set.first,
     })
 }
 
@@ -255,7 +259,8 @@ fn layout_of(strategy: &Strategy, Study { sweep, job, .. }: &Study) -> Result<La
 }
 
 fn search_of(study: &Study, strategy: &Strategy) -> Result<Option<Search>> {
-    let (scope, place) = (&study.sweep.scope, |flag| study.job.places.of(flag));
+    let scope = &study.sweep.scope;
+    let place = |flag| study.job.places.of(flag);
     Err(Error::Input(match (scope.search, scope.budget) {
         (None, None) => return Ok(None),
         (Some(method), Some(budget)) => {

@@ -18,7 +18,7 @@ use crate::objective::{Leaders, as_bits};
 use crate::observer::Observer;
 use crate::options::{Check, SweepOptions};
 use crate::search::Method;
-use crate::symbols::Shelf;
+use crate::symbols::SymbolSet;
 
 /// A shorter run makes no checkpoint and never waits for the disk.
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ const TIME_PER_SAVING_TIME: u32 = 20;
 /// A run without `--resume` does not throw away more work than this on the very same sweep.
 const SECONDS_WORTH_KEEPING: f64 = 60.0;
 
-/// Where some consecutive rows leave a sweep.
+/// The totals and the best rows of some consecutive rows. Those of adjacent ranges can be merged.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Standing {
     pub done: u64,
@@ -62,7 +62,7 @@ impl Standing {
 
 pub(super) struct Recorder<'a> {
     pub standing: Standing,
-    shelf: &'a Shelf<'a>,
+    symbol_set: &'a SymbolSet<'a>,
     layout: &'a Layout,
     options: &'a SweepOptions,
     identity: OnceCell<Identity>,
@@ -79,7 +79,7 @@ pub(super) struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn open(
-        shelf: &'a Shelf<'a>,
+        symbol_set: &'a SymbolSet<'a>,
         layout: &'a Layout,
         options: &'a SweepOptions,
         out: Option<Destination>,
@@ -89,7 +89,7 @@ impl<'a> Recorder<'a> {
         let started = Instant::now();
         let mut recorder = Recorder {
             standing: layout.standing(),
-            shelf,
+            symbol_set,
             layout,
             options,
             identity: OnceCell::new(),
@@ -107,7 +107,8 @@ impl<'a> Recorder<'a> {
             return Err(Error::Interrupted);
         }
         let table_of = |recorder: &Recorder| {
-            let (version, identity) = (recorder.oldest_version, || recorder.identity().clone());
+            let version = recorder.oldest_version;
+            let identity = || recorder.identity().clone();
             let manifest = |shard| Manifest::new(version, shard, grid_rows, identity(), layout, options);
             let note = options.shard.map(|shard| serde_json::json!(manifest(shard)).to_string());
             Table::open(&out, layout.header(), note)
@@ -127,10 +128,11 @@ impl<'a> Recorder<'a> {
         Ok(recorder)
     }
 
-    /// False if the table's working file does not hold the rows that the checkpoint counts.
+    /// Resumes from a checkpoint. Returns false if the table's working file does not hold the rows that it counts.
     fn resume(&mut self, mut table: Table, earlier: Checkpoint, observer: &dyn Observer) -> Result<bool> {
         let Checkpoint { length, hash, seconds, standing, .. } = earlier;
-        let (layout, needs_migration) = (self.layout, hash.is_none());
+        let layout = self.layout;
+        let needs_migration = hash.is_none();
         table.working_file().keep(true);
         let is_intact = match hash {
             Some(hash) => table.resume(&Prefix { length, hash })?,
@@ -153,7 +155,7 @@ impl<'a> Recorder<'a> {
         Ok(is_intact)
     }
 
-    /// The one to go on from.
+    /// Returns the checkpoint to resume from, if there is one.
     fn earlier_checkpoint(&self, observer: &dyn Observer) -> Result<Option<Checkpoint<'static>>> {
         let Some(path) = &self.checkpoint else { return Ok(None) };
         let name = path.display();
@@ -187,12 +189,14 @@ impl<'a> Recorder<'a> {
     }
 
     fn identity(&self) -> &Identity {
-        self.identity.get_or_init(|| Identity::of(self.shelf, self.layout))
+        self.identity.get_or_init(|| Identity::of(self.symbol_set, self.layout))
     }
 
     fn options(&self) -> String {
-        let (objective, checks_all) = (&self.layout.objective, self.options.check == Some(Check::All));
-        let (Layout { keep, across, .. }, SweepOptions { shard, scope, .. }) = (self.layout, self.options);
+        let objective = &self.layout.objective;
+        let checks_all = self.options.check == Some(Check::All);
+        let Layout { keep, across, .. } = self.layout;
+        let SweepOptions { shard, scope, .. } = self.options;
         let search = (scope.search.map(Method::name), scope.budget, scope.seed.unwrap_or_default());
         serde_json::json!([objective.rank, objective.filter, keep, checks_all, shard, across, search]).to_string()
     }
@@ -206,7 +210,7 @@ impl<'a> Recorder<'a> {
         self.table.as_ref().is_some_and(Table::is_unread)
     }
 
-    /// The next rows.
+    /// Records the next rows.
     pub fn add(&mut self, standing: Standing, encoded: &[u8]) -> Result<()> {
         self.table.as_mut().map_or(Ok(()), |table| table.push_encoded(encoded))?;
         self.standing.absorb(standing);
@@ -240,7 +244,7 @@ impl<'a> Recorder<'a> {
         self.saved = false;
     }
 
-    /// Puts the output in its place if the sweep ended well, and otherwise keeps what can be resumed. Gives
+    /// Puts the output in its place if the sweep ended well, and otherwise keeps what can be resumed. Returns
     /// `ending`'s value, or `None` after an interruption, and whether there is a checkpoint.
     pub fn close<T>(&mut self, ending: Result<T>, observer: &dyn Observer) -> Result<(Option<T>, bool)> {
         let finish = |value| {

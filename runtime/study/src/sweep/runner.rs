@@ -6,7 +6,7 @@ use stratc_data::error::Result;
 use stratc_data::output::Encoder;
 use stratc_engine::{Backend, Period};
 
-use super::Tap;
+use super::TileHook;
 use super::check::Checker;
 use super::combinations::CombinationSource;
 use super::layout::Layout;
@@ -15,28 +15,28 @@ use crate::job::{Batch, Evaluated, Job};
 use crate::metrics::Calendar;
 use crate::objective::ranking_key;
 use crate::observer::{Observer, Progress};
-use crate::symbols::Shelf;
+use crate::symbols::SymbolSet;
 
 /// A block of rows runs on one symbol after another, and its figures wait in memory until the last.
 const MAX_WAITING_FIGURES: usize = 1 << 24;
 const MAX_BLOCK: usize = 1 << 14;
 
-/// What a worker makes of its tile.
+/// The rows and totals that a worker makes of its tile.
 pub(super) struct Digest {
     pub standing: Standing,
     pub encoded: Vec<u8>,
     pub cells: Vec<f64>,
-    /// For the heatmap.
+    /// The rows with every cell that the heatmap reads.
     pub whole_rows: Vec<f64>,
 }
 
 pub(super) struct Runner<'a, T> {
-    pub shelf: &'a Shelf<'a>,
+    pub symbol_set: &'a SymbolSet<'a>,
     pub backend: &'a dyn Backend,
     pub layout: &'a Layout,
     pub checker: &'a Checker<'a>,
-    pub tap: &'a T,
-    /// The tap's.
+    pub hook: &'a T,
+    /// The snapshots that the hook asks for.
     pub snapshots: Vec<usize>,
     pub encoder: Option<Encoder>,
     pub keeps_cells: bool,
@@ -49,28 +49,30 @@ pub(super) struct Runner<'a, T> {
 /// A block's results on every symbol but the last.
 struct Waiting {
     first_row: u64,
-    /// For each symbol, the metrics of one row after another.
+    /// The metrics on each symbol, one row after another.
     figures: Vec<Vec<f64>>,
-    /// For each row.
+    /// The closed trades of each row, over those symbols.
     trades: Vec<u64>,
 }
 
-impl<T: Tap> Runner<'_, T> {
-    /// The rows in hand that are still to do. `take` gets their digests in order.
+impl<T: TileHook> Runner<'_, T> {
+    /// Runs the available rows that are still to do. `take` gets their digests in order.
     pub fn run(
         &self,
         source: &CombinationSource,
         observer: &dyn Observer,
         mut take: impl FnMut((T::Digest, Digest)) -> Result<()>,
     ) -> Result<()> {
-        let (last, metrics) = (self.shelf.count() - 1, self.layout.metrics());
+        let last = self.symbol_set.count() - 1;
+        let metrics = self.layout.metrics();
         let size =
             MAX_WAITING_FIGURES.checked_div(last * metrics.len()).map_or(usize::MAX, |it| it.clamp(1, MAX_BLOCK));
         for start in (source.available.start.max(self.first_row)..source.available.end).step_by(size) {
             let block = start..source.available.end.min(start.saturating_add(size as u64));
             let mut waiting = Waiting { first_row: start, figures: Vec::new(), trades: Vec::new() };
             for symbol in 0..last {
-                let (mut figures, mut row) = (Vec::new(), 0);
+                let mut figures = Vec::new();
+                let mut row = 0;
                 waiting.trades.resize((block.end - start) as usize, 0);
                 self.on_symbol(
                     (source, symbol, &block, observer),
@@ -88,7 +90,7 @@ impl<T: Tap> Runner<'_, T> {
             }
             self.on_symbol(
                 (source, last, &block, observer),
-                |tile, calendar| (self.tap.digest(&tile), self.digest(&tile, calendar, source, &waiting)),
+                |tile, calendar| (self.hook.digest(&tile), self.digest(&tile, calendar, source, &waiting)),
                 |digests, _| take(digests),
             )?;
         }
@@ -101,15 +103,16 @@ impl<T: Tap> Runner<'_, T> {
         digest: impl Fn(Evaluated, &Calendar) -> D + Sync,
         mut take: impl FnMut(D, &Calendar) -> Result<()>,
     ) -> Result<()> {
-        let symbols = self.shelf.count() as u64;
+        let symbols = self.symbol_set.count() as u64;
         let part = Part {
             whole: observer,
             before: (block.start - self.first_row) * symbols + (block.end - block.start) * symbol as u64,
             total: (source.planned.end - self.first_row) * symbols,
         };
-        self.shelf.with(symbol, |job: &Job| {
+        self.symbol_set.with(symbol, |job: &Job| {
             job.strategy.check_timeframes(source.timeframes(), &job.market)?;
-            let (checker, calendar) = (self.checker, &job.calendar(job.period.bars.clone(), self.layout.metrics()));
+            let checker = self.checker;
+            let calendar = &job.calendar(job.period.bars.clone(), self.layout.metrics());
             let batch = Batch {
                 backend: self.backend,
                 busy: &checker.clock.backend,
@@ -123,10 +126,12 @@ impl<T: Tap> Runner<'_, T> {
     }
 
     fn digest(&self, tile: &Evaluated, calendar: &Calendar, source: &CombinationSource, waiting: &Waiting) -> Digest {
-        let (layout, metrics) = (self.layout, self.layout.metrics());
-        let (encoded, cells, whole_rows) = Default::default();
-        let mut digest = Digest { standing: layout.standing(), encoded, cells, whole_rows };
-        let (mut row, mut figures) = (Vec::new(), Vec::new());
+        let layout = self.layout;
+        let metrics = self.layout.metrics();
+        let mut digest =
+            Digest { standing: layout.standing(), encoded: Vec::new(), cells: Vec::new(), whole_rows: Vec::new() };
+        let mut row = Vec::new();
+        let mut figures = Vec::new();
         for ((number, combination), outcome) in tile.rows.clone().zip(tile.combinations).zip(&tile.outcomes) {
             let at = (number - waiting.first_row) as usize;
             figures.clear();

@@ -38,7 +38,8 @@ pub(crate) fn outputs(study: &Study) -> [&Option<PathBuf>; 3] {
 }
 
 pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
-    let (started, engine) = (Instant::now(), study.job.backend.unwrap_or_default());
+    let started = Instant::now();
+    let engine = study.job.backend.unwrap_or_default();
     let strategy = Arc::new(Strategy::load(&study.strategy)?);
     let schedule = Schedule::new(&study.walk, &study.job.places)?;
     let objective = Objective::of_study(&strategy.param_columns(), &study.sweep, &study.job.places)?;
@@ -66,7 +67,8 @@ pub fn walk(study: &Study, observer: &dyn Observer) -> Result<Walk> {
     let checking = walker.rerun.clock.seconds();
     let checked = walker.rerun.checked.into_inner();
     if checked > 0 {
-        let (backend, runs) = (backend.name(), counted(checked, "run"));
+        let backend = backend.name();
+        let runs = counted(checked, "run");
         let notice = format!("checked: the interpreter makes the same trades as {backend} on {runs} of a window");
         observer.notice(&(notice + &cost_of_check(checking)));
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use stratc_data::error::Result;
 use stratc_engine::{Backend, Needs, Outcome, Period, Tile};
 
-use crate::agreement::Judge;
+use crate::agreement::Comparer;
 use crate::engine::Engine;
 use crate::job::Job;
 use crate::metrics::Metric;
@@ -14,7 +14,7 @@ use crate::phases::{CheckClock, Stopwatch};
 pub(super) struct Rerun<'a> {
     job: &'a Job,
     backend: Box<dyn Backend>,
-    /// `None` if nothing is checked.
+    /// The interpreter, unless nothing is checked.
     interpreter: Option<Box<dyn Backend>>,
     /// How many runs it has confirmed.
     pub checked: AtomicU64,
@@ -34,7 +34,7 @@ impl<'a> Rerun<'a> {
         })
     }
 
-    /// `claimed` is what an earlier pass made of some metrics, and is checked too. `purpose` gets the backend's time.
+    /// Runs and checks one combination. `claimed` has some metrics from an earlier pass, which are checked too.
     pub fn run(
         &self,
         combination: &[f64],
@@ -53,8 +53,8 @@ impl<'a> Rerun<'a> {
         let calendar = &self.job.calendar(period.bars.clone(), &Metric::ALL);
         let own = Metric::ALL.map(|metric| metric.of(&outcome.tally, calendar));
         for (metrics, figures) in [(&Metric::ALL[..], &own[..])].into_iter().chain(claimed) {
-            let judge = Judge { job: self.job, backend: self.backend.name(), metrics, calendar };
-            judge.confirm(combination, (&outcome.trades, figures), &expected, stop)?;
+            let comparer = Comparer { job: self.job, backend: self.backend.name(), metrics, calendar };
+            comparer.confirm(combination, (&outcome.trades, figures), &expected, stop)?;
         }
         self.checked.fetch_add(1, Ordering::Relaxed);
         Ok(outcome)

@@ -1,4 +1,4 @@
-//! What a walk leaves, and its tables.
+//! The result of a walk, and its tables.
 
 use std::ops::Range;
 
@@ -23,21 +23,21 @@ pub struct Walk {
     pub rank: String,
     pub lowest_first: bool,
     pub filter: Option<String>,
-    /// What `folds_out` holds of each window: those asked for, and any that `rank` and `filter` read.
+    /// The metrics that `folds_out` holds of each window: those asked for, and any that `rank` and `filter` read.
     pub asked: Vec<Metric>,
-    /// Not empty.
+    /// There is at least one fold.
     pub folds: Vec<Fold>,
     /// The test windows together, which follow one another with nothing between.
     pub tested: Range<usize>,
-    /// What the stitched account starts with.
+    /// The stitched account's starting cash.
     pub cash: f64,
     /// The stitched equity, compounded from window to window: a value for each bar of `tested`.
     pub equity: Vec<f64>,
-    /// The stitched account's. All are closed.
+    /// The stitched account's trades, which are all closed.
     pub trades: Vec<Trade>,
-    /// The stitched account's, in the order of [`Metric::ALL`].
+    /// The stitched account's metrics, in the order of [`Metric::ALL`].
     pub metrics: Vec<f64>,
-    /// The same, for holding the symbol through `tested`.
+    /// The same metrics for holding the symbol through `tested`.
     pub buy_and_hold: Option<Vec<f64>>,
     /// How many runs, of one combination on one window, the interpreter confirmed.
     pub checked: u64,
@@ -68,7 +68,7 @@ pub struct Choice {
 pub struct Performance {
     /// The value of `rank`. NaN where it is undefined.
     pub score: f64,
-    /// In the order of [`Metric::ALL`].
+    /// The metrics, in the order of [`Metric::ALL`].
     pub metrics: Vec<f64>,
 }
 
@@ -99,7 +99,8 @@ impl Walk {
 
     /// A fold that stays flat has only its number and its times.
     pub fn fold_rows(&self) -> impl Iterator<Item = Vec<f64>> {
-        let (times, width) = (&self.job.market.bars().time, self.fold_columns().len());
+        let times = &self.job.market.bars().time;
+        let width = self.fold_columns().len();
         self.folds.iter().zip(1..).map(move |(Fold { train, test, choice, .. }, number)| {
             let mut row = vec![f64::from(number)];
             row.extend([train.start, train.end - 1, test.start, test.end - 1].map(|bar| times[bar] as f64));
@@ -128,9 +129,10 @@ impl Walk {
         times.iter().zip(&self.equity).map(|(&time, &equity)| [time as f64, equity])
     }
 
-    /// Without the trades and the equity.
+    /// Returns the result as JSON, without the trades and the equity.
     pub fn to_json(&self) -> Value {
-        let (params, columns) = (self.job.strategy.param_columns(), Metric::ALL.map(Metric::column));
+        let params = self.job.strategy.param_columns();
+        let columns = Metric::ALL.map(Metric::column);
         let metrics = |row: &Vec<f64>| record(&columns, row);
         let window = |bars: &Range<usize>, performance: Option<&Performance>| {
             json!({

@@ -19,7 +19,8 @@ pub(super) struct Stitched {
 /// Each window is scaled to start with what the one before ended with. Nothing trades after a ruin.
 pub(super) fn stitch<'a>(job: &Job, bars: Range<usize>, cash: f64, legs: impl Iterator<Item = Leg<'a>>) -> Stitched {
     let mut total = Tally { cash, equity: cash, ..Tally::default() };
-    let (mut curve, mut all_trades) = (Vec::with_capacity(bars.len()), Vec::new());
+    let mut curve = Vec::with_capacity(bars.len());
+    let mut all_trades = Vec::new();
     for (window, traded) in legs {
         let Some((combination, Outcome { tally, trades, .. })) = traded.filter(|_| !total.ruined) else {
             curve.resize(window.end - bars.start, total.equity);

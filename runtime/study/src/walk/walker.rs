@@ -32,7 +32,7 @@ pub(super) struct Walker<'a> {
 #[derive(Clone)]
 struct Standing {
     ranked: u64,
-    /// Of those whose rank is defined.
+    /// The best of the rows whose rank is defined.
     leaders: Leaders,
 }
 
@@ -46,14 +46,15 @@ impl Walker<'_> {
         if let Check::Best(count) = self.check { count.max(1) } else { 1 }
     }
 
-    /// One pass over the grid, in which every training window shares the series.
+    /// Ranks the grid on every training window in one pass, so that the windows share the series.
     pub fn train(&self, grid: &Rows, backend: &dyn Backend, observer: &dyn Observer) -> Result<Vec<Trained>> {
         let Walker { job, objective, .. } = self;
         let periods: Vec<_> = self.windows.iter().map(|it| closed_out(&it.train)).collect();
         let calendars: Vec<_> = periods.iter().map(|it| job.calendar(it.bars.clone(), &objective.read)).collect();
         let afresh = || vec![Standing { ranked: 0, leaders: Leaders::new(self.kept()) }; periods.len()];
         let digest = |tile: Evaluated| {
-            let (mut standings, mut row) = (afresh(), Vec::new());
+            let mut standings = afresh();
+            let mut row = Vec::new();
             let runs = tile.rows.zip(tile.combinations).zip(tile.outcomes.chunks(periods.len()));
             for ((index, combination), outcomes) in runs {
                 for (fold, (outcome, standing)) in outcomes.iter().zip(&mut standings).enumerate() {
@@ -96,12 +97,12 @@ impl Walker<'_> {
         self.rerun.run(combination, period, Some((&metrics, &figures)), purpose, stop)
     }
 
-    /// Each fold, with its test window's outcome unless it stays flat.
+    /// Tests each fold's choice. Returns each fold, with its test window's outcome unless it stays flat.
     pub fn test(&self, trained: &[Trained], observer: &dyn Observer) -> Result<Vec<(Fold, Option<Outcome>)>> {
         let clock @ CheckClock { backend, check, .. } = &self.rerun.clock;
         let work = |piece: Range<u64>, stop: &AtomicBool| {
-            let (Windows { train, test }, (ranked, best)) =
-                (&self.windows[piece.start as usize], &trained[piece.start as usize]);
+            let Windows { train, test } = &self.windows[piece.start as usize];
+            let (ranked, best) = &trained[piece.start as usize];
             let mut fold = Fold { train: train.clone(), test: test.clone(), ranked: *ranked, choice: None };
             let Some((winner, others)) = best.split_first() else { return Ok((fold, None)) };
             let combination = &winner[..winner.len() - self.objective.metrics.len()];
@@ -115,7 +116,8 @@ impl Walker<'_> {
             });
             Ok((fold, Some(on_test)))
         };
-        let (workers, mut folds) = (&self.job.workers, Vec::new());
+        let workers = &self.job.workers;
+        let mut folds = Vec::new();
         let take = |fold| {
             folds.push(fold);
             Ok(())

@@ -12,7 +12,7 @@ use crate::observer::Observer;
 use crate::options::{Length, Places, WalkOptions};
 
 const MAX_FOLDS: usize = 10_000;
-/// Counting the test windows that hold no bar, such as those of nights and weekends.
+/// The limit on test windows, counting those that hold no bar, such as those of nights and weekends.
 const MAX_STEPS: i64 = 1_000_000;
 const LONGER: &str = "give a longer one; `m` is minutes, so three months is 90d";
 
@@ -41,13 +41,14 @@ impl Schedule {
                 "a walk needs `--{flag}`\nhint: `--train 60d --test 15d` chooses on 60 days, and trades the next 15"
             ))),
         };
-        let (train, test) = (window("train", options.train)?, window("test", options.test)?);
+        let train = window("train", options.train)?;
+        let test = window("test", options.test)?;
         Ok(Schedule { train, test, gap: options.gap.unwrap_or(Length::Bars(0)), anchored: options.anchored })
     }
 
     /// The test windows follow one another to the last bar, so the last may be short.
     ///
-    /// It also settles the market's bar length on the bars up to the first training window's end. Candles and yearly
+    /// It also measures the market's bar length on the bars up to the first training window's end. Candles and yearly
     /// rates read that length, so later bars must have no say in it.
     pub(super) fn cut(&self, job: &mut Job, places: &Places, observer: &dyn Observer) -> Result<Vec<Windows>> {
         let folds = self.windows(job, places)?;
@@ -64,7 +65,8 @@ impl Schedule {
     }
 
     fn windows(&self, job: &Job, places: &Places) -> Result<Vec<Windows>> {
-        let (bars, times) = (job.period.bars.clone(), &job.market.bars().time);
+        let bars = job.period.bars.clone();
+        let times = &job.market.bars().time;
         let ruler = Ruler { job, times: &times[..bars.end] };
         let origin = match self.train {
             Length::Days(_) => job.market.day_start(bars.start),
@@ -74,7 +76,8 @@ impl Schedule {
         let train_end = |step| ruler.shift(first_end, self.test, step);
         let test_start = |step| ruler.bar_at(ruler.shift(train_end(step), self.gap, 1));
 
-        let (mut folds, mut train) = (Vec::new(), bars.start..ruler.bar_at(first_end));
+        let mut folds = Vec::new();
+        let mut train = bars.start..ruler.bar_at(first_end);
         if train.len() < 2 && train.end < bars.end {
             return Err(Error::Input(format!(
                 "{}: the first training window, of {}, holds {}\nhint: {LONGER}",

@@ -1,30 +1,32 @@
 //! The size that a Feather file unpacks to. Its decoder has no limit of its own.
 
-use crate::bars::source::{Kind, Source};
+use crate::bars::source::{ByteSource, Kind};
 
 /// A message's description is far smaller than this.
 const MAX_METADATA: u64 = 1 << 24;
 
 /// The sum of the sizes that the compressed buffers declare. It stops at any damage, which the decoder then reports.
-pub fn unpacked_size(source: &Source, kind: Kind) -> u64 {
+pub fn unpacked_size(source: &ByteSource, kind: Kind) -> u64 {
     // A file is a stream of messages after a signature, which is padded with zeros.
     let padded = (8..=64).step_by(8).find(|&at| integer(source, at) != Some(0));
-    let (mut at, mut total) = (if kind == Kind::ArrowFile { padded.unwrap_or(8) } else { 0 }, 0u64);
+    let mut at = if kind == Kind::ArrowFile { padded.unwrap_or(8) } else { 0 };
+    let mut total = 0u64;
     while let Some((size, next)) = message(source, at) {
         (total, at) = (total.saturating_add(size), next);
     }
     total
 }
 
-fn integer(source: &Source, at: u64) -> Option<i64> {
+fn integer(source: &ByteSource, at: u64) -> Option<i64> {
     Some(i64::from_le_bytes(source.bytes(at, 8).ok()?.try_into().ok()?))
 }
 
 /// A message's unpacked size, and where the next starts.
-fn message(source: &Source, at: u64) -> Option<(u64, u64)> {
+fn message(source: &ByteSource, at: u64) -> Option<(u64, u64)> {
     // Four bytes of marker, and four of length.
     let length = Some(integer(source, at)? as u64 >> 32).filter(|length| (1..MAX_METADATA).contains(length))?;
-    let (metadata, body) = (source.bytes(at + 8, length).ok()?, at + 8 + length);
+    let metadata = source.bytes(at + 8, length).ok()?;
+    let body = at + 8 + length;
     let message = arrow_ipc::root_as_message(&metadata).ok()?;
     let batch = message.header_as_record_batch().or_else(|| message.header_as_dictionary_batch()?.data());
     let buffers = batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
@@ -58,7 +60,7 @@ mod tests {
             stream.write(&batch).unwrap();
         }
         for (kind, bytes) in [(Kind::ArrowFile, file.into_inner()), (Kind::ArrowStream, stream.into_inner())] {
-            let source = Source::memory("zeros".into(), bytes.unwrap());
+            let source = ByteSource::memory("zeros".into(), bytes.unwrap());
             // The values, and at most a bit for each that says it is there.
             assert!(source.len < 4000 && (240_000..=243_750).contains(&unpacked_size(&source, kind)));
         }

@@ -19,7 +19,7 @@ use super::options::Settings;
 use super::place::{Origin, Place};
 use super::rows::{Cell, Collector, MAX_ROWS, Rows, Table, Visit, too_many_rows};
 use super::sample::{SAMPLE_ROWS, Sample};
-use super::source::{Content, Kind, MAX_UNPACKED, Source, damaged, decoding, too_large, unsupported};
+use super::source::{ByteSource, Content, Kind, MAX_UNPACKED, damaged, decoding, too_large, unsupported};
 use super::spelling::{self, LonePoint};
 use super::timing::named_zone;
 use crate::error::{Error, Result};
@@ -29,25 +29,25 @@ const REWRITE: &str = "write it again with Snappy or zstd, or as CSV";
 type Batches<'a> = Box<dyn Iterator<Item = std::result::Result<RecordBatch, ArrowError>> + 'a>;
 
 /// Some columns of a file.
-struct Frame<'a> {
-    source: &'a Source,
+struct Projection<'a> {
+    source: &'a ByteSource,
     kind: Kind,
-    /// In the file's order. `None` is all of them.
+    /// The indices of the columns, in the file's order. `None` is all of them.
     columns: Option<Vec<usize>>,
-    /// What a Parquet file says, once it has been opened.
+    /// The number of rows that a Parquet file declares, once it has been opened.
     rows: std::cell::Cell<usize>,
 }
 
-pub fn read(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
+pub fn read(source: &ByteSource, kind: Kind, settings: &Settings) -> Result<Table> {
     if kind != Kind::Parquet && feather::unpacked_size(source, kind) > source.unpacked_limit() {
         return Err(too_large(&source.name));
     }
     decoding(&source.name, || decode(source, kind, settings))
 }
 
-fn decode(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
-    let mut frame = Frame { source, kind, columns: None, rows: 0.into() };
-    let (sample, schema) = frame.sample()?;
+fn decode(source: &ByteSource, kind: Kind, settings: &Settings) -> Result<Table> {
+    let mut projection = Projection { source, kind, columns: None, rows: 0.into() };
+    let (sample, schema) = projection.sample()?;
     let mut layout = Layout::recognise(&sample, settings, Place::File(&source.name))?;
     if let DataType::Timestamp(_, Some(zone)) = schema.field(layout.time).data_type() {
         layout.zone = named_zone(zone).ok();
@@ -56,14 +56,15 @@ fn decode(source: &Source, kind: Kind, settings: &Settings) -> Result<Table> {
     columns.extend([Some(layout.time), layout.clock, layout.symbol].into_iter().flatten());
     columns.sort_unstable();
     columns.dedup();
-    frame.columns = Some(columns);
-    let mark = spelling::settle(&frame, &mut layout, settings, LonePoint::Decimal)?;
-    Collector::new(layout, mark, Origin::rows(&source.name)).expecting(frame.rows.get()).collect(&frame)
+    projection.columns = Some(columns);
+    let mark = spelling::settle(&projection, &mut layout, settings, LonePoint::Decimal)?;
+    Collector::new(layout, mark, Origin::rows(&source.name)).expecting(projection.rows.get()).collect(&projection)
 }
 
-impl Frame<'_> {
+impl Projection<'_> {
     fn batches(&self) -> Result<Batches<'_>> {
-        let (source, columns) = (self.source, self.columns.clone());
+        let source = self.source;
+        let columns = self.columns.clone();
         let broken = |error| damaged(&source.name, error);
         Ok(match (self.kind, &source.content) {
             (Kind::ArrowFile, _) => Box::new(FileReader::try_new(source.reader(0), columns).map_err(broken)?),
@@ -121,9 +122,10 @@ impl Frame<'_> {
     }
 }
 
-impl Rows for Frame<'_> {
+impl Rows for Projection<'_> {
     fn each(&self, visit: Visit) -> Result<()> {
-        let (name, wanted) = (&self.source.name, self.columns.as_deref().unwrap_or_default());
+        let name = &self.source.name;
+        let wanted = self.columns.as_deref().unwrap_or_default();
         let mut number = 0;
         for batch in self.batches()? {
             let batch = batch.map_err(|error| damaged(name, error))?;

@@ -1,4 +1,4 @@
-//! Arrow's many types, as cells.
+//! Converts Arrow's many types to cells.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
@@ -14,7 +14,7 @@ use crate::bars::timing::epoch_ms;
 
 pub enum Values {
     Numbers(Float64Array),
-    /// In milliseconds.
+    /// Times, in milliseconds.
     Times {
         times: Int64Array,
         is_local: bool,
@@ -22,7 +22,7 @@ pub enum Values {
     Text(LargeStringArray),
     /// Each row's place among some values, in a dictionary or among runs.
     Indexed(Vec<Option<usize>>, Box<Values>),
-    /// Of a type that is no time, number or text.
+    /// Values of a type that is no time, number or text.
     Other,
     Unread,
 }
@@ -112,7 +112,7 @@ fn numbers<T: ArrowPrimitiveType>(array: &dyn Array, convert: fn(T::Native) -> f
     Values::Numbers(array.as_primitive::<T>().unary(convert))
 }
 
-/// By way of text, which rounds once.
+/// Converts decimals by way of text, which rounds once.
 fn decimals<T: DecimalType>(array: &dyn Array) -> Values {
     let array = array.as_primitive::<T>();
     let value = |row| array.is_valid(row).then(|| fast_float2::parse(array.value_as_string(row)).ok())?;

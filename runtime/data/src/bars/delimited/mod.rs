@@ -16,13 +16,13 @@ use super::number::{Mark, is_missing, is_number};
 use super::options::Settings;
 use super::place::{Origin, Place, quote};
 use super::rows::{Cell, Collector, Rows, Table, Visit};
-use super::source::Source;
+use super::source::ByteSource;
 use super::spelling::{self, LonePoint};
 use crate::error::{Error, Result};
 use crate::words::counted;
 
 /// Reads UTF-8 text, of which `head` is the start.
-pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> {
+pub fn read(source: &ByteSource, head: &[u8], settings: &Settings) -> Result<Table> {
     let (text, layout, mark) = understand(source, head, settings)?;
     let last_used = layout.price_columns().any(|column| column + 1 == text.shape.sample.width);
     let table = match plain::read(source, &text.shape, &layout, mark, Level::new()) {
@@ -37,7 +37,7 @@ pub fn read(source: &Source, head: &[u8], settings: &Settings) -> Result<Table> 
 
 /// Fails as `read` would if the text has no table whose columns are known, but reads only its first rows. Says whether
 /// nearly all of them are in time order, either way.
-pub fn recognise(source: &Source, head: &[u8], settings: &Settings) -> Result<bool> {
+pub fn recognise(source: &ByteSource, head: &[u8], settings: &Settings) -> Result<bool> {
     let (shape, layout) = lay_out(source, head, settings)?;
     let times = shape.sample.rough_times(layout.time, &layout.reader.format);
     let breaks = |is_in_order: fn(&i64, &i64) -> bool| {
@@ -46,7 +46,7 @@ pub fn recognise(source: &Source, head: &[u8], settings: &Settings) -> Result<bo
     Ok(breaks(i64::le).min(breaks(i64::ge)) * 5 < times.len())
 }
 
-fn lay_out(source: &Source, head: &[u8], settings: &Settings) -> Result<(Shape, Layout)> {
+fn lay_out(source: &ByteSource, head: &[u8], settings: &Settings) -> Result<(Shape, Layout)> {
     let mut notices = Vec::new();
     let shape = sniff::sniff(source, head, settings, &mut notices)?;
     let place = Place::Line(&source.name, shape.header_line.unwrap_or(shape.first_line));
@@ -55,7 +55,7 @@ fn lay_out(source: &Source, head: &[u8], settings: &Settings) -> Result<(Shape, 
     Ok((shape, layout))
 }
 
-fn understand<'a>(source: &'a Source, head: &[u8], settings: &Settings) -> Result<(Text<'a>, Layout, Mark)> {
+fn understand<'a>(source: &'a ByteSource, head: &[u8], settings: &Settings) -> Result<(Text<'a>, Layout, Mark)> {
     let (shape, mut layout) = lay_out(source, head, settings)?;
     let lone_point = match shape.delimiter {
         b',' => LonePoint::Decimal,
@@ -71,7 +71,8 @@ fn understand<'a>(source: &'a Source, head: &[u8], settings: &Settings) -> Resul
 
 /// Whether a line that is no bar is a note with no numbers, or a row of totals with a label in place of a time.
 fn is_footer(records: &Records, time: usize) -> bool {
-    let (first, time_cell) = (records.cell(0), records.cell(time));
+    let first = records.cell(0);
+    let time_cell = records.cell(time);
     let is_digit = |c: char| c.is_ascii_digit();
     let is_note = !time_cell.starts_with(is_digit) && !records.cells().any(is_number);
     let is_label = !is_missing(first) && !first.contains(is_digit);
@@ -79,7 +80,7 @@ fn is_footer(records: &Records, time: usize) -> bool {
 }
 
 struct Text<'a> {
-    source: &'a Source,
+    source: &'a ByteSource,
     shape: Shape,
     /// How many fields reach as far as the time and the prices. A row may leave out the rest.
     needed: usize,
@@ -114,14 +115,18 @@ impl Text<'_> {
 
     /// Reads any delimited text, or says what is wrong with it.
     fn read_carefully(&self, layout: Layout, mark: Mark) -> Result<Table> {
-        let (name, shape) = (&self.source.name, &self.shape);
-        let (time, close) = (layout.time, layout.prices.close);
+        let name = &self.source.name;
+        let shape = &self.shape;
+        let time = layout.time;
+        let close = layout.prices.close;
         let close_name = layout.names[close].clone();
         let mut collector = Collector::new(layout, mark, Origin::lines(name, shape.first_line));
         let mut records = Records::new(self.source, shape.delimiter);
-        let (mut next_line, mut passed_over) = (shape.first_line, 0);
+        let mut next_line = shape.first_line;
+        let mut passed_over = 0;
         // The bars that leave out their last fields, and the error if the latest does and the one before does not.
-        let (mut short_rows, mut cut_short) = (Vec::new(), None);
+        let mut short_rows = Vec::new();
+        let mut cut_short = None;
         // Lines of words are a footer if no bar follows them, and an error if one does.
         let mut footer: Option<(Error, String)> = None;
         while records.advance()? {
@@ -130,7 +135,8 @@ impl Text<'_> {
             }
             collector.empty_rows += records.line.saturating_sub(next_line) as usize;
             next_line = records.end_line + 1;
-            let (place, first) = (Place::Line(name, records.line), records.cell(0));
+            let place = Place::Line(name, records.line);
+            let first = records.cell(0);
             if first.is_empty() && records.cells().all(str::is_empty) {
                 collector.empty_rows += 1;
                 continue;
@@ -170,7 +176,8 @@ impl Text<'_> {
         let mut table = collector.finish();
         if let Some(&first) = short_rows.first() {
             damage::check_short_rows(&table, &short_rows)?;
-            let (rows, line) = (counted(short_rows.len() as u64, "row"), table.origin.place(first).number());
+            let rows = counted(short_rows.len() as u64, "row");
+            let line = table.origin.place(first).number();
             table
                 .layout
                 .notices
@@ -187,7 +194,8 @@ impl Text<'_> {
     }
 
     fn misfit(&self, records: &Records, place: Place) -> Error {
-        let (found, width) = (counted(records.record.len() as u64, "field"), self.shape.sample.width);
+        let found = counted(records.record.len() as u64, "field");
+        let width = self.shape.sample.width;
         if records.end_line > records.line {
             place.error("a quote is opened here and not closed on this line", "close it, or take it out")
         } else if records.record.len() < width {

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use csv::StringRecord;
 
 use crate::bars::place::Place;
-use crate::bars::source::{Reader, Source, damaged};
+use crate::bars::source::{ByteSource, Reader, damaged};
 use crate::error::Result;
 
 const MAX_LINE: usize = 1 << 20;
@@ -21,7 +21,7 @@ pub struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub fn new(source: &'a Source, delimiter: u8) -> Self {
+    pub fn new(source: &'a ByteSource, delimiter: u8) -> Self {
         // With a line feed after every record, the csv crate's count says where each one ended.
         let stream = LineFeeds { inner: source.reader(0), after_return: false, line_length: 0 }.chain(&b"\n"[..]);
         let reader =

@@ -8,7 +8,7 @@ use crate::bars::number::is_number;
 use crate::bars::options::{ColumnList, Settings};
 use crate::bars::place::Place;
 use crate::bars::sample::{SAMPLE_ROWS, Sample};
-use crate::bars::source::Source;
+use crate::bars::source::ByteSource;
 use crate::bars::timing::looks_like_time;
 use crate::error::Result;
 use crate::words::counted;
@@ -63,7 +63,7 @@ impl Line {
         self.cells.iter().filter(|cell| names::meaning(cell).is_some()).count()
     }
 
-    /// How much the line looks like a header. A row of tickers such as `C` or `LOW` repeats one role, or has no
+    /// Scores how much the line looks like a header. A row of tickers such as `C` or `LOW` repeats one role, or has no
     /// whole word for the close.
     fn likeness(&self) -> (usize, bool, usize) {
         let role = |cell: &String| names::meaning(cell).map(|meaning| meaning.role).filter(|&it| it != Role::Symbol);
@@ -88,7 +88,7 @@ fn extend(lines: &mut Vec<Line>, records: &mut Records, name: &str, count: usize
 }
 
 /// The delimiter under which most lines look like bars or, failing that, hold most numbers or names.
-fn delimiter(source: &Source, head: &[u8], settings: &Settings) -> Result<u8> {
+fn delimiter(source: &ByteSource, head: &[u8], settings: &Settings) -> Result<u8> {
     if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', named, ..] = head.strip_prefix(b"\"").unwrap_or(head)
         && b",;\t| :".contains(named)
     {
@@ -117,11 +117,12 @@ fn delimiter(source: &Source, head: &[u8], settings: &Settings) -> Result<u8> {
     Ok(best.0)
 }
 
-/// `head` is the start of `source`, after any byte-order mark.
-pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Vec<String>) -> Result<Shape> {
+/// Sniffs a text's dialect. `head` is the start of `source`, after any byte-order mark.
+pub fn sniff(source: &ByteSource, head: &[u8], settings: &Settings, notices: &mut Vec<String>) -> Result<Shape> {
     let name = &source.name;
     let delimiter = delimiter(source, head, settings)?;
-    let (mut records, mut lines) = (Records::new(source, delimiter), Vec::new());
+    let mut records = Records::new(source, delimiter);
+    let mut lines = Vec::new();
     extend(&mut lines, &mut records, name, SAMPLE_ROWS)?;
     let above = &lines[..lines.len().min(MAX_PREAMBLE + 1)];
 
@@ -176,7 +177,8 @@ pub fn sniff(source: &Source, head: &[u8], settings: &Settings, notices: &mut Ve
             }
         }
     }
-    let (header_line, first_line) = (header.map(|at| lines[at].number), lines[first].number);
+    let header_line = header.map(|at| lines[at].number);
+    let first_line = lines[first].number;
     let shortest = lines[first].cells.len();
     let longest = lines[first..].iter().filter(|line| line.numbers() > 1).map(Line::filled).max().unwrap_or(0);
     let width = match (header, &settings.columns) {

@@ -9,9 +9,10 @@ use crate::bars::{ReadOptions, Wanted, format_time};
 
 /// Whether the fast reader took the text. If it did, its rows with prices are the careful reader's, bit for bit.
 fn agree(text: &[u8]) -> bool {
-    let (options, wanted) = (ReadOptions::default(), Wanted { volume: true, ..Wanted::default() });
+    let options = ReadOptions::default();
+    let wanted = Wanted { volume: true, ..Wanted::default() };
     let settings = Settings::new(&options, &wanted).unwrap();
-    let source = Source::memory("bars.csv".into(), text.into());
+    let source = ByteSource::memory("bars.csv".into(), text.into());
     let Ok((file, layout, mark)) = understand(&source, text, &settings) else { return false };
     let level = if text.len().is_multiple_of(3) { Level::baseline() } else { Level::new() };
     let Some(columns) = plain::read(&source, &file.shape, &layout, mark, level) else { return false };

@@ -9,14 +9,15 @@ use super::layout::Layout;
 use super::options::Settings;
 use super::place::{Origin, Place, quote, quote_all};
 use super::rows::{Collector, Table};
-use super::source::Source;
+use super::source::ByteSource;
 use super::spelling::{self, LonePoint};
 use super::timing::looks_like_time;
 use super::{names, number, text};
 use crate::error::{Error, Result};
 
 const MAX_SIZE: u64 = 256 << 20;
-/// Keys, lists and objects count too. This bounds the memory that the parsed document takes.
+/// The limit on a document's values, counting keys, lists and objects. It bounds the memory that the parsed document
+/// takes.
 const MAX_VALUES: usize = 25_000_000;
 /// How many parts of a document are tried as tables.
 const MAX_TRIES: usize = 1_000;
@@ -89,7 +90,7 @@ pub fn is_json(head: &[u8]) -> bool {
 }
 
 /// Reads UTF-8 text.
-pub fn read(source: &Source, settings: &Settings) -> Result<Table> {
+pub fn read(source: &ByteSource, settings: &Settings) -> Result<Table> {
     let name = source.name.as_str();
     let too_large = || {
         Place::File(name).error("it is past the limit for JSON: 256 MiB, or 25 million values", "use CSV or Parquet")

@@ -7,7 +7,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
 
 use crate::bars::rows::Cell;
 
-/// A third of the size of a `serde_json::Value`, and it borrows its text.
+/// A JSON value. It is a third of the size of a `serde_json::Value`, and it borrows its text.
 pub enum Node<'a> {
     Number(f64),
     Text(Cow<'a, str>),

@@ -17,7 +17,7 @@ pub struct View<'a> {
     pub names: Option<Vec<String>>,
     pub width: usize,
     pub len: usize,
-    /// Gives the cell at a row and a column.
+    /// Returns the cell at a row and a column.
     cell: Box<dyn Fn(usize, usize) -> Option<&'a Node<'a>> + 'a>,
     /// Where rows are lists, the first that is not as long as the others.
     pub ragged: Option<usize>,
@@ -51,7 +51,8 @@ impl<'a> View<'a> {
         }
         let name =
             |&(outer, inner): &(&str, Option<&str>)| inner.map_or(outer.into(), |inner| format!("{outer} {inner}"));
-        let (names, width) = (Some(paths.iter().map(name).collect()), paths.len());
+        let names = Some(paths.iter().map(name).collect());
+        let width = paths.len();
         let cell = Box::new(move |row: usize, column: usize| {
             let (outer, inner) = paths[column];
             rows[row].get(&[outer]).and_then(|value| inner.map_or(Some(value), |inner| value.get(&[inner])))
@@ -127,7 +128,8 @@ impl<'a> View<'a> {
         columns.retain(|(name, items)| items.len() == len || names::meaning(name).is_some());
         columns.truncate(MAX_COLUMNS);
         let ragged = columns.iter().map(|(_, items)| items.len()).min().filter(|&shortest| shortest < len);
-        let (names, width) = (Some(columns.iter().map(|(name, _)| name.clone()).collect()), columns.len());
+        let names = Some(columns.iter().map(|(name, _)| name.clone()).collect());
+        let width = columns.len();
         Some(View { names, width, len, cell: Box::new(move |row, column| columns[column].1.get(row)), ragged })
     }
 

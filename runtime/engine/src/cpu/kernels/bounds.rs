@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-/// Of the values that are not `na`; 0 to 0 if there are none.
+/// The range of the values that are not `na`, or 0 to 0 if there are none.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bounds {
     pub low: f64,
@@ -31,7 +31,7 @@ impl Bounds {
         0.5 * self.low + 0.5 * self.high
     }
 
-    /// No value less the middle, as rounded, is larger.
+    /// Bounds the magnitude of any value less the middle, as rounded.
     pub fn half_width(self) -> f64 {
         (self.high - self.middle()).max(self.middle() - self.low)
     }
@@ -44,7 +44,7 @@ pub fn measure(level: Level, values: &[f64]) -> Bounds {
     if low <= high { Bounds { low, high, known_tail } } else { Bounds { low: 0.0, high: 0.0, known_tail } }
 }
 
-/// The lowest and the highest, and whether there may be an `na`.
+/// Returns the lowest and the highest value, and whether there may be an `na`.
 #[inline(always)]
 pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> ((f64, f64), bool) {
     let [mut lows, mut highs, mut sums] = [f64::INFINITY, f64::NEG_INFINITY, 0.0].map(
@@ -69,7 +69,7 @@ pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> ((f64, f64), bool) {
     ((low, high), sum.is_nan())
 }
 
-/// The stretches of `na` among values whose first has the index `first`.
+/// Returns the runs of `na` among values whose first has the index `first`.
 pub fn na_runs(values: &[f64], first: usize) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
     for (index, _) in (first..).zip(values).filter(|(_, x)| x.is_nan()) {

@@ -1,4 +1,4 @@
-//! Turns differences into bits.
+//! Classifies differences as above, below, tied or in doubt, with a bit for each.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4, i32x8, u32x8, u64x4};
@@ -15,22 +15,22 @@ pub struct Thresholds {
 
 /// Reads signs, and sees whether all of them are certain, from the upper halves of the numbers alone. Those hold the
 /// sign, the exponent and 20 bits more, and twice as many fit in a vector.
-pub(super) struct Glance<S: Simd> {
+pub(super) struct HighWordTest<S: Simd> {
     /// The least upper half that is certainly clear.
     floor: u32,
-    /// The most that any size is above the floor. One below it wraps round.
+    /// The most by which any magnitude exceeds the floor. One below the floor wraps round.
     excess: u32x8<S>,
 }
 
-impl<S: Simd> Glance<S> {
+impl<S: Simd> HighWordTest<S> {
     const INFINITY: u32 = (f64::INFINITY.to_bits() >> 32) as u32;
 
     #[inline(always)]
     pub fn new(simd: S, clear: f64) -> Self {
-        Glance { floor: (clear.to_bits() >> 32) as u32 + 1, excess: u32x8::splat(simd, 0) }
+        HighWordTest { floor: (clear.to_bits() >> 32) as u32 + 1, excess: u32x8::splat(simd, 0) }
     }
 
-    /// A bit for each of 8 differences that is negative.
+    /// Returns a bit for each of 8 differences that is negative.
     #[inline(always)]
     pub fn negative(&mut self, [first, second]: [f64x4<S>; 2]) -> u64 {
         let halves = (first.bitcast::<u64x4<S>>() >> 32).narrow(second.bitcast::<u64x4<S>>() >> 32);
@@ -45,7 +45,7 @@ impl<S: Simd> Glance<S> {
     }
 }
 
-/// Sets the words from `first_word` on, and gives a bit for each of them that has a bar in doubt.
+/// Sets the words from `first_word` on, and returns a bit for each of them that has a bar in doubt.
 pub fn difference(level: Level, values: &[f64], limits: Thresholds, signs: &mut Signs, first_word: usize) -> u64 {
     dispatch!(level, simd => {
         let (words, rest) = values.as_chunks::<64>();
@@ -64,23 +64,29 @@ pub fn difference(level: Level, values: &[f64], limits: Thresholds, signs: &mut 
 
 #[inline(always)]
 fn classify_word<S: Simd>(simd: S, values: &[f64; 64], limits: Thresholds, signs: &mut Signs, word: usize) -> u64 {
-    let (mut glance, mut negative) = (Glance::new(simd, limits.clear), [0; 8]);
+    let mut high_words = HighWordTest::new(simd, limits.clear);
+    let mut negative = [0; 8];
     for (byte, values) in negative.iter_mut().zip(values.chunks_exact(8)) {
-        *byte = glance.negative([f64x4::from_slice(simd, &values[..4]), f64x4::from_slice(simd, &values[4..])]) as u8;
+        *byte =
+            high_words.negative([f64x4::from_slice(simd, &values[..4]), f64x4::from_slice(simd, &values[4..])]) as u8;
     }
-    if glance.is_certain() {
+    if high_words.is_certain() {
         let below = u64::from_le_bytes(negative);
         (signs.above[word], signs.below[word], signs.tie[word]) = (!below, below, 0);
         return 0;
     }
-    let (mut clear, mut tie, mut known) = (0, 0, 0);
+    let mut clear = 0;
+    let mut tie = 0;
+    let mut known = 0;
     for (vector, values) in values.chunks_exact(S::f64s::LEN).enumerate() {
-        let (size, shift) = (S::f64s::from_slice(simd, values).abs(), vector * S::f64s::LEN);
+        let size = S::f64s::from_slice(simd, values).abs();
+        let shift = vector * S::f64s::LEN;
         clear |= size.simd_gt(limits.clear).to_bitmask() << shift;
         tie |= size.simd_le(limits.tie).to_bitmask() << shift;
         known |= size.simd_ge(0.0).to_bitmask() << shift;
     }
-    let (below, doubt) = (clear & u64::from_le_bytes(negative), known & !(clear | tie));
+    let below = clear & u64::from_le_bytes(negative);
+    let doubt = known & !(clear | tie);
     (signs.above[word], signs.below[word], signs.tie[word], signs.doubt[word]) = (clear & !below, below, tie, doubt);
     u64::from(doubt != 0) << word
 }

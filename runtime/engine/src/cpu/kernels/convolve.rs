@@ -1,4 +1,4 @@
-//! Repeated running sums, and taps on them.
+//! Repeated prefix sums, and sparse FIR filters on them.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
@@ -6,13 +6,13 @@ use stratc_compiler::plan::MAX_ORDER;
 
 use super::bounds::scan;
 
-/// Vectors summed side by side: enough to keep two multiply-add units busy.
+/// The number of vectors that are summed side by side, which keeps two multiply-add units busy.
 const VECTORS: usize = 8;
 
 /// Results are made a block at a time, so this many values past the last may be read.
 pub const SLACK: usize = VECTORS * 8;
 
-/// Fills the first `count` values of each row, and gives the largest size in each row after the first.
+/// Fills the first `count` values of each row, and returns the largest size in each row after the first.
 ///
 /// The first row is `known - middle`, with 0 before it and for `na`. Each later row is a running sum of the one
 /// before. It is 0 at the centre and grows from there both ways, which keeps the fourth 16 times smaller.
@@ -49,9 +49,11 @@ pub fn integrate(
 #[inline(always)]
 fn sum_outwards<const ROWS: usize>(rows: &mut [f64], row_length: usize, count: usize) {
     // An odd length gives both directions the same number of steps. The value that it may add is in the slack.
-    let (centre, mut rest) = (count / 2, rows.chunks_exact_mut(row_length));
+    let centre = count / 2;
+    let mut rest = rows.chunks_exact_mut(row_length);
     let mut rows: [&mut [f64]; ROWS] = std::array::from_fn(|_| &mut rest.next().unwrap_or_default()[..2 * centre + 1]);
-    let (mut ahead, mut behind) = ([0.0; ROWS], [0.0; ROWS]);
+    let mut ahead = [0.0; ROWS];
+    let mut behind = [0.0; ROWS];
     rows[1..].iter_mut().for_each(|row| row[centre] = 0.0);
     for step in 1..=centre {
         (ahead[0], behind[0]) = (rows[0][centre + step], rows[0][centre - step + 1]);
@@ -78,7 +80,8 @@ pub fn apply(level: Level, taps: &[(u32, f64)], rows: &[f64], start: Option<f64>
 
 #[inline(always)]
 fn apply_taps<S: Simd>(simd: S, taps: &[(u32, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
-    let (block, whole) = (VECTORS * S::f64s::LEN, out.len() - out.len() % (VECTORS * S::f64s::LEN));
+    let block = VECTORS * S::f64s::LEN;
+    let whole = out.len() - out.len() % (VECTORS * S::f64s::LEN);
     let (blocks, tail) = out.split_at_mut(whole);
     for (out, first) in blocks.chunks_exact_mut(block).zip((0..).step_by(block)) {
         apply_block(simd, taps, &rows[first..], start, out);
@@ -96,8 +99,8 @@ fn apply_block<S: Simd>(simd: S, taps: &[(u32, f64)], rows: &[f64], start: Optio
     let lanes = S::f64s::LEN;
     let mut sums = [S::f64s::splat(simd, 0.0); VECTORS];
     for (offset, weight) in taps {
-        let (values, weight) =
-            (&rows[*offset as usize..*offset as usize + VECTORS * lanes], S::f64s::splat(simd, *weight));
+        let values = &rows[*offset as usize..*offset as usize + VECTORS * lanes];
+        let weight = S::f64s::splat(simd, *weight);
         for vector in 0..VECTORS {
             sums[vector] = S::f64s::from_slice(simd, &values[vector * lanes..][..lanes]).mul_add(weight, sums[vector]);
         }

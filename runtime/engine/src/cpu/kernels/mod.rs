@@ -17,8 +17,8 @@ use fearless_simd::Level;
 /// Adding this leaves a small number's nearest integer in the lowest bits.
 pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
-/// The levels that this machine has. The baseline is what any machine of its architecture has: SSE2, NEON, or
-/// plain scalar code.
+/// Lists the SIMD levels that this machine has. The baseline is what any machine of its architecture has: SSE2, NEON,
+/// or plain scalar code.
 pub(super) fn levels() -> Vec<(&'static str, Level)> {
     let mut levels = vec![("baseline", Level::baseline())];
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

@@ -84,7 +84,8 @@ mod tests {
     fn price_differences_are_the_same_by_block_across_a_power_of_ten() {
         let mut a: Vec<f64> = (0..2000).map(|step| 9.9 + f64::from(step) / 7001.0).collect();
         a[1500] = arithmetic::NA;
-        let (b, mut out) = (vec![9.87654321; a.len()], vec![0.0; a.len()]);
+        let b = vec![9.87654321; a.len()];
+        let mut out = vec![0.0; a.len()];
         binary(Level::new(), Binary::PriceDifference, &a, &b, &mut out);
         for (&a, found) in a.iter().zip(out) {
             assert_eq!(found.to_bits(), arithmetic::price_difference(a, b[0]).to_bits());

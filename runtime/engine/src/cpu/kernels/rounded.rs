@@ -1,4 +1,5 @@
-//! Values rounded to 16 bits. Most blocks of bars compare by their extremes alone, and the rest in a few instructions.
+//! Values quantised to 16 bits, with a zone map: most blocks of bars compare by their extremes alone, and the rest in a
+//! few instructions.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8, i8x16, i16x16, i16x32, i64x8, u8x16, u8x32};
@@ -8,17 +9,18 @@ use super::ROUNDER;
 use super::bounds::Bounds;
 use super::words::{Words, bits};
 
-/// As many bars as a rounded value has bits, so that comparing two blocks' extremes gives the bits of all their bars.
+/// A block has as many bars as a value has bits, so that comparing two blocks' extremes gives the bits of all their
+/// bars.
 pub const BLOCK: usize = 16;
 
 /// Where more of a group's blocks overlap, it is cheaper to compare them all than to pick them out.
-const MOST_PICKED: u32 = 24;
+const MAX_PICKED: u32 = 24;
 
 /// A chunk of a series. What lies past its end means nothing.
 #[derive(Clone, Default)]
 pub struct Rounded(Vec<Group>);
 
-/// No load from it crosses a cache line.
+/// Aligns its contents, so that no load from it crosses a cache line.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Group {
@@ -44,7 +46,7 @@ impl Scale {
         (1e-200..1e200).contains(&self.per_unit) && self.origin.abs() < 1e14
     }
 
-    /// The lowest and the highest value that need no clamping.
+    /// Returns the lowest and the highest value that need no clamping.
     #[inline(always)]
     fn limits(self) -> [f64; 2] {
         let steps = f64::from(i16::MAX - 1);
@@ -52,7 +54,7 @@ impl Scale {
     }
 }
 
-/// Rounds values that lie within `bounds`, and pads the result. Gives the least distance from any value to where it
+/// Rounds values that lie within `bounds`, and pads the result. Returns the least distance from any value to where it
 /// would round the other way. What `na` gives means nothing.
 pub fn round(level: Level, values: &[f64], bounds: Bounds, scale: Scale, out: &mut Rounded) -> f64 {
     out.0.resize(values.len().div_ceil(64 * BLOCK), Group { lows: [0; 64], highs: [0; 64], blocks: [[0; BLOCK]; 64] });
@@ -66,10 +68,11 @@ pub fn round(level: Level, values: &[f64], bounds: Bounds, scale: Scale, out: &m
     (0.5 - furthest - 1e-10) / scale.per_unit
 }
 
-/// Gives the most that rounding moved a value, in steps. `STRAYS` allows for values off the scale, and for `na`.
+/// Returns the most that rounding moved a value, in steps. `STRAYS` allows for values off the scale, and for `na`.
 #[inline(always)]
 fn round_groups<S: Simd, const STRAYS: bool>(simd: S, values: &[f64], scale: Scale, out: &mut [Group]) -> f64 {
-    let (mut furthest, (blocks, rest)) = (f64x8::splat(simd, 0.0), values.as_chunks::<BLOCK>());
+    let mut furthest = f64x8::splat(simd, 0.0);
+    let (blocks, rest) = values.as_chunks::<BLOCK>();
     for (group, blocks) in out.iter_mut().zip(blocks.chunks(64)) {
         for (index, values) in blocks.iter().enumerate() {
             round_block::<S, STRAYS>(values, scale, group, index % 64, &mut furthest);
@@ -91,7 +94,9 @@ fn round_block<S: Simd, const STRAYS: bool>(
     index: usize,
     furthest: &mut f64x8<S>,
 ) {
-    let (simd, offset, [low, high]) = (furthest.simd, ROUNDER - scale.origin, scale.limits());
+    let simd = furthest.simd;
+    let offset = ROUNDER - scale.origin;
+    let [low, high] = scale.limits();
     let mut steps = [i64x8::splat(simd, 0); 2];
     for half in 0..2 {
         let x = f64x8::from_slice(simd, &values[8 * half..][..8]);
@@ -108,7 +113,7 @@ fn round_block<S: Simd, const STRAYS: bool>(
 }
 
 /// Finds the bars on which `a` is below `b` by the rounded values. For a block in which some are equal, `settle` gets
-/// its number and their bits, and gives those that are below.
+/// its number and their bits, and returns those that are below.
 pub fn compare(level: Level, [a, b]: [&Rounded; 2], below: &mut Words, mut settle: impl FnMut(usize, u16) -> u16) {
     let below: &mut [[i16; 64]; CHUNK / BLOCK / 64] = bytemuck::cast_mut(below);
     dispatch!(level, simd => for (number, (below, (a, b))) in below.iter_mut().zip(a.0.iter().zip(&b.0)).enumerate() {
@@ -121,7 +126,7 @@ pub fn compare(level: Level, [a, b]: [&Rounded; 2], below: &mut Words, mut settl
     });
 }
 
-/// Gives bits for blocks, among which are all in which some values are equal.
+/// Returns a bit for each block that may hold equal values.
 #[inline(always)]
 fn compare_group<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) -> u64 {
     let mut apart = [i16x32::splat(simd, 0); 2];
@@ -135,7 +140,7 @@ fn compare_group<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) 
         *apart = (is_below | is_above).to_vector();
     }
     let overlapping = !apart[0].saturating_narrow(apart[1]).simd_lt(0).to_bitmask();
-    if overlapping.count_ones() > MOST_PICKED {
+    if overlapping.count_ones() > MAX_PICKED {
         return compare_throughout(simd, a, b, below) & overlapping;
     }
     let mut least = u8x16::splat(simd, u8::MAX);
@@ -146,10 +151,11 @@ fn compare_group<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) 
     if least.simd_eq(0).any_true() { overlapping } else { 0 }
 }
 
-/// Gives every bit if any values are equal, and otherwise none.
+/// Returns every bit if any values are equal, and otherwise none.
 #[inline(always)]
 fn compare_throughout<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 64]) -> u64 {
-    let (mut least, below) = (u8x32::splat(simd, u8::MAX), below.as_chunks_mut::<2>().0);
+    let mut least = u8x32::splat(simd, u8::MAX);
+    let below = below.as_chunks_mut::<2>().0;
     for (below, (a, b)) in below.iter_mut().zip(a.blocks.as_chunks::<2>().0.iter().zip(b.blocks.as_chunks::<2>().0)) {
         let steps =
             i16x32::from_slice(simd, a.as_flattened()).saturating_sub(i16x32::from_slice(simd, b.as_flattened()));
@@ -161,7 +167,7 @@ fn compare_throughout<S: Simd>(simd: S, a: &Group, b: &Group, below: &mut [i16; 
     if least.simd_eq(0).any_true() { u64::MAX } else { 0 }
 }
 
-/// `a - b` on a block, clamped to 8 bits.
+/// Returns `a - b` on a block, clamped to 8 bits.
 #[inline(always)]
 fn steps_apart<S: Simd>(simd: S, a: &Group, b: &Group, block: usize) -> i8x16<S> {
     let steps = i16x16::from_slice(simd, &a.blocks[block]).saturating_sub(i16x16::from_slice(simd, &b.blocks[block]));

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch, f64x4};
 use stratc_compiler::codegen::abi::WORDS;
 
 use super::bounds::scan;
-use super::classify::Glance;
+use super::classify::HighWordTest;
 use super::words::{Words, bits, first_bits};
 
 /// Runs are looked at a word of them at a time, and bars 8 at a time, so this many past the last may be read.
@@ -14,9 +14,9 @@ pub const SLACK: usize = 64;
 /// A chunk's bars, cut into runs, which may be empty. Bars before the first run have no level.
 #[derive(Default)]
 pub struct Runs {
-    /// The first bar of each, and then the end.
+    /// The first bar of each run, and then the end of the last.
     pub starts: Vec<u32>,
-    /// The lowest and the highest `x` in each, and then slack.
+    /// The lowest and the highest `x` in each run, and then slack.
     extremes: [Vec<f64>; 2],
 }
 
@@ -44,7 +44,7 @@ impl Runs {
     }
 }
 
-/// Finds which bars are `below` 0: most runs by their extremes, and the rest bar by bar. It gives the words that it
+/// Finds which bars are `below` 0: most runs by their extremes, and the rest bar by bar. It returns the words that it
 /// leaves open: those with a difference that is `na`, or no larger than `clear`.
 pub fn classify(
     level: Level,
@@ -57,7 +57,9 @@ pub fn classify(
     let [least, most] = if weight < 0.0 { [1, 0] } else { [0, 1] }.map(|which| runs.extremes[which].as_slice());
     dispatch!(level, simd => {
         // First the runs that are below throughout, as flips of all the later bits.
-        let (mut flipped_words, mut was_below, mut mixed) = (0u64, 0, [0; WORDS]);
+        let mut flipped_words = 0u64;
+        let mut was_below = 0;
+        let mut mixed = [0; WORDS];
         below.fill(0);
         for (mixed, first) in mixed.iter_mut().zip((0..runs.count()).step_by(64)) {
             let count = (runs.count() - first).min(64);
@@ -80,18 +82,19 @@ pub fn classify(
         for (&mixed, first) in mixed.iter().zip((0..runs.count()).step_by(64)) {
             for run in bits(mixed).map(|run| first + run) {
                 let (start, end) = (runs.starts[run] as usize, runs.starts[run + 1] as usize);
-                let mut glance = Glance::new(simd, clear);
+                let mut high_words = HighWordTest::new(simd, clear);
                 for word in start / 64..end.div_ceil(64) {
                     let (from, to) = (start.saturating_sub(64 * word), (end - 64 * word).min(64));
-                    let (mut negative, eights) = (0, x[64 * word..][..64].as_chunks::<8>().0);
+                    let mut negative = 0;
+                    let eights = x[64 * word..][..64].as_chunks::<8>().0;
                     for eighth in from / 8..to.div_ceil(8) {
                         let x = &eights[eighth % 8];
                         let [first, second] = [f64x4::from_slice(simd, &x[..4]), f64x4::from_slice(simd, &x[4..])];
-                        negative |= glance.negative([first.mul_add(weight, levels[run]), second.mul_add(weight, levels[run])]) << (8 * eighth);
+                        negative |= high_words.negative([first.mul_add(weight, levels[run]), second.mul_add(weight, levels[run])]) << (8 * eighth);
                     }
                     below[word] |= negative & first_bits(to) & !first_bits(from);
                 }
-                if !glance.is_certain() {
+                if !high_words.is_certain() {
                     open |= first_bits(end.div_ceil(64)) & !first_bits(start / 64);
                 }
             }
@@ -101,7 +104,7 @@ pub fn classify(
     })
 }
 
-/// Which of the first `count` runs are clear above 0 throughout, and which below.
+/// Finds which of the first `count` runs are clear above 0 throughout, and which below.
 #[inline(always)]
 fn by_extremes<S: Simd>(
     simd: S,

@@ -1,4 +1,4 @@
-//! Windows with the reference's bits: each lane is one bar, and adds its terms in the reference's order.
+//! Windows with the interpreter's bits: each lane is one bar, and adds its terms in the interpreter's order.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
@@ -19,7 +19,7 @@ impl Window {
         Window { kernel, length: length as usize, weights: kernel.weights(length) }
     }
 
-    /// Of exactly `length` values.
+    /// Evaluates the window on exactly `length` values.
     pub fn value(&self, values: &[f64]) -> f64 {
         let mut out = [NA];
         match self.kernel {
@@ -68,7 +68,8 @@ impl Window {
 
     #[inline(always)]
     fn sums<const LANES: usize>(&self, values: &[f64], out: &mut [f64]) {
-        let (rows, count) = (values.windows(LANES).take(self.length), self.length as f64);
+        let rows = values.windows(LANES).take(self.length);
+        let count = self.length as f64;
         let mut totals = [0.0; LANES];
         if self.kernel.is_linear() {
             for (row, &weight) in rows.zip(&self.weights) {
@@ -102,7 +103,8 @@ impl Window {
         }
     }
 
-    /// Cut into blocks of `length`, any window is the end of one block and the start of the next.
+    /// Finds rolling extremes by the van Herk/Gil-Werman algorithm: cut into blocks of `length`, any window is the end
+    /// of one block and the start of the next.
     fn extremes(&self, level: Level, values: &[f64], out: &mut [f64], pick: impl Fn(f64, f64) -> f64) {
         let length = self.length;
         for (out, start) in out.chunks_mut(length).zip((0..).step_by(length)) {

@@ -7,13 +7,13 @@ use stratc_compiler::codegen::abi::WORDS;
 
 pub type Words = [u64; WORDS];
 
-/// A word with its lowest `count` bits set.
+/// Returns a word with its lowest `count` bits set.
 #[inline(always)]
 pub fn first_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
-/// The positions of a word's set bits, lowest first.
+/// Yields the positions of a word's set bits, lowest first.
 #[inline(always)]
 pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
@@ -53,23 +53,24 @@ fn zip<S: Simd>(simd: S, a: &[u64], b: &[u64], out: &mut [u64], f: impl Fn(S::u6
     }
 }
 
-/// The bits of a mask, or else the other bits.
+/// A mask, or its complement.
 #[derive(Clone, Copy)]
 pub struct Plane<'a> {
     pub words: &'a Words,
     pub is_inverted: bool,
 }
 
-/// `now & before << 1`, with `carry` as the bit before the first. Gives a bit for each word that is not 0.
+/// Writes `now & before << 1`, with `carry` as the bit before the first. Returns a bit for each word that is not 0.
 pub fn and_shifted(level: Level, now: Plane, before: Plane, carry: bool, out: &mut Words) -> u64 {
     dispatch!(level, simd => and_shifted_words(simd, now, before, carry, out))
 }
 
 #[inline(always)]
 fn and_shifted_words<S: Simd>(simd: S, now: Plane, before: Plane, carry: bool, out: &mut Words) -> u64 {
-    let (now_flip, before_flip) =
-        (u64::from(now.is_inverted).wrapping_neg(), u64::from(before.is_inverted).wrapping_neg());
-    let (mut empty, lead) = (0, u64::from(carry) << 63 ^ before_flip);
+    let now_flip = u64::from(now.is_inverted).wrapping_neg();
+    let before_flip = u64::from(before.is_inverted).wrapping_neg();
+    let mut empty = 0;
+    let lead = u64::from(carry) << 63 ^ before_flip;
     for quarter in 0..WORDS / 16 {
         for first in [0, 4, 8, 12] {
             let first = 16 * quarter + first;
@@ -87,7 +88,7 @@ fn and_shifted_words<S: Simd>(simd: S, now: Plane, before: Plane, carry: bool, o
     !empty
 }
 
-/// A bit for each word that is not 0.
+/// Returns a bit for each word that is not 0.
 pub fn occupied(level: Level, words: &Words) -> u64 {
     dispatch!(level, simd => occupied_words(simd, words))
 }

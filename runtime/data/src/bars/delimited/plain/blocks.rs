@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex};
 
-use crate::bars::source::Source;
+use crate::bars::source::ByteSource;
 
 /// A block has the lines that start in so many bytes.
 const BLOCK: usize = if cfg!(test) { 1 << 10 } else { 48 << 10 };
@@ -42,8 +42,8 @@ impl<'a> Slots<'a> {
     }
 }
 
-/// A little more than there are likely to be, from the shortest lines at a few places.
-pub fn estimate_lines(source: &Source, body: &Range<u64>) -> Option<usize> {
+/// Estimates the number of lines, a little high, from the shortest lines at a few places.
+pub fn estimate_lines(source: &ByteSource, body: &Range<u64>) -> Option<usize> {
     let length = body.end - body.start;
     let sample = length.min(4 << 10);
     let count = |third| {
@@ -54,7 +54,7 @@ pub fn estimate_lines(source: &Source, body: &Range<u64>) -> Option<usize> {
     (lines + lines / 8).try_into().ok()
 }
 
-/// Blocks claim their rows in turn, as soon as they have counted them.
+/// A ticket lock under which blocks claim their rows in order, as soon as they have counted them.
 struct Claims<'a> {
     turn: u64,
     rows: usize,
@@ -62,15 +62,18 @@ struct Claims<'a> {
     has_failed: bool,
 }
 
-/// Gives how many lines there are, unless `fill` fails. Those that `slots` has no room for are only counted.
+/// Has threads `fill` the blocks, and returns the number of lines unless one fails. Lines that `slots` has no room for
+/// are only counted.
 pub fn share(
-    source: &Source,
+    source: &ByteSource,
     body: &Range<u64>,
     slots: Slots,
     fill: impl Fn(&mut Block, Slots) -> Option<()> + Sync,
 ) -> Option<usize> {
-    let (count, next) = ((body.end - body.start).div_ceil(BLOCK as u64), AtomicU64::new(0));
-    let (claims, changed) = (Mutex::new(Claims { turn: 0, rows: 0, left: slots, has_failed: false }), Condvar::new());
+    let count = (body.end - body.start).div_ceil(BLOCK as u64);
+    let next = AtomicU64::new(0);
+    let claims = Mutex::new(Claims { turn: 0, rows: 0, left: slots, has_failed: false });
+    let changed = Condvar::new();
     let work = || {
         let mut block = Block::new()?;
         while let index = next.fetch_add(1, Ordering::Relaxed)
@@ -112,12 +115,15 @@ impl Block {
     }
 
     /// Reads the block at `start`, and counts its lines.
-    fn load(&mut self, source: &Source, body: &Range<u64>, start: u64) -> Option<usize> {
+    fn load(&mut self, source: &ByteSource, body: &Range<u64>, start: u64) -> Option<usize> {
         // The byte before `start` goes to the margin's end.
-        let (buffer, from) = (&mut self.buffer[..(1 << 16) - MARGIN], start.saturating_sub(1).max(body.start));
+        let buffer = &mut self.buffer[..(1 << 16) - MARGIN];
+        let from = start.saturating_sub(1).max(body.start);
         buffer[MARGIN] = b'\n';
-        let (mut reader, mut left) = (source.reader(from), body.end - from);
-        let (mut filled, mut wanted) = (MARGIN + usize::from(start == body.start), BLOCK + OVERHANG);
+        let mut reader = source.reader(from);
+        let mut left = body.end - from;
+        let mut filled = MARGIN + usize::from(start == body.start);
+        let mut wanted = BLOCK + OVERHANG;
         let last = loop {
             let length = left.min(wanted as u64) as usize;
             reader.read_exact(buffer.get_mut(filled..filled + length)?).ok()?;

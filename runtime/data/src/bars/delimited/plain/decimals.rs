@@ -1,6 +1,7 @@
 //! Reads a column of numbers, four at a time where they are bare digits with one decimal mark at most.
 //!
-//! A field is taken as words of eight bytes that end where it ends, so that each digit's place gives its weight.
+//! It parses by SWAR: a field is taken as words of eight bytes that end where it ends, so that each digit's place gives
+//! its weight.
 
 use std::array::from_fn;
 
@@ -12,12 +13,13 @@ use crate::bars::number::{self, Mark};
 
 const LANES: usize = 4;
 const BATCH: usize = 64;
-const MOST_WORDS: usize = 3;
+const MAX_WORDS: usize = 3;
 
-/// What divides a number's digits, by how far its mark is from the field's end, and 0 for no mark. It is NaN where a
-/// float would not be exact.
+/// The divisor of a number's digits, indexed by how far its mark is from the field's end, or by 0 for no mark. It is
+/// NaN where a float would not be exact.
 const DIVISORS: [f64; 32] = {
-    let (mut divisors, mut at) = ([f64::NAN; 32], 2);
+    let mut divisors = [f64::NAN; 32];
+    let mut at = 2;
     (divisors[0], divisors[1]) = (1.0, 1.0);
     while at <= 23 {
         divisors[at] = divisors[at - 1] * 10.0;
@@ -26,7 +28,8 @@ const DIVISORS: [f64; 32] = {
     divisors
 };
 
-/// Some fields on their way. Each step is a loop of its own, since in one the processor would wait on a long chain.
+/// A batch of fields that are being parsed. Each step is a loop of its own, since in one loop the processor would wait
+/// on a long chain of dependencies.
 struct Batch<const WORDS: usize> {
     lengths: [u64; BATCH],
     words: [[u64; BATCH]; WORDS],
@@ -41,10 +44,10 @@ struct Batch<const WORDS: usize> {
 pub fn read<S: Simd>(simd: S, column: Column, mark: Mark, out: &mut [f64]) -> Option<()> {
     let row = read_from::<S, 1>(simd, column, mark, out, 0)?;
     let row = read_from::<S, 2>(simd, column, mark, out, row)?;
-    read_from::<S, MOST_WORDS>(simd, column, mark, out, row).map(drop)
+    read_from::<S, MAX_WORDS>(simd, column, mark, out, row).map(drop)
 }
 
-/// Goes on until a field needs more words, and gives the row that it has reached.
+/// Goes on until a field needs more words, and returns the row that it has reached.
 #[inline(always)]
 fn read_from<S: Simd, const WORDS: usize>(
     simd: S,
@@ -63,7 +66,7 @@ fn read_from<S: Simd, const WORDS: usize>(
             let text = &column.buffer[end.wrapping_sub(8 * WORDS as u16).into()..][..8 * WORDS];
             batch.put(index, text, end.wrapping_sub(start));
         }
-        if WORDS < MOST_WORDS
+        if WORDS < MAX_WORDS
             && batch.lengths.iter().fold(0, |spare, &length| spare | (8 * WORDS as i64 - length as i64)) < 0
         {
             break;
@@ -109,7 +112,8 @@ impl<const WORDS: usize> Batch<WORDS> {
         for at in (0..count.div_ceil(LANES).min(BATCH / LANES)).map(|vector| vector * LANES) {
             let whole_lengths = u64x4::from_slice(simd, &self.lengths[at..][..LANES]);
             let lengths = spread(simd, whole_lengths);
-            let (mut words, mut marks) = ([zero; WORDS], zero);
+            let mut words = [zero; WORDS];
+            let mut marks = zero;
             for (index, word) in words.iter_mut().enumerate() {
                 let text: u8x32<S> = u64x4::from_slice(simd, &self.words[index][at..][..LANES]).bitcast();
                 let after = bytes_after::<S, WORDS>(simd, index);
@@ -125,7 +129,8 @@ impl<const WORDS: usize> Batch<WORDS> {
 
             // The digits before the mark move up to cover it. A second mark stays, and is a fault like any non-digit.
             let mut faults = lengths.simd_eq(places.min(1)).select(!zero, zero);
-            let (mut carry, mut eights) = (u64x4::splat(simd, 0), [f64x4::splat(simd, 0.0); WORDS]);
+            let mut carry = u64x4::splat(simd, 0);
+            let mut eights = [f64x4::splat(simd, 0.0); WORDS];
             for (index, (word, eight)) in words.into_iter().zip(&mut eights).enumerate() {
                 let bytes: u64x4<S> = word.bitcast();
                 let moved: u8x32<S> = ((bytes << 8) | carry).bitcast();
@@ -200,7 +205,8 @@ fn divide_long<S: Simd>(simd: S, high: f64x4<S>, low: f64x4<S>, divisors: f64x4<
     let rest = high.mul_add_precise(1e8, -near) + low;
     let quotient = near / divisors;
     let correction = ((-quotient).mul_add_precise(divisors, near) + rest) / divisors;
-    let (less, more) = (quotient + correction * (1.0 - 1e-12), quotient + correction * (1.0 + 1e-12));
+    let less = quotient + correction * (1.0 - 1e-12);
+    let more = quotient + correction * (1.0 + 1e-12);
     (less.simd_eq(more) & high.simd_lt(9e15)).select(less, f64x4::splat(simd, f64::NAN))
 }
 
@@ -214,7 +220,8 @@ mod tests {
     fn value<const WORDS: usize>(level: Level, text: &[u8]) -> f64 {
         let mut bytes = [[b'7'; 8]; WORDS];
         bytes.as_flattened_mut()[8 * WORDS - text.len()..].copy_from_slice(text);
-        let (mut batch, mut out) = (Batch::<WORDS>::EMPTY, [0.0]);
+        let mut batch = Batch::<WORDS>::EMPTY;
+        let mut out = [0.0];
         batch.put(0, bytes.as_flattened(), text.len() as u16);
         dispatch!(level, simd => {
             batch.find_digits(simd, 1, b'.');

@@ -1,4 +1,4 @@
-//! Where the fields of a block are.
+//! Indexes the delimiters and line feeds of a block with SIMD, and finds its fields from that index.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ pub struct Lines<'a> {
     buffer: &'a Buffer,
     /// Where each delimiter and line feed is.
     ends: &'a Buffer<u16>,
-    /// Those from the line feed before the next line on.
+    /// The indices of `ends` that are left, from the line feed before the next line.
     left: Range<usize>,
     width: usize,
     has_hash: bool,
@@ -31,7 +31,7 @@ pub enum Line<'a> {
 pub struct Run<'a> {
     buffer: &'a Buffer,
     ends: &'a Buffer<u16>,
-    /// Which of those comes before its first line.
+    /// The index in `ends` of the line feed before its first line.
     first: usize,
     length: usize,
     width: usize,
@@ -59,11 +59,16 @@ pub type Span = [u16; 2];
 impl<'a> Lines<'a> {
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, block: &'a mut Block, delimiter: u8, width: usize) -> Option<Self> {
-        let (buffer, text, ends) = (&*block.buffer, block.text.clone(), &mut *block.ends);
-        let (mut count, mut lowest, mut highest) = (0, u8x64::splat(simd, u8::MAX), u8x64::splat(simd, 0));
+        let buffer = &*block.buffer;
+        let text = block.text.clone();
+        let ends = &mut *block.ends;
+        let mut count = 0;
+        let mut lowest = u8x64::splat(simd, u8::MAX);
+        let mut highest = u8x64::splat(simd, 0);
         let chunks = buffer[text.start..][..text.len().next_multiple_of(64)].as_chunks::<64>().0;
         for (index, chunk) in chunks.iter().enumerate() {
-            let (bytes, start) = (u8x64::load_array_ref(simd, chunk), (text.start + index * 64) as u16);
+            let bytes = u8x64::load_array_ref(simd, chunk);
+            let start = (text.start + index * 64) as u16;
             // A quote and a hash differ only in their last bit.
             (lowest, highest) = (lowest.min(bytes ^ b'"'), highest.max(bytes));
             let mut found = (bytes.simd_eq(delimiter) | bytes.simd_eq(b'\n')).to_bitmask();
@@ -78,7 +83,8 @@ impl<'a> Lines<'a> {
             }
             count = next_count;
         }
-        let (text, has_marks) = (&buffer[text], lowest.reduce_min() <= 1);
+        let text = &buffer[text];
+        let has_marks = lowest.reduce_min() <= 1;
         // The careful reader says what is wrong with the encoding.
         (highest.reduce_max().is_ascii() || str::from_utf8(text).is_ok()).then_some(())?;
         let how_many = |byte| memchr::memchr(byte, text).map_or(0, |at| memchr::memchr_iter(byte, &text[at..]).count());
@@ -90,7 +96,9 @@ impl<'a> Lines<'a> {
     /// before its count of lines does.
     #[inline(always)]
     pub fn next(&mut self) -> Option<Line<'a>> {
-        let (buffer, ends, width) = (self.buffer, &self.ends[self.left.clone()], self.width);
+        let buffer = self.buffer;
+        let ends = &self.ends[self.left.clone()];
+        let width = self.width;
         let byte = |at: u16| buffer[usize::from(at)];
         let is_empty = |before: u16| matches!(byte(before.wrapping_add(1)), b'\n' | b'\r');
         let &[before, first] = ends.first_chunk()?;
@@ -172,7 +180,7 @@ impl<'a> Column<'a> {
         (0..self.length).map(move |row| self.span(row))
     }
 
-    /// Trimmed.
+    /// Returns a field's text, trimmed.
     pub fn cell(&self, [start, end]: Span) -> Option<&'a str> {
         str::from_utf8(self.buffer.get(start.into()..end.into())?).ok().map(trim)
     }

@@ -1,4 +1,4 @@
-//! The fast way through a file with no surprises. It reports nothing: at any doubt it gives up, and the careful reader
+//! The fast path for a file with no surprises. It reports nothing: at any doubt it gives up, and the careful reader
 //! starts over.
 //!
 //! Threads take the file a block at a time. They find the ends of all its fields first, so that they can then read
@@ -21,7 +21,7 @@ use crate::bars::layout::Layout;
 use crate::bars::number::Mark;
 use crate::bars::place::Origin;
 use crate::bars::rows::{MAX_ROWS, Table};
-use crate::bars::source::Source;
+use crate::bars::source::ByteSource;
 
 pub struct Columns {
     time: Vec<i64>,
@@ -49,7 +49,7 @@ struct Plan<'a> {
     symbol: &'a str,
 }
 
-pub fn read(source: &Source, shape: &Shape, layout: &Layout, mark: Mark, level: Level) -> Option<Columns> {
+pub fn read(source: &ByteSource, shape: &Shape, layout: &Layout, mark: Mark, level: Level) -> Option<Columns> {
     let plan = Plan::new(shape, layout, mark)?;
     let body = body(source, shape.first_line)?;
     // The second limit keeps a flood of empty lines from claiming memory.
@@ -74,7 +74,7 @@ pub fn read(source: &Source, shape: &Shape, layout: &Layout, mark: Mark, level: 
 }
 
 /// The bytes from the first row to the end of the last, less its line end.
-fn body(source: &Source, first_line: u64) -> Option<Range<u64>> {
+fn body(source: &ByteSource, first_line: u64) -> Option<Range<u64>> {
     let head = source.bytes(0, 16 << 10).ok()?;
     let start = match first_line {
         1 if head.starts_with("\u{feff}".as_bytes()) => 3,

@@ -23,11 +23,13 @@ impl<'a> Times<'a> {
 
     #[inline(always)]
     pub fn read<S: Simd>(&mut self, simd: S, run: &Run, out: &mut [i64]) -> Option<()> {
-        let (dates, clocks) = (run.column(self.layout.time), self.layout.clock.map(|column| run.column(column)));
+        let dates = run.column(self.layout.time);
+        let clocks = self.layout.clock.map(|column| run.column(column));
         if let Format::Epoch { per_second, is_named } = self.reader.format {
             return clocks.is_none().then(|| read_epochs(dates, per_second, is_named, out))?;
         }
-        let (mut row, last) = (0, clocks.unwrap_or(dates));
+        let mut row = 0;
+        let last = clocks.unwrap_or(dates);
         loop {
             if let Some(template) = self.template {
                 while let Some(time) = out.get_mut(row)
@@ -64,7 +66,7 @@ fn read_epochs(column: Column, per_second: i64, is_named: bool, out: &mut [i64])
     Some(())
 }
 
-/// Of 1 to 19 digits.
+/// Parses a number of 1 to 19 digits.
 #[inline(always)]
 fn whole_number(text: &[u8]) -> Option<i64> {
     let (eights, rest) = (1..=19).contains(&text.len()).then_some(text.as_chunks::<8>())?;
@@ -95,13 +97,15 @@ struct Template {
     mask: u64,
     /// How many bits up the minute and the second end.
     shifts: [u32; 2],
-    /// What the time would be if those digits were zeros.
+    /// The time that the text would give if those digits were zeros.
     base: i64,
 }
 
 impl Template {
     fn new(buffer: &Buffer, [start, end]: Span, digits: Digits, ms: i64) -> Option<Self> {
-        let (mut lowest, mut leeway, mut mask) = (*buffer[start.into()..].first_chunk::<32>()?, [u8::MAX; 32], [0; 8]);
+        let mut lowest = *buffer[start.into()..].first_chunk::<32>()?;
+        let mut leeway = [u8::MAX; 32];
+        let mut mask = [0; 8];
         leeway.get_mut(..usize::from(end - start))?.fill(0);
         for (at, tens) in [(digits.hour, 2), (digits.minute, 5)].into_iter().chain(digits.second.map(|at| (at, 5))) {
             lowest.get_mut(at..at + 2)?.fill(b'0');
@@ -111,7 +115,9 @@ impl Template {
         // Without seconds, the last two bytes stand for them, and must be masked.
         let second = digits.second.or((mask[6..] == [0, 0]).then_some(digits.hour + 6))?;
         let shifts = [digits.minute, second].map(|at| 8 * (at + 1 - digits.hour) as u32);
-        let (length, hour, mask) = (end - start, digits.hour as u16, u64::from_le_bytes(mask));
+        let length = end - start;
+        let hour = digits.hour as u16;
+        let mask = u64::from_le_bytes(mask);
         let template = Template { lowest, leeway, length, hour, mask, shifts, base: 0 };
         Some(Template { base: ms - template.time_of_day(buffer, start)?, ..template })
     }
