@@ -23,7 +23,7 @@ def client():
         yield client
 
 
-def setups(client):
+def stratc_plugins(client):
     names = client.run(lambda dask_worker: list(dask_worker.plugins))
     held = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins])
     return [name for plugins in [held, *names.values()] for name in plugins if name.startswith("stratc")]
@@ -66,7 +66,7 @@ def test_a_worker_killed_midway_changes_no_bit(client, daily, monkeypatch, tmp_p
     assert_same(spread.top, alone.top)
     assert (tmp_path / "spread.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
     client.wait_for_workers(2)
-    assert not setups(client)
+    assert not stratc_plugins(client)
 
 
 def test_sessions_inputs_and_timeframes_travel(client):
@@ -119,7 +119,7 @@ def test_ctrl_c_frees_the_workers(client, daily, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Transport, "poll", poll_and_interrupt)
         stratc.sweep(ENDLESS, LADDER, backend="interp", client=client)
-    assert not setups(client)
+    assert not stratc_plugins(client)
     assert_same(stratc.sweep(CROSS, daily, client=client).rows, stratc.sweep(CROSS, daily).rows)
 
 
@@ -135,8 +135,8 @@ def test_a_caller_that_dies_leaves_nothing_on_the_cluster(client):
     caller = subprocess.Popen([sys.executable, "-c", f"import stratc\nfrom distributed import Client\n{job}"])
     try:
         wait_until(lambda: any(client.processing().values()))
-        assert setups(client)
+        assert stratc_plugins(client)
     finally:
         caller.kill()
         caller.wait()
-    wait_until(lambda: not setups(client) and not any(client.processing().values()))
+    wait_until(lambda: not stratc_plugins(client) and not any(client.processing().values()))
