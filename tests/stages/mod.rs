@@ -58,3 +58,14 @@ fn steps_and_their_wakes() {
 fn plans() {
     snapshot("plan", |program| explain::plan(program, grid(program).into_iter()));
 }
+
+#[test]
+fn shared_operands_are_emitted_once() {
+    let code_length = |depth: usize| {
+        let lets = (0..depth).map(|n| format!("let x{} = nz(last_return, x{n}) + nz(entry_price, x{n})\n", n + 1));
+        let source =
+            format!("let x0 = equity\n{}long when close > open\nexit when x{depth} > 5", String::from_iter(lets));
+        explain::clif(&compile(&source), &[]).len()
+    };
+    assert!(code_length(12) < 2 * code_length(6));
+}

@@ -14,8 +14,6 @@ struct Entry {
     expr: Expr,
     /// A Bloom filter of the variables that it reads.
     variables: u64,
-    /// Whether it reads anything of the bar.
-    reads_bar: bool,
     may_be_infinite: bool,
 }
 
@@ -35,20 +33,18 @@ impl Exprs {
     pub(super) fn push(&mut self, expr: Expr) -> ExprId {
         let operands = || expr.operands().map(|operand| self.0[operand.index()]);
         let inherited = operands().any(|operand| operand.may_be_infinite);
-        let (reads_bar, may_be_infinite) = match expr {
-            Expr::Number(bits) => (false, f64::from_bits(bits).is_infinite()),
-            Expr::Count(_) | Expr::Truth(_) | Expr::Param(_) => (false, false),
-            Expr::Var(_) => (false, true),
-            Expr::Bar | Expr::Price(_) | Expr::Series { .. } | Expr::Bit(_) => (true, false),
-            Expr::Past(_) => (true, true),
-            Expr::Unary(op, _) => (false, inherited && passes_infinity_on(op)),
-            Expr::Binary(Binary::Min | Binary::Max, ..) | Expr::Select { .. } => (false, inherited),
-            Expr::Binary(op, ..) => (false, can_overflow(op)),
+        let may_be_infinite = match expr {
+            Expr::Number(_) => expr.is_infinite(),
+            Expr::Count(_) | Expr::Truth(_) | Expr::Param(_) => false,
+            Expr::Bar | Expr::Price(_) | Expr::Series { .. } | Expr::Bit(_) => false,
+            Expr::Var(_) | Expr::Past(_) => true,
+            Expr::Unary(op, _) => inherited && passes_infinity_on(op),
+            Expr::Binary(Binary::Min | Binary::Max, ..) | Expr::Select { .. } => inherited,
+            Expr::Binary(op, ..) => can_overflow(op),
         };
         let own = if let Expr::Var(var) = expr { filter(var) } else { 0 };
         let variables = operands().fold(own, |all, operand| all | operand.variables);
-        let reads_bar = reads_bar || operands().any(|operand| operand.reads_bar);
-        self.0.push(Entry { expr, variables, reads_bar, may_be_infinite });
+        self.0.push(Entry { expr, variables, may_be_infinite });
         ExprId(self.0.len() as u32 - 1)
     }
 
@@ -59,13 +55,6 @@ impl Exprs {
     /// It may say yes wrongly, but never no.
     pub fn may_read(&self, id: ExprId, var: Var) -> bool {
         self.0[id.index()].variables & filter(var) != 0
-    }
-
-    /// Whether the value stays the same from bar to bar while only the `changing` variables change.
-    pub fn is_invariant(&self, id: ExprId, changing: &[Var]) -> bool {
-        let is_changing = |id: ExprId| matches!(self[id], Expr::Var(var) if changing.contains(&var));
-        !self.0[id.index()].reads_bar
-            && (changing.iter().all(|&var| !self.may_read(id, var)) || !self.under([id]).into_iter().any(is_changing))
     }
 
     /// The roots and all that they read, operands first.

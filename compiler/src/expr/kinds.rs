@@ -181,6 +181,14 @@ impl Expr {
         self.as_number().is_some_and(f64::is_infinite)
     }
 
+    /// Whether it is computed by a call to the runtime.
+    pub fn is_call(self) -> bool {
+        matches!(
+            self,
+            Expr::Unary(Unary::Log | Unary::Exp, _) | Expr::Binary(Binary::Pow | Binary::PriceDifference, ..)
+        )
+    }
+
     pub fn is_constant(self) -> bool {
         matches!(self, Expr::Number(_) | Expr::Count(_) | Expr::Truth(_))
     }

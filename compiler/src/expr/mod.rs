@@ -6,12 +6,14 @@
 mod arena;
 mod fold;
 mod formula;
+mod invariance;
 mod kinds;
 mod print;
 mod term;
 
 pub use arena::Exprs;
 pub use formula::{Formulas, Leaves};
+pub use invariance::Invariance;
 pub use kinds::{Binary, Bit, Choice, Direction, Expr, ExprId, Price, Ring, Unary, Var};
 pub use print::show;
 pub use term::{Pool, Substitution, Term};

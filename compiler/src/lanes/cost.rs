@@ -9,9 +9,10 @@ pub(super) const LANES: usize = 16;
 const BAR: u64 = 30;
 /// What an event costs over the same bar in the trade loop.
 const EVENT: u64 = 150;
-/// What a bar costs the trade loop besides the same arithmetic, and then for each cause to wake.
+/// What a bar costs the trade loop besides the same arithmetic, and then for each cause to wake and each call.
 const BAR_ALONE: u64 = 15;
 const CAUSE_ALONE: u64 = 5;
+const CALL_ALONE: u64 = 50;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cost {
@@ -34,10 +35,13 @@ pub struct Traffic {
 
 impl Cost {
     /// `operations` are those that a pair of lanes takes on every bar.
-    pub(super) fn new(operations: usize, machine: &Machine) -> Cost {
+    pub(super) fn new(operations: usize, calls: usize, machine: &Machine) -> Cost {
         let causes = machine.modes.iter().map(|mode| mode.wake.causes.len()).max().unwrap_or(0);
         let in_lanes = BAR + (operations * LANES / 2) as u64;
-        Cost { in_lanes, alone: BAR_ALONE + operations as u64 + causes as u64 * CAUSE_ALONE }
+        Cost {
+            in_lanes,
+            alone: BAR_ALONE + operations as u64 + causes as u64 * CAUSE_ALONE + calls as u64 * CALL_ALONE,
+        }
     }
 
     /// Fewer could not gain even on bars with no event.

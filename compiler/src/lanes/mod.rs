@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 pub use self::cost::{Cost, Traffic};
 use self::vectorize::Vectorizer;
 use crate::arithmetic::TIE_BAND;
-use crate::expr::{Bit, Choice, Direction, Expr, ExprId, Exprs, Pool, Price, Term, Var};
+use crate::expr::{Bit, Choice, Direction, Expr, ExprId, Exprs, Invariance, Pool, Price, Term, Var};
 use crate::ir::{NodeId, Op, Program, Stage};
 use crate::specialize::read_by;
 use crate::step::{Action, Level, Machine, Mode, Trigger};
@@ -69,12 +69,16 @@ impl LanePlan {
     /// `None` if the trade loop skips bars anyway, or lanes could not spare it any.
     pub fn new(pool: &Pool, program: &Program, machine: &Machine) -> Option<LanePlan> {
         let resting: Vec<&Mode> = machine.modes.iter().filter(|mode| mode.can_rest(&pool.exprs())).collect();
-        if resting.iter().all(|mode| mode.skips()) {
+        let updates = resting.iter().flat_map(|mode| &mode.wake.updates).flat_map(|update| update.operands());
+        let conditions = resting.iter().flat_map(|mode| &mode.wake.causes).map(|cause| cause.provided);
+        let scalar = pool.exprs().under(updates.chain(conditions));
+        if resting.iter().all(|mode| mode.skips()) || scalar.len() > MAX_OPERATIONS {
             return None;
         }
         let merged = merge_updates(pool, &resting)?;
         let carried: Vec<Var> = merged.iter().filter_map(|update| update.target()).collect();
-        let mut vectorizer = Vectorizer::new(pool, machine, &merged, &carried);
+        let invariance = Invariance::new(carried.clone());
+        let mut vectorizer = Vectorizer::new(pool, machine, &merged, &invariance);
         let mut while_flat = machine.modes[0].values.substitution(pool);
         let updates = vectorizer.updates(merged.iter().copied())?;
         let updates_while_flat = vectorizer.updates(merged.iter().map(|it| it.map(|id| while_flat.apply(id).id)))?;
@@ -103,12 +107,15 @@ impl LanePlan {
             uniform,
             cost,
         };
-        plan.lay_out(&pool.exprs(), program, machine).then_some(plan)
+        let exprs = pool.exprs();
+        let operations = plan.lay_out(&exprs, program, &invariance)?;
+        plan.cost = Cost::new(operations, scalar.into_iter().filter(|&id| exprs[id].is_call()).count(), machine);
+        Some(plan)
     }
 
-    /// Finds the rows, the masks and the cost. Says whether all fits.
-    fn lay_out(&mut self, exprs: &Exprs, program: &Program, machine: &Machine) -> bool {
-        let varies = |id| !exprs.is_invariant(id, &self.carried);
+    /// Finds the rows and the masks. If all fits, it gives the operations that a pair of lanes takes on every bar.
+    fn lay_out(&mut self, exprs: &Exprs, program: &Program, invariance: &Invariance) -> Option<usize> {
+        let varies = |id| !invariance.holds(exprs, id);
         let all = exprs.under_while(self.vector_roots(), varies);
         for &id in &all {
             let is_uniform = match exprs[id] {
@@ -121,17 +128,19 @@ impl LanePlan {
                     false
                 }
                 Expr::Series { node, .. } => !reads_params(program, node),
-                Expr::Var(_) | Expr::Past(_) => false,
-                expr => expr.operands().all(|operand| self.uniform.contains(&operand)),
+                Expr::Var(_) | Expr::Past(_) | Expr::Param(_) => false,
+                Expr::Number(_) | Expr::Count(_) | Expr::Truth(_) | Expr::Bar | Expr::Price(_) => true,
+                expr @ (Expr::Unary(..) | Expr::Binary(..) | Expr::Select { .. }) => {
+                    expr.operands().all(|operand| self.uniform.contains(&operand))
+                }
             };
             self.uniform.extend(is_uniform.then_some(id));
         }
         let tests = self.predicates.iter().flatten().map(|predicate| predicate.test);
         let on_each_bar = exprs.under_while(self.updates.iter().flat_map(|it| it.operands()).chain(tests), varies);
         let operations = on_each_bar.into_iter().filter(|&id| varies(id) && !self.uniform.contains(&id)).count();
-        self.cost = Cost::new(operations + self.updates.len(), machine);
-        all.len() <= MAX_OPERATIONS
-            && [self.rows.len(), self.carried.len(), machine.modes.len()].iter().all(|&n| n <= MAX_ROWS)
+        let rows = self.rows.len().max(self.carried.len()).max(self.predicates.len());
+        (all.len() <= MAX_OPERATIONS && rows <= MAX_ROWS).then_some(operations + self.updates.len())
     }
 
     fn vector_roots(&self) -> Vec<ExprId> {

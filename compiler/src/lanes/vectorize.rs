@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::arithmetic::TIE_BAND;
-use crate::expr::{Binary, Choice, Expr, ExprId, Pool, Term, Unary, Var};
+use crate::expr::{Binary, Choice, Expr, ExprId, Invariance, Pool, Term, Unary, Var};
 use crate::ir::Comparison;
 use crate::step::{Action, Home, Machine};
 use crate::{descend, intern};
@@ -15,7 +15,7 @@ pub(super) struct Vectorizer<'p> {
     pub pool: &'p Pool,
     machine: &'p Machine,
     updates: &'p [Action],
-    carried: &'p [Var],
+    invariance: &'p Invariance,
     memo: FxHashMap<ExprId, Option<Term<'p>>>,
     speculated: Vec<ExprId>,
     /// The params and the carried variables that are taken not to be negative.
@@ -23,9 +23,9 @@ pub(super) struct Vectorizer<'p> {
 }
 
 impl<'p> Vectorizer<'p> {
-    pub fn new(pool: &'p Pool, machine: &'p Machine, updates: &'p [Action], carried: &'p [Var]) -> Self {
+    pub fn new(pool: &'p Pool, machine: &'p Machine, updates: &'p [Action], invariance: &'p Invariance) -> Self {
         let (memo, speculated, unsigned) = Default::default();
-        Vectorizer { pool, machine, updates, carried, memo, speculated, unsigned }
+        Vectorizer { pool, machine, updates, invariance, memo, speculated, unsigned }
     }
 
     /// Gives [`super::LanePlan::speculated`] and [`super::LanePlan::assumption`].
@@ -34,7 +34,7 @@ impl<'p> Vectorizer<'p> {
     }
 
     pub fn is_invariant(&self, id: ExprId) -> bool {
-        self.pool.exprs().is_invariant(id, self.carried)
+        self.invariance.holds(&self.pool.exprs(), id)
     }
 
     /// Those that change nothing are left out.
@@ -128,7 +128,7 @@ impl<'p> Vectorizer<'p> {
                 Expr::Number(_) | Expr::Unary(Unary::Abs | Unary::CountToNumber, _) => {}
                 Expr::Param(_) => assumed.push(id),
                 // By induction, a memory stays so if its update keeps it so.
-                Expr::Var(var) if self.carried.contains(&var) => {
+                Expr::Var(var) if self.update_of(var).is_some() => {
                     assumed.push(id);
                     pending.extend(self.update_of(var));
                 }

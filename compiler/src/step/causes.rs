@@ -2,7 +2,7 @@
 
 use super::trigger::{Cause, Level, Trigger};
 use crate::arithmetic::NA;
-use crate::expr::{Binary, Bit, Choice, Direction, Expr, ExprId, Pool, Term, Unary, Var};
+use crate::expr::{Binary, Bit, Choice, Direction, Expr, ExprId, Invariance, Pool, Term, Unary, Var};
 use crate::ir::Comparison;
 
 /// The most operations of one condition that are looked into. Shared conditions could otherwise multiply without end.
@@ -13,8 +13,7 @@ const COUNT_MARGIN: f64 = 0.01;
 
 pub(super) struct CauseFinder<'a, 'p> {
     pool: &'p Pool,
-    /// The variables that quiet bars change.
-    changing: Vec<Var>,
+    invariance: Invariance,
     extremes: &'a [(Var, Direction)],
     /// The condition of ruin.
     ruin: ExprId,
@@ -23,8 +22,9 @@ pub(super) struct CauseFinder<'a, 'p> {
 }
 
 impl<'a, 'p> CauseFinder<'a, 'p> {
+    /// `changing` are the variables that quiet bars change.
     pub fn new(pool: &'p Pool, changing: Vec<Var>, extremes: &'a [(Var, Direction)], ruin: ExprId) -> Self {
-        CauseFinder { pool, changing, extremes, ruin, causes: Vec::new(), budget: 0 }
+        CauseFinder { pool, invariance: Invariance::new(changing), extremes, ruin, causes: Vec::new(), budget: 0 }
     }
 
     /// Causes that cover every bar on which the condition holds.
@@ -35,7 +35,7 @@ impl<'a, 'p> CauseFinder<'a, 'p> {
     }
 
     fn is_invariant(&self, id: ExprId) -> bool {
-        self.pool.exprs().is_invariant(id, &self.changing)
+        self.invariance.holds(&self.pool.exprs(), id)
     }
 
     /// The operands of an `and` or an `or`, while the budget lasts.

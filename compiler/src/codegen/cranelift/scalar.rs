@@ -31,6 +31,9 @@ pub(super) struct Values<'a> {
 /// How many of a condition's `and`s and `or`s become branches. Each may repeat work, so this bounds the code.
 const MAX_BRANCHES: usize = 24;
 
+/// The most operations in the seldom taken arm of a select that are computed only when it is taken.
+const MAX_OUT_OF_LINE: usize = 10;
+
 impl<'a> Values<'a> {
     pub fn new(exprs: &'a Exprs) -> Values<'a> {
         Values { exprs, known: FxHashMap::default() }
@@ -58,6 +61,10 @@ impl<'a> Values<'a> {
             Expr::Select { choice: Choice::Shortcut, otherwise, .. } => self.get(code, leaves, otherwise),
             Expr::Select { choice: Choice::Usual, condition, then, otherwise } => {
                 let [then, condition] = [then, condition].map(|x| self.get(code, leaves, x));
+                // What is computed out of line serves no other reader, so a long arm would be emitted for each.
+                if !self.is_short(otherwise, &mut { MAX_OUT_OF_LINE }) {
+                    self.get(code, leaves, otherwise);
+                }
                 code.usually(condition, then, |code| self.clone().get(code, leaves, otherwise))
             }
             Expr::Select { choice: Choice::Even, condition, then, otherwise } => {
@@ -68,6 +75,15 @@ impl<'a> Values<'a> {
         });
         self.define(id, value);
         value
+    }
+
+    /// Whether what is left to compute of an expression fits the budget.
+    fn is_short(&self, id: ExprId, budget: &mut usize) -> bool {
+        if self.known.contains_key(&id) {
+            return true;
+        }
+        *budget = budget.saturating_sub(1);
+        *budget > 0 && self.exprs[id].operands().all(|operand| self.is_short(operand, budget))
     }
 
     fn unary(&mut self, code: &mut Code, leaves: &mut dyn Leaves, op: Unary, x: ExprId) -> Value {

@@ -71,7 +71,8 @@ fn take_bar(code: &mut Code, compiled: &CompiledVariant, lane: Lane, bar: Value)
         let index = emitter.code.int(index);
         emitter.code.jump(exits.suspend, &[index]);
     }
-    // A ruined account's lane goes on with the others, but with the numbers of a spare one, which raise no doubt.
+    // A ruined account's lane goes on with the others, but with the numbers of a spare one, which seldom
+    // overflow. If they do, that costs only time.
     emitter.finish(&exits, |code| {
         for (offset, value) in Group::idle_rows(lane.plan) {
             let value = code.float(value);

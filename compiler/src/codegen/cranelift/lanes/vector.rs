@@ -11,7 +11,7 @@ use crate::codegen::abi::{CHUNK, Chunk, Group, LaneSet, ROW};
 use crate::codegen::cranelift::code::{Code, float_condition};
 use crate::codegen::cranelift::trade::{column, ring_entry};
 use crate::compiled::{CompiledVariant, Input};
-use crate::expr::{Binary, Bit, Direction, Expr, ExprId, Unary, Var};
+use crate::expr::{Binary, Bit, Direction, Expr, ExprId, Ring, Unary, Var};
 use crate::lanes::{LANES, LanePlan};
 use crate::step::Action;
 
@@ -56,20 +56,11 @@ impl Cursor<'_> {
         code.ins().uload16(I64, MemFlagsData::trusted(), address, (index * size_of::<[LaneSet; CHUNK]>()) as i32)
     }
 
-    /// The address of one lane's value of a series, or of its ring's past or present entry.
-    fn address(self, code: &mut Code, leaf: Expr, lane: usize, past: bool) -> Value {
-        match leaf {
-            Expr::Series { node, lagged } => {
-                let inputs = code.load(I64, self.group, offset_of!(Group, inputs) + 8 * lane);
-                let values = code.load(I64, inputs, 8 * self.compiled.input(Input::Numbers { node, lagged }));
-                code.element(values, self.bar, 8)
-            }
-            Expr::Past(ring) => {
-                let (now, slots) = (self.now(code), code.load(I64, self.group, offset_of!(Group, slots) + 8 * lane));
-                ring_entry(code, self.compiled, slots, ring, now, past)
-            }
-            _ => unreachable!("{leaf:?} has no address"),
-        }
+    /// The address of one lane's value of a series.
+    fn series_address(self, code: &mut Code, input: Input, lane: usize) -> Value {
+        let inputs = code.load(I64, self.group, offset_of!(Group, inputs) + 8 * lane);
+        let values = code.load(I64, inputs, 8 * self.compiled.input(input));
+        code.element(values, self.bar, 8)
     }
 }
 
@@ -85,6 +76,8 @@ pub(super) struct Pass<'a, 'b> {
     code: &'a mut Code<'b>,
     cursor: Cursor<'a>,
     pair: usize,
+    /// The bar, counted from the first of all, once a ring has needed it.
+    now: Option<Value>,
     known: FxHashMap<ExprId, Operand>,
     /// The expressions that are read more than once.
     shared: FxHashSet<ExprId>,
@@ -110,7 +103,7 @@ impl Pass<'_, '_> {
             .chain(roots)
             .filter(|&id| !seen.insert(id))
             .collect();
-        let mut pass = Pass { code, cursor, pair: 0, known: FxHashMap::default(), shared };
+        let mut pass = Pass { code, cursor, pair: 0, now: None, known: FxHashMap::default(), shared };
 
         let (mut results, mut total) = (vec![Packer::default(); tests.len()], None);
         for pair in 0..LANES / 2 {
@@ -135,13 +128,37 @@ impl Pass<'_, '_> {
         index.expect("any other variable is in a row") * ROW + 16 * self.pair
     }
 
+    /// The address of one lane's past or present entry.
+    fn ring_address(&mut self, ring: Ring, lane: usize, past: bool) -> Value {
+        let now = *self.now.get_or_insert_with(|| {
+            let now = self.cursor.now(self.code);
+            fence(self.code, now)
+        });
+        let slots = self.code.load(I64, self.cursor.group, offset_of!(Group, slots) + 8 * lane);
+        let slots = fence(self.code, slots);
+        ring_entry(self.code, self.cursor.compiled, slots, ring, now, past)
+    }
+
+    /// The numbers at an address for each lane of the pair.
+    fn gather(&mut self, is_uniform: bool, mut address: impl FnMut(&mut Self, usize) -> Value) -> Value {
+        let low = address(self, 2 * self.pair);
+        let low = self.code.load(F64, low, 0);
+        let both = self.code.ins().splat(F64X2, low);
+        if is_uniform {
+            return both;
+        }
+        let high = address(self, 2 * self.pair + 1);
+        let high = self.code.load(F64, high, 0);
+        self.code.ins().insertlane(both, high, 1)
+    }
+
     /// A push never overwrites what the same bar reads, so an event can take the bar again.
     fn update(&mut self, update: Action) {
         let value = self.value(update.operands()[0]);
         match update {
             Action::Set(var, _) => self.code.store(value, self.cursor.after, self.carried(var)),
             Action::Push(ring, _) => (0..2).for_each(|lane| {
-                let address = self.cursor.address(self.code, Expr::Past(ring), 2 * self.pair + lane, false);
+                let address = self.ring_address(ring, 2 * self.pair + lane, false);
                 let own = self.code.ins().extractlane(value, lane as u8);
                 self.code.store(own, address, 0);
             }),
@@ -185,16 +202,10 @@ impl Pass<'_, '_> {
                 let scalar = cursor.common(self.code, expr);
                 self.code.ins().splat(F64X2, scalar)
             }
-            Expr::Series { .. } | Expr::Past(_) => {
-                let load = |code: &mut Code, lane| {
-                    let address = cursor.address(code, expr, lane, true);
-                    code.load(F64, address, 0)
-                };
-                let low = load(self.code, first);
-                let both = self.code.ins().splat(F64X2, low);
-                let high = (!is_uniform).then(|| load(self.code, first + 1));
-                high.map_or(both, |high| self.code.ins().insertlane(both, high, 1))
-            }
+            Expr::Series { node, lagged } => self.gather(is_uniform, |this, lane| {
+                cursor.series_address(this.code, Input::Numbers { node, lagged }, lane)
+            }),
+            Expr::Past(ring) => self.gather(false, |this, lane| this.ring_address(ring, lane, true)),
             Expr::Bit(bit) => {
                 let lanes = cursor.lanes_with(self.code, bit);
                 let (lanes, own) =

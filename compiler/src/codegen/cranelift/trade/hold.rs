@@ -27,11 +27,13 @@ impl Emitter<'_, '_> {
         }
         let bar = self.storage.bar(self.code);
         let [unclear, at_once] = [(); 2].map(|()| self.code.cold_block());
+        let limit = self.limit();
         let (ahead, end) = if mode.wake.follows_prices() {
-            let horizon = self.horizon();
+            let horizon = self.horizon(limit);
             let bars = bar..self.code.ins().iadd_imm_u(horizon.end, 1);
             let horizon =
                 mode.wake.levels().fold(horizon, |it, level| self.until_touch(level, bars.clone(), it, at_once));
+            let horizon = self.cut_at(horizon, limit);
             if self.needs.drawdown {
                 self.record_closes(horizon.end, unclear, |_, _| Extremes::Loaded(horizon.closes));
             } else {
@@ -39,7 +41,6 @@ impl Emitter<'_, '_> {
             }
             (horizon.ahead, horizon.end)
         } else {
-            let limit = self.limit();
             let ahead = self.ahead_in_tables(limit);
             let end = self.nearer(ahead);
             self.record_closes(end, unclear, |this, bars| this.extremes(CLOSES, bars));

@@ -13,6 +13,9 @@ use super::extremes::{CLOSES, Extremes, PRICES};
 use crate::codegen::abi::{CacheMisses, Chunk, HoldSpan, Mask, NEXT_EVENTS, NextEvent, TABLE_LEVELS};
 use crate::expr::Direction;
 
+/// The bars of the shortest horizon that a limit gives. It is a power of two.
+const MIN_HORIZON: i64 = 128;
+
 /// How far a position may be held.
 #[derive(Clone, Copy)]
 pub(super) struct Horizon {
@@ -26,8 +29,20 @@ pub(super) struct Horizon {
 }
 
 impl Emitter<'_, '_> {
-    pub(super) fn horizon(&mut self) -> Horizon {
-        let (bar, limit) = (self.storage.bar(self.code), self.limit());
+    /// It reaches at least to `limit`, unless the signal comes first. See [`Emitter::cut_at`].
+    pub(super) fn horizon(&mut self, mut limit: Value) -> Horizon {
+        let bar = self.storage.bar(self.code);
+        let mut hash = bar;
+        if self.mode().wake.bars().next().is_some() {
+            // The length is rounded up to a power of two, so that combinations with other limits share the entry.
+            let length = self.code.ins().isub(limit, bar);
+            let length = self.code.ins().bor_imm_u(length, MIN_HORIZON - 1);
+            let (level, two) = (self.code.log2(length), self.code.int(2));
+            let length = self.code.ins().ishl(two, level);
+            let rounded = self.code.ins().iadd(bar, length);
+            limit = self.code.ins().umin(rounded, self.storage.arguments.end);
+            hash = self.code.ins().iadd(rounded, level);
+        }
         let epoch = match self.signal_mask() {
             Some(mask) => self.code.load(I64, mask, offset_of!(Mask, epoch)),
             None => {
@@ -38,7 +53,7 @@ impl Emitter<'_, '_> {
         let cache = self.storage.of_chunk(self.code, offset_of!(Chunk, next_events));
         let code = &mut *self.code;
         let key = code.cache_key(epoch, bar..limit);
-        let index = code.ins().band_imm_u(bar, NEXT_EVENTS as i64 - 1);
+        let index = code.ins().band_imm_u(hash, NEXT_EVENTS as i64 - 1);
         let entry = code.element(cache, index, size_of::<NextEvent>());
         let (miss, hit) = (code.cold_block(), code.block());
         let cached_key = code.load(I64, entry, offset_of!(NextEvent, key));
@@ -66,6 +81,17 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Ends the horizon at the limit that it was asked for, if it goes further.
+    pub(super) fn cut_at(&mut self, horizon: Horizon, limit: Value) -> Horizon {
+        if self.mode().wake.bars().next().is_none() {
+            return horizon;
+        }
+        let ahead = Ahead { limit: self.code.ins().umin(horizon.ahead.limit, limit), ..horizon.ahead };
+        let end = self.code.ins().umin(horizon.end, limit);
+        let closes = if self.needs.drawdown { self.closes_before(end) } else { horizon.closes };
+        Horizon { ahead, end, closes, ..horizon }
+    }
+
     fn look_ahead(&mut self, limit: Value, entry: Value) {
         let (bar, ahead) = (self.storage.bar(self.code), self.ahead_in_tables(limit));
         let end = self.nearer(ahead);
@@ -87,19 +113,21 @@ impl Emitter<'_, '_> {
 
     /// Fills in [`HoldSpan::closes`], if the drawdown is wanted.
     pub(super) fn keep_closes(&mut self, end: Value, address: Value, field: usize) {
-        if !self.needs.drawdown {
-            return;
+        if self.needs.drawdown {
+            let closes = self.closes_before(end);
+            closes.into_iter().zip([0, 8]).for_each(|(close, offset)| self.code.store(close, address, field + offset));
         }
+    }
+
+    /// The lowest and the highest of the closes that are not recorded yet.
+    fn closes_before(&mut self, end: Value) -> [Value; 2] {
         // A span with no bars, or of a search that found nothing, is not recorded, but must be within the table.
         let first = self.first_unrecorded();
         let [least, most] = [1, (1 << TABLE_LEVELS) - 1].map(|length| self.code.ins().iadd_imm_u(first, length));
         let end = self.code.ins().smax(end, least);
         let end = self.code.ins().smin(end, most);
         let closes = self.extremes(CLOSES, first..end);
-        for direction in Direction::BOTH {
-            let close = self.furthest(closes, direction);
-            self.code.store(close, address, field + 8 * direction as usize);
-        }
+        Direction::BOTH.map(|direction| self.furthest(closes, direction))
     }
 
     /// The end and the closes of the [`HoldSpan`] in this field.
