@@ -1,7 +1,8 @@
-//! The usual seeds must use all of the language, and long runs all of the templates.
+//! Finds seeds that use all of the language. Long runs must use all of the templates.
 
 use std::collections::BTreeSet;
 
+use stratc_compiler::check::{KEYWORDS, catalog};
 use stratc_compiler::ir::{Measure, Op, Stage, Weights, WindowKind};
 use stratc_compiler::specialize::{Scalars, Variant};
 
@@ -11,12 +12,12 @@ use super::productions::KINDS;
 use super::scenario::{self, Scenario};
 use super::strategy::Writer;
 
-const WORDS: &str = "strategy param require input let fn long short exit when stop_loss take_profit trailing_stop \
-    points at size units fee round_trip slippage cash fill next_open timezone session flat session_end in step count \
-    if then else and or not true false na open high low close volume bar_index year month day weekday hour minute \
-    new_session position equity closed_trades entry_price bars_held last_return bars_since_exit is_na nz sum sma wma \
-    highest lowest stdev alma ema rma hma rsi atr macd bb_upper bb_lower zscore crosses_above crosses_below becomes \
-    abs sqrt log exp floor ceil round min max pow closed forming";
+/// Those that are wanted besides every keyword and every built-in value.
+const WORDS: &str = "is_na nz sum sma wma highest lowest stdev alma ema rma hma rsi atr macd bb_upper \
+    bb_lower zscore crosses_above crosses_below becomes abs sqrt log exp floor ceil round min max pow closed forming";
+
+/// Past this seed, a construct that is still missing has no template.
+const LAST_SEED: u64 = 3000;
 
 /// As [`feature`] names them.
 const FEATURES: &str = "Negate Not IsNa Abs Sqrt Log Exp Floor Ceil Round Add Subtract PriceDifference Multiply \
@@ -45,37 +46,51 @@ fn feature(op: Op) -> String {
     }
 }
 
-#[test]
-fn the_usual_seeds_use_every_construct() {
-    let (mut words, mut features) = (BTreeSet::new(), BTreeSet::new());
-    for seed in USUAL_SEEDS {
-        let Scenario { source, program, combinations, .. } = Scenario::new(seed);
-        words.extend(source.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from));
-        features
-            .extend(program.params.iter().map(|param| format!("param:{:?}", param.kind).split('(').take(1).collect()));
-        features.extend(program.rules.stops.iter().map(|stop| format!("{:?}", (stop.kind, stop.side, stop.measure))));
-        let Variant { program, live } = Variant::new(&program, &Scalars::new(&program, &combinations[0]), &[]);
-        for node in live.iter().map(|&id| program.node(id)) {
-            features.insert(feature(node.op));
-            if node.stage == Stage::Account {
-                features.insert(format!("account:{}", feature(node.op)));
-            }
-            if let Op::Resample { x, .. } = node.op {
-                let inside = stratc_compiler::specialize::read_by(&program, vec![x]);
-                features.extend(inside.iter().map(|&id| format!("candle:{}", feature(program.node(id).op))));
-            }
+/// The words of a seed's strategy, and the features of its first combination.
+fn constructs(seed: u64) -> BTreeSet<String> {
+    let Scenario { source, program, combinations, .. } = Scenario::new(seed);
+    let mut found: BTreeSet<String> =
+        source.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect();
+    found.extend(program.params.iter().map(|param| format!("param:{:?}", param.kind).split('(').take(1).collect()));
+    found.extend(program.rules.stops.iter().map(|stop| format!("{:?}", (stop.kind, stop.side, stop.measure))));
+    let Variant { program, live } = Variant::new(&program, &Scalars::new(&program, &combinations[0]), &[]);
+    for node in live.iter().map(|&id| program.node(id)) {
+        found.insert(feature(node.op));
+        if node.stage == Stage::Account {
+            found.insert(format!("account:{}", feature(node.op)));
+        }
+        if let Op::Resample { x, .. } = node.op {
+            let inside = stratc_compiler::specialize::read_by(&program, vec![x]);
+            found.extend(inside.iter().map(|&id| format!("candle:{}", feature(program.node(id).op))));
         }
     }
-    let mut missing: Vec<String> = WORDS.split(' ').filter(|&word| !words.contains(word)).map(String::from).collect();
-    let mut wanted: Vec<String> = FEATURES.split(' ').map(String::from).collect();
+    found
+}
+
+/// The usual seeds, and the first later ones that use what those leave out. A new template changes every strategy, and
+/// so which seeds those are.
+pub fn seeds_of_every_construct() -> Vec<u64> {
+    let values = catalog().iter().filter(|builtin| builtin.signature == builtin.name).map(|builtin| builtin.name);
+    let words = KEYWORDS.iter().copied().chain(values).chain(WORDS.split(' ')).chain(FEATURES.split(' '));
+    let mut missing: BTreeSet<String> = words.map(String::from).collect();
     for side in ["Long", "Short"] {
         for measure in [Measure::Fraction, Measure::Points, Measure::Level] {
             let kinds = &["Loss", "Profit", "Trailing"][..if measure == Measure::Level { 2 } else { 3 }];
-            wanted.extend(kinds.iter().map(|kind| format!("({kind}, {side}, {measure:?})")));
+            missing.extend(kinds.iter().map(|kind| format!("({kind}, {side}, {measure:?})")));
         }
     }
-    missing.extend(wanted.into_iter().filter(|feature| !features.contains(feature)));
-    assert!(missing.is_empty(), "no strategy has {missing:?}");
+    let mut seeds = Vec::new();
+    for seed in USUAL_SEEDS.start..LAST_SEED {
+        if missing.is_empty() && !USUAL_SEEDS.contains(&seed) {
+            return seeds;
+        }
+        let found = constructs(seed);
+        if USUAL_SEEDS.contains(&seed) || !missing.is_disjoint(&found) {
+            seeds.push(seed);
+        }
+        missing.retain(|construct| !found.contains(construct));
+    }
+    panic!("no strategy has {missing:?}: add a template to productions.rs");
 }
 
 #[test]

@@ -44,7 +44,9 @@ impl Drop for Running {
 fn every_backend_makes_the_interpreters_trades() {
     let (mut strategies, mut trading) = (0, 0);
     let mut unseen = Reason::ALL.to_vec();
-    for seed in seeds(USUAL_SEEDS) {
+    let asked = seeds(USUAL_SEEDS);
+    let chosen = if asked == USUAL_SEEDS { coverage::seeds_of_every_construct() } else { asked.collect() };
+    for seed in chosen {
         let _running = Running(seed);
         let scenario = Scenario::new(seed);
         let Scenario { program, combinations, needs, .. } = &scenario;

@@ -1,11 +1,13 @@
 //! How many bars the trade loop takes in full. No result shows lost skipping, so these tests count.
 
+use stratc_compiler::explain;
 use stratc_engine::cpu::Cpu;
 use stratc_engine::interp::Interpreter;
 use stratc_engine::{Backend, Needs, Outcome, Period};
 
 use super::bars::{Length, SHAPES, Shape};
-use super::scenario::Scenario;
+use super::productions::STOPS;
+use super::scenario::{Scenario, compile};
 use super::{Running, seeds};
 
 const LONG: &str = "long when bar_index == 100 * floor(bar_index / 100)";
@@ -83,4 +85,16 @@ fn a_rule_that_is_not_recognised_visits_every_bar_that_it_could_fire_on() {
     // Three combinations make ten trades each.
     assert_eq!(visits_under("exit when sqrt(bars_held) >= 5"), 30 * 26);
     assert_eq!(visits_under("exit when bars_held >= 25"), 30 * 2);
+}
+
+/// A new kind of stop has a template here, so it cannot lose skipping unseen.
+#[test]
+fn every_stop_at_a_distance_lets_a_position_skip() {
+    for template in STOPS.iter().filter(|template| !template.contains(" at ") && !template.contains("$A")) {
+        let line = template.replace(" |", "").replace("$F1", "1%").replace("$F", "1%");
+        let line = ["$D", "$R", "$S", "#1"].iter().fold(line, |line, operand| line.replace(operand, "atr(5)"));
+        let program = compile(&format!("long when close > open\nshort when close < open[9]\n{line}"));
+        let summary = explain::summary(&program, [Vec::new()].into_iter());
+        assert_eq!(summary.matches("event-driven").count(), 3, "{line}\n{summary}");
+    }
 }

@@ -44,7 +44,7 @@ const fn clock(clock: Clock) -> Op {
 }
 
 #[rustfmt::skip]
-pub(super) static VALUES: [(&str, Op, Type, &str); 20] = [
+pub(super) static VALUES: &[(&str, Op, Type, &str)] = &[
     ("open", column(Column::Open), Type::Number, "The bar's first price."),
     ("high", column(Column::High), Type::Number, "The bar's highest price."),
     ("low", column(Column::Low), Type::Number, "The bar's lowest price."),

@@ -80,7 +80,10 @@ pub struct Session {
 impl Stop {
     /// The way that the price must move to touch it: 1 for up, -1 for down.
     pub fn direction(self) -> f64 {
-        if self.kind == StopKind::Profit { self.side.sign() } else { -self.side.sign() }
+        match self.kind {
+            StopKind::Loss | StopKind::Trailing => -self.side.sign(),
+            StopKind::Profit => self.side.sign(),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ pub(super) type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 pub const RESERVED: [&str; 9] = ["and", "or", "not", "if", "then", "else", "true", "false", "na"];
 
 /// The first word of each statement, its rule, and an example.
-pub(super) const STATEMENTS: [(&str, Rule, &str); 20] = [
+pub(super) const STATEMENTS: &[(&str, Rule, &str)] = &[
     ("strategy", Rule::title_line, "strategy my_cross"),
     ("param", Rule::param_line, "param n = 20 in 10..50 step 5"),
     ("require", Rule::value_line, "require fast < slow"),

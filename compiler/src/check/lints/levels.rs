@@ -51,7 +51,8 @@ fn level(graph: &Graph, defaults: &Defaults, earlier: &[Option<Level>], id: Node
         return level(gain * of(x)?.weight, gain * of(x)?.offset);
     }
     match op {
-        Op::Column(Column::Open | Column::Close) | Op::Account(Account::EntryPrice) => level(1.0, 0.0),
+        Op::Column(Column::Open | Column::Close) => level(1.0, 0.0),
+        Op::Account(value) if value.is_price() => level(1.0, 0.0),
         Op::Column(Column::High) => level(1.0, 1.0),
         Op::Column(Column::Low) => level(1.0, -1.0),
         Op::Window { kind: WindowKind::Highest, x, .. } => level(of(x)?.weight, of(x)?.offset + 1.0),

@@ -4,7 +4,7 @@ use stratc_grammar::{Diagnostic, Span};
 
 use crate::check::checker::Checker;
 use crate::check::graph::Graph;
-use crate::ir::{Binary, Column, Comparison, NodeId, Op, Rules, Side, Stage, StopKind, Unary, WindowKind};
+use crate::ir::{Binary, Column, Comparison, NodeId, Op, Rules, Side, Stage, Unary, WindowKind};
 
 pub(super) fn check_entries(checker: &mut Checker, entries: &[(Side, NodeId, Span)], rules: &Rules) {
     if entries.is_empty() {
@@ -12,7 +12,7 @@ pub(super) fn check_entries(checker: &mut Checker, entries: &[(Side, NodeId, Spa
         checker.warn(warning.with_hint("add a rule: `long when CONDITION` or `short when CONDITION`"));
     }
     let is_state = states(&checker.graph);
-    let has_stop = |side| rules.stops.iter().any(|stop| stop.side == side && stop.kind != StopKind::Profit);
+    let has_stop = |side| rules.stops.iter().any(|stop| stop.side == side && stop.direction() != side.sign());
     let stopped: Vec<Side> = Side::BOTH.into_iter().filter(|&side| has_stop(side)).collect();
     for &(_, _, span) in entries.iter().filter(|(side, id, _)| stopped.contains(side) && is_state[id.index()]) {
         let warning = Diagnostic::warning(span, "if this still holds after a stop, it enters again at once");

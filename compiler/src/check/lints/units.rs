@@ -20,7 +20,7 @@ pub(super) fn price_powers(graph: &Graph) -> Vec<Option<i8>> {
         powers.push(match node.op {
             Op::Literal(_) | Op::Param(_) => Some(0),
             Op::Column(Column::Open | Column::High | Column::Low | Column::Close) => Some(1),
-            Op::Account(Account::EntryPrice) => Some(1),
+            Op::Account(value) if value.is_price() => Some(1),
             Op::Account(Account::Equity | Account::BarsHeld | Account::Position | Account::LastReturn) => Some(0),
             Op::Column(_) | Op::Account(_) => None,
             Op::Unary(Unary::Negate | Unary::Abs | Unary::Floor | Unary::Ceil | Unary::Round, x) => power(x),

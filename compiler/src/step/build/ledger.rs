@@ -2,19 +2,21 @@
 
 use super::builder::Builder;
 use crate::arithmetic::{NA, RUIN, TIE_BAND};
-use crate::expr::{Choice, Term, Unary};
-use crate::ir::{Account, Fee};
+use crate::expr::{Choice, Direction, Term, Unary};
+use crate::ir::{Account, Fee, Side};
 use crate::step::ir::{Action, ENTRY, Odds, Total, Type};
 
 pub(super) struct Ledger<'p> {
     step: &'p Builder<'p>,
     /// It is 1 for long, -1 for short and 0 for flat.
     pub side: Term<'p>,
-    /// The cash is kept apart from the position, which is the next four.
+    /// The cash is kept apart from the position, which is the next five.
     balance: Term<'p>,
     /// `side * quantity`. Like the entry's price, it is 0 when flat.
     units: Term<'p>,
     pub entry_price: Term<'p>,
+    /// What trailing stops are measured from.
+    pub best_price: Term<'p>,
     entry_bar: Term<'p>,
     entry_fee: Term<'p>,
     exit_bar: Term<'p>,
@@ -51,6 +53,7 @@ impl<'p> Ledger<'p> {
             balance: step.total("balance", Type::Number, Total::Balance),
             units: step.total("units", Type::Number, Total::Units),
             entry_price: step.state("entry_price", 0.0),
+            best_price: step.state("best_price", NA),
             entry_bar: step.state("entry_bar", NA),
             entry_fee: if fee_per_fill.is_zero() { fee_per_fill } else { step.state("entry_fee", 0.0) },
             exit_bar: step.state("exit_bar", NA),
@@ -118,6 +121,7 @@ impl<'p> Ledger<'p> {
         let open = || {
             step.set(self.units, side * quantity);
             step.set(self.entry_price, price);
+            step.set(self.best_price, price);
             step.set(self.entry_bar, step.bar());
             let fee = step.bind("fee", charge(value, self.fee_per_fill));
             step.set(self.balance, self.balance - fee);
@@ -130,6 +134,13 @@ impl<'p> Ledger<'p> {
             then();
         };
         step.branch(can_enter, Odds::Usual, open, || {});
+    }
+
+    /// Follows a bar on which the position has met no stop. A variable that keeps the highest high or the lowest low in
+    /// just this form costs no skipping.
+    pub fn survive(&self, side: Side) {
+        let gain = Direction::of_gain(side);
+        self.step.set(self.best_price, self.step.price(gain.extreme()).binary(gain.further(), self.best_price));
     }
 
     /// Closes the position at market, if there is one.

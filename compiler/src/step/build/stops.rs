@@ -16,8 +16,6 @@ pub(super) struct Stops<'p> {
     pub side: Side,
     /// Each has what it keeps from the entry: its level or, if it trails, its distance.
     stops: Vec<(Stop, Term<'p>)>,
-    /// What trailing stops are measured from.
-    best_price: Term<'p>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,10 +27,12 @@ struct Level<'p> {
 impl<'p> Stops<'p> {
     pub fn new(step: &'p Builder<'p>, ledger: &'p Ledger<'p>, side: Side, all: &[Stop]) -> Stops<'p> {
         let mut stops: Vec<Stop> = all.iter().copied().filter(|stop| stop.side == side).collect();
-        // Of levels that tie, the earlier one fills.
-        stops.sort_by_key(|stop| reason(stop.kind) as usize);
-        let stops = stops.into_iter().map(|stop| (stop, step.state(reason(stop.kind).name(), NA))).collect();
-        Stops { step, ledger, side, stops, best_price: step.state("best_price", NA) }
+        stops.sort_by_key(|stop| stop.kind);
+        let stops = stops
+            .into_iter()
+            .map(|stop| (stop, step.state(&format!("{:?}_stop", stop.kind).to_lowercase(), NA)))
+            .collect();
+        Stops { step, ledger, side, stops }
     }
 
     /// The nodes that an entry reads at its signal.
@@ -42,7 +42,6 @@ impl<'p> Stops<'p> {
 
     /// Sets the stops of a new position. `distance` gives what its signal read.
     pub fn arm(&self, distance: impl Fn(NodeId) -> Term<'p>) {
-        self.step.set(self.best_price, self.ledger.entry_price);
         for &(stop, kept) in self.stops.iter().filter(|(stop, _)| stop.measure != Measure::Level) {
             let distance = distance(stop.value);
             let value = match stop.kind {
@@ -58,7 +57,7 @@ impl<'p> Stops<'p> {
             let price = match stop.kind {
                 _ if stop.measure == Measure::Level => at_open.unchecked(stop.value),
                 StopKind::Loss | StopKind::Profit => kept,
-                StopKind::Trailing => level_from(stop, self.best_price, kept),
+                StopKind::Trailing => level_from(stop, self.ledger.best_price, kept),
             };
             Level { price, reason: self.step.reason(reason(stop.kind)) }
         };
@@ -68,9 +67,8 @@ impl<'p> Stops<'p> {
     /// Exits if the bar reaches a level. The open comes first, and then a stop before a target.
     pub fn test(&self, at_open: &mut Reader<'p>) {
         let (step, gain) = (self.step, Direction::of_gain(self.side));
-        let trail = || step.set(self.best_price, step.price(gain.extreme()).binary(gain.further(), self.best_price));
         if self.stops.is_empty() {
-            return trail();
+            return self.ledger.survive(self.side);
         }
         let (ledger, open) = (self.ledger, step.price(Price::Open));
         let [stops, targets] = [gain.opposite(), gain].map(|direction| self.levels(direction, at_open));
@@ -104,7 +102,7 @@ impl<'p> Stops<'p> {
             step.set(is_met, step.number(0.0));
             ledger.exit(met.price, Moment::BeforeClose, met.reason);
         };
-        step.branch(is_met.equals(1.0), Odds::Even, exit, trail);
+        step.branch(is_met.equals(1.0), Odds::Even, exit, || ledger.survive(self.side));
     }
 
     /// Runs `then` on the first of the levels, if the bar reaches that one.

@@ -9,6 +9,8 @@ use crate::{Outcome, Reason, Tally, Trade, TradeExit};
 pub struct Ledger {
     pub tally: Tally,
     pub position: Option<Trade>,
+    /// What trailing stops are measured from.
+    pub best_price: f64,
     balance: f64,
     entry_fee: f64,
     /// The bar and the return of the last exit.
@@ -31,6 +33,7 @@ impl Ledger {
         Ledger {
             tally: Tally { cash, equity: cash, ..Tally::default() },
             position: None,
+            best_price: NA,
             balance: cash,
             entry_fee: 0.0,
             last_exit: None,
@@ -81,8 +84,14 @@ impl Ledger {
             self.entry_fee = value * self.fee_per_fill;
             self.balance -= self.entry_fee;
             self.tally.fees += self.entry_fee;
+            self.best_price = entry_price;
             self.position = Some(Trade { side, entry_bar: bar, entry_price, quantity, exit: None });
         }
+    }
+
+    /// Follows a bar on which the position has met no stop.
+    pub fn survive(&mut self, side: Side, high: f64, low: f64) {
+        self.best_price = if side == Side::Long { self.best_price.max(high) } else { self.best_price.min(low) };
     }
 
     /// Closes the position, if there is one.

@@ -1,7 +1,7 @@
 //! The order of events in a bar: the fill at the open, the stops, and the rules at the close.
 
 use stratc_compiler::arithmetic::{RUIN, finite_or_na, moved_by_share, subtract};
-use stratc_compiler::ir::{Fill, Measure, NodeId, Rules, Side, StopKind};
+use stratc_compiler::ir::{Fill, Measure, NodeId, Rules, Side, Stop, StopKind};
 use stratc_data::bars::Bars;
 
 use super::graph::Graph;
@@ -14,10 +14,8 @@ pub struct Trader<'a> {
     bars: &'a Bars,
     /// What waits for the next open.
     pending: Option<Order>,
-    /// The value of each stop at the close of the last entry's signal.
-    distances: Vec<f64>,
-    /// What trailing stops are measured from.
-    best_price: f64,
+    /// The stops in the order of their kinds, each with its value at the close of the last entry's signal.
+    stops: Vec<(Stop, f64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +26,9 @@ enum Order {
 
 impl<'a> Trader<'a> {
     pub fn new(rules: &'a Rules, bars: &'a Bars, ledger: Ledger) -> Trader<'a> {
-        Trader { ledger, rules, bars, pending: None, distances: vec![0.0; rules.stops.len()], best_price: 0.0 }
+        let mut stops: Vec<_> = rules.stops.iter().map(|&stop| (stop, 0.0)).collect();
+        stops.sort_by_key(|(stop, _)| stop.kind);
+        Trader { ledger, rules, bars, pending: None, stops }
     }
 
     /// All that happens before the close. `graph` is still as of the previous one.
@@ -45,49 +45,38 @@ impl<'a> Trader<'a> {
         let sign = held.side.sign();
         let (worst, best) = if held.side == Side::Long { (low, high) } else { (high, low) };
 
-        let first = |kinds, direction| self.first_level(kinds, direction, held.side, held.entry_price, graph);
-        let stop = first(&[StopKind::Loss, StopKind::Trailing], -sign);
-        let target = first(&[StopKind::Profit], sign);
+        let stop = self.first_level(-sign, held.side, held.entry_price, graph);
+        let target = self.first_level(sign, held.side, held.entry_price, graph);
         let stop_at = |price| stop.filter(|&(level, _)| -sign * subtract(price, level) >= 0.0);
         let target_at = |price| target.filter(|&(level, _)| sign * subtract(price, level) >= 0.0);
         let at_the_open = stop_at(open).or(target_at(open)).map(|(_, reason)| (open, reason));
         if let Some((price, reason)) = at_the_open.or(stop_at(worst)).or(target_at(best)) {
             self.ledger.exit(bar, price, reason);
-        } else if sign * best > sign * self.best_price {
-            self.best_price = best;
+        } else {
+            self.ledger.survive(held.side, high, low);
         }
     }
 
-    /// Returns the level of these kinds that a price moving in `direction` (1 is up) would meet first. A tie goes to
-    /// the earlier kind, and then to the earlier statement.
-    fn first_level(
-        &self,
-        kinds: &[StopKind],
-        direction: f64,
-        side: Side,
-        entry_price: f64,
-        graph: &Graph,
-    ) -> Option<(f64, Reason)> {
+    /// Of the levels that lie in `direction` (1 is up), finds the one that the price would meet first. Of levels that
+    /// tie, that is the earlier kind, and then the earlier statement.
+    fn first_level(&self, direction: f64, side: Side, entry_price: f64, graph: &Graph) -> Option<(f64, Reason)> {
         let mut first: Option<(f64, Reason)> = None;
-        for &kind in kinds {
-            let (base, reason) = match kind {
+        for &(stop, distance) in
+            self.stops.iter().filter(|(stop, _)| stop.side == side && stop.direction() == direction)
+        {
+            let (base, reason) = match stop.kind {
                 StopKind::Loss => (entry_price, Reason::StopLoss),
-                StopKind::Trailing => (self.best_price, Reason::TrailingStop),
+                StopKind::Trailing => (self.ledger.best_price, Reason::TrailingStop),
                 StopKind::Profit => (entry_price, Reason::TakeProfit),
             };
-            for (stop, &distance) in self.rules.stops.iter().zip(&self.distances) {
-                if stop.kind != kind || stop.side != side {
-                    continue;
-                }
-                let level = finite_or_na(match stop.measure {
-                    Measure::Level => graph.value(stop.value),
-                    Measure::Fraction | Measure::Points if distance == 0.0 => continue,
-                    Measure::Fraction => moved_by_share(base, direction * distance),
-                    Measure::Points => base + direction * distance,
-                });
-                if !level.is_nan() && first.is_none_or(|(other, _)| direction * subtract(level, other) < 0.0) {
-                    first = Some((level, reason));
-                }
+            let level = finite_or_na(match stop.measure {
+                Measure::Level => graph.value(stop.value),
+                Measure::Fraction | Measure::Points if distance == 0.0 => continue,
+                Measure::Fraction => moved_by_share(base, direction * distance),
+                Measure::Points => base + direction * distance,
+            });
+            if !level.is_nan() && first.is_none_or(|(other, _)| direction * subtract(level, other) < 0.0) {
+                first = Some((level, reason));
             }
         }
         first
@@ -129,7 +118,7 @@ impl<'a> Trader<'a> {
         // Whatever is held exits before another stop is tested, so its distances can go.
         let size = graph.value(rules.size.value);
         let mut can_enter = size > 0.0;
-        for (stop, distance) in rules.stops.iter().zip(&mut self.distances) {
+        for (stop, distance) in &mut self.stops {
             *distance = graph.value(stop.value);
             can_enter &= stop.side != side || stop.measure == Measure::Level || *distance >= 0.0;
         }
@@ -140,9 +129,6 @@ impl<'a> Trader<'a> {
         self.ledger.exit(bar, price, Reason::Signal);
         if let Order::Enter { side, size } = order {
             self.ledger.enter(bar, side, size, price);
-        }
-        if let Some(held) = self.ledger.position {
-            self.best_price = held.entry_price;
         }
     }
 }
