@@ -47,7 +47,7 @@ impl Strategy {
         loaded.map(|strategy| Strategy(Arc::new(strategy))).map_err(Error::new)
     }
 
-    /// Its title, or else its file's name.
+    /// Its title, or else its file's path as it was given, or else `<strategy>`.
     pub fn name(&self) -> &str {
         self.0.name()
     }

@@ -7,6 +7,12 @@ use std::fs;
 use std::path::Path;
 
 const LAYERED_FOLDERS: &[&str] = &[
+    "grammar/src",
+    "compiler/src",
+    "compiler/src/codegen",
+    "runtime/data/src",
+    "runtime/engine/src",
+    "runtime/study/src",
     "grammar/src/parse",
     "compiler/src/check",
     "compiler/src/check/lints",
@@ -58,16 +64,17 @@ fn a_cycle_is_found_however_its_paths_are_written() {
 }
 
 fn imports_within(folder: &str) -> Imports {
-    let in_crate: Vec<&str> = folder.split_once("/src/").unwrap().1.split('/').collect();
+    let in_crate: Vec<&str> = folder.split_once("/src").unwrap().1.split('/').skip(1).collect();
     let mut files = Vec::new();
     read_modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), &[], &mut files);
-    files.retain(|(path, _)| !path.is_empty());
+    files.retain(|(path, _)| !path.is_empty() && *path != ["lib"]);
     let mut imports: Imports = files.iter().map(|(path, _)| (path[0].clone(), BTreeSet::new())).collect();
     for (path, text) in &files {
         let module: Vec<&str> = in_crate.iter().copied().chain(path.iter().map(String::as_str)).collect();
         add_imports(&mut imports, &in_crate, &module, text);
     }
-    imports.insert(PARENT.to_string(), imports.keys().cloned().collect());
+    // A crate's root holds what all of its modules share, and so is below them.
+    imports.insert(PARENT.to_string(), imports.keys().filter(|_| !in_crate.is_empty()).cloned().collect());
     imports
 }
 

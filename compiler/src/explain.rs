@@ -6,7 +6,7 @@ use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 
 use crate::codegen::cranelift;
 use crate::compiled::CompiledVariant;
-use crate::ir::{MAX_WINDOW, NodeId, Op, Program, Stage, Weights, WindowKind};
+use crate::ir::{NodeId, Op, Program, Stage, Weights, WindowKind};
 use crate::lanes::LANES;
 use crate::plan::{Method, Plan, Series, Task, TileGraph};
 use crate::specialize::{Scalars, Variant};
@@ -16,38 +16,17 @@ use crate::tally::Needs;
 /// The grid's series are counted over this many combinations at most.
 const COUNTED: usize = 100_000;
 
-fn compile(program: &Program, scalars: &Scalars) -> CompiledVariant {
-    let options = StepOptions { needs: Needs { trade_list: false, ..Needs::ALL }, ..StepOptions::default() };
-    CompiledVariant::new(Variant::new(program, scalars, &[]), options)
-}
-
-/// The series and signals of valid combinations, as one tile.
-pub fn tile_graph(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> TileGraph {
-    let (mut graph, mut keys, mut variants) = (TileGraph::new(MAX_WINDOW), Vec::new(), Vec::new());
-    for combination in combinations {
-        let scalars = Scalars::new(program, &combination);
-        let key = scalars.variant_key(program);
-        let number = keys.iter().position(|known| *known == key).unwrap_or_else(|| {
-            keys.push(key);
-            variants.push(compile(program, &scalars));
-            keys.len() - 1
-        });
-        graph.add(number, &variants[number], &scalars);
-    }
-    graph
-}
-
 /// The series of these combinations, as one tile, and what is done with them for each chunk of time.
 pub fn plan(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> String {
-    tile_graph(program, combinations).plan(&mut |_, _| false).to_string()
+    TileGraph::of(program, combinations).plan(&mut |_, _| false).to_string()
 }
 
 /// The kind of trade loop and the work that the grid shares, in plain words.
 pub fn summary(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> String {
     let mut combinations = combinations.peekable();
     let Some(first) = combinations.peek() else { return "The grid has no combination.\n".to_string() };
-    let mut text = describe_loop(&compile(program, &Scalars::new(program, first)));
-    let plan = tile_graph(program, combinations.by_ref().take(COUNTED)).plan(&mut |_, _| false);
+    let mut text = describe_loop(&CompiledVariant::with_every_metric(program, &Scalars::new(program, first)));
+    let plan = TileGraph::of(program, combinations.by_ref().take(COUNTED)).plan(&mut |_, _| false);
     let which = if combinations.peek().is_some() { "the first " } else { "" };
     let _ = writeln!(text, "\nSeries, for {which}{}", count(plan.runs.len(), "combination"));
     text + &describe_series(&plan)
@@ -211,7 +190,7 @@ pub fn clif(program: &Program, combination: &[f64]) -> String {
         pointer_width: target_lexicon::PointerWidth::U64,
         page_size_align_log2: 12,
     };
-    let compiled = compile(program, &Scalars::new(program, combination));
+    let compiled = CompiledVariant::with_every_metric(program, &Scalars::new(program, combination));
     let mut functions =
         vec![("trade loop(account, slots, chunk, inputs, from, to)", cranelift::trade_loop(&compiled, target))];
     if let Some(lanes) = &compiled.lanes {

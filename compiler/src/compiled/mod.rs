@@ -9,9 +9,11 @@ pub use self::recurrence::{Definition, Operand, Recurrence};
 pub use self::slots::{Slot, Slots};
 use crate::analysis::{BySide, Cycle};
 use crate::expr::{Exprs, Pool};
+use crate::ir::Program;
 use crate::lanes::{LANES, LanePlan};
-use crate::specialize::Variant;
+use crate::specialize::{Scalars, Variant};
 use crate::step::{self, Machine, StepOptions};
+use crate::tally::Needs;
 
 #[derive(Debug)]
 pub struct CompiledVariant {
@@ -37,6 +39,12 @@ impl CompiledVariant {
         let exprs = pool.finish();
         let (inputs, slots) = inputs::of_account(&exprs, &machine, lanes.as_ref());
         CompiledVariant { variant, options, exprs, machine, lanes, inputs, slots, recurrences }
+    }
+
+    /// The variant of one combination, as a sweep of all metrics would compile it.
+    pub fn with_every_metric(program: &Program, scalars: &Scalars) -> CompiledVariant {
+        let options = StepOptions { needs: Needs { trade_list: false, ..Needs::ALL }, ..StepOptions::default() };
+        CompiledVariant::new(Variant::new(program, scalars, &[]), options)
     }
 
     /// How many accounts are best traded side by side.

@@ -16,7 +16,7 @@ use crate::arithmetic::NA;
 use crate::compiled::{CompiledVariant, Input, Operand};
 use crate::descend;
 use crate::expr::{self, Bit, Direction, Expr, ExprId};
-use crate::ir::{Binary, Column, NodeId, Op, Stage, Unary, View, Weights, WindowKind};
+use crate::ir::{Binary, Column, MAX_WINDOW, NodeId, Op, Program, Stage, Unary, View, Weights, WindowKind};
 use crate::specialize::Scalars;
 
 /// The series and signals of the combinations added so far.
@@ -72,6 +72,20 @@ impl TileGraph {
     pub fn new(bars: usize) -> TileGraph {
         let (graph, signals, runs, bindings, slots, timeframes, resolved, axes) = Default::default();
         TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved, axes }
+    }
+
+    /// The series and signals of valid combinations, for looking at with no bars and no native code.
+    pub fn of(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> TileGraph {
+        let (mut graph, mut keys, mut variants) = (TileGraph::new(MAX_WINDOW), Vec::new(), Vec::new());
+        for combination in combinations {
+            let scalars = Scalars::new(program, &combination);
+            let number = crate::intern(&mut keys, scalars.variant_key(program));
+            if number == variants.len() {
+                variants.push(CompiledVariant::with_every_metric(program, &scalars));
+            }
+            graph.add(number, &variants[number], &scalars);
+        }
+        graph
     }
 
     /// Puts the runs in the order of `key`, and their bindings and slots with them, so that all are read in one sweep.

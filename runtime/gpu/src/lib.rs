@@ -96,7 +96,7 @@ impl Placement {
     /// Predicts the placement of the first tile of these valid combinations. It needs no device.
     pub fn predict(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> Placement {
         let mut offloader = Offloader::new(Limits::default());
-        let tile = stratc_compiler::explain::tile_graph(program, combinations.take(MAX_TILE));
+        let tile = stratc_compiler::plan::TileGraph::of(program, combinations.take(MAX_TILE));
         tile.plan(&mut |graph, sides| offloader.offer(graph, sides));
         offloader.placement
     }

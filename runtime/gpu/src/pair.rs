@@ -48,7 +48,7 @@ impl Pair {
 
     /// Decides the bars in flat stretches, where f32 cannot see a tie. If each base has one value throughout what a bar
     /// reads, the interpreter's result depends on those values alone, so it is computed once for the whole stretch.
-    pub fn settle_flat_bars(&mut self, graph: &Graph, upload: &Upload, bars: Range<usize>, signs: &mut Signs) {
+    pub fn resolve_flat_bars(&mut self, graph: &Graph, upload: &Upload, bars: Range<usize>, signs: &mut Signs) {
         let mut values = Vec::new();
         for word in 0..bars.len().div_ceil(64) {
             for bit in bits(signs.doubt[word]) {

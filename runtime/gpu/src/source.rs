@@ -129,7 +129,7 @@ impl SignSource for DeviceSigns<'_> {
         let kept = first_bits(bars.len() - 64 * (words - 1));
         [&mut out.above, &mut out.below, &mut out.doubt].into_iter().for_each(|mask| mask[words - 1] &= kept);
         self.pairs[pair].clear_gaps(upload, bars.clone(), out);
-        self.pairs[pair].settle_flat_bars(self.graph, upload, bars, out);
+        self.pairs[pair].resolve_flat_bars(self.graph, upload, bars, out);
         Ok(())
     }
 }

@@ -5,13 +5,12 @@ use std::fmt::Write;
 
 use super::base::Recipe;
 use super::formula::{Formula, MAX_ITERATIONS, Node};
-use crate::explain::tile_graph;
 use crate::ir::{Column, Program};
-use crate::plan::{Sampling, SeriesId};
+use crate::plan::{Sampling, SeriesId, TileGraph};
 
 /// Returns a shader for each shape of comparison under one combination.
 pub fn source(program: &Program, combination: &[f64]) -> String {
-    let tile = tile_graph(program, [combination.to_vec()].into_iter());
+    let tile = TileGraph::of(program, [combination.to_vec()].into_iter());
     let mut lets = BTreeMap::new();
     for named in program.lets.iter().rev() {
         lets.extend(tile.resolved.get(&(named.value, Sampling::Bars)).map(|&series| (series, named.name.clone())));

@@ -52,7 +52,7 @@ fn number(at: u32) -> f32 {
 }
 
 // No compiler can reorder arithmetic across this.
-fn settled(x: f32) -> f32 {
+fn opaque(x: f32) -> f32 {
     return bitcast<f32>(bitcast<u32>(x) ^ table[ZERO]);
 }
 
@@ -113,7 +113,7 @@ fn taps(at: u32, order: u32, position: u32, centre: u32) -> Bounded {
         sum += term;
         size += abs(term);
     }
-    return Bounded(settled(sum), size * ROUNDING * f32((end - start) / 2u + 3u));
+    return Bounded(opaque(sum), size * ROUNDING * f32((end - start) / 2u + 3u));
 }
 
 // Starts the running sums afresh. Each stack of windows is a few integer taps on the wide sums, which cancel exactly,
@@ -149,14 +149,14 @@ fn anchor(at: u32, position: u32) -> Cursor {
         }
         roundings += 1.0;
     }
-    sums = vec4(settled(sums.x), settled(sums.y), settled(sums.z), settled(sums.w));
+    sums = vec4(opaque(sums.x), opaque(sums.y), opaque(sums.z), opaque(sums.w));
     return Cursor(position, table[at + 6u], centre, sums, sizes * ROUNDING * roundings, Bounded());
 }
 
 // A running sum takes in the one above it, and its own taps.
 fn accumulate(sum: f32, error: f32, above: Bounded, own: Bounded) -> Bounded {
     let size = abs(sum) + abs(above.value) + abs(own.value);
-    return Bounded(settled(sum + above.value + own.value), error + above.error + own.error + 2.0 * ROUNDING * size);
+    return Bounded(opaque(sum + above.value + own.value), error + above.error + own.error + 2.0 * ROUNDING * size);
 }
 
 fn advance(at: u32, before: Cursor) -> Cursor {
@@ -183,7 +183,7 @@ fn convolve(node: u32, bar: u32, index: u32) -> Bounded {
             cursor = anchor(at, position);
         }
         let level = number(at + 7u) * f32(i32(cursor.centre) - MIDDLE);
-        let centred = Bounded(settled(level), QUANTUM + 3.0 * ROUNDING * abs(level));
+        let centred = Bounded(opaque(level), QUANTUM + 3.0 * ROUNDING * abs(level));
         let sum = accumulate(cursor.sums.x, cursor.errors.x, centred, taps(at, 0u, position, cursor.centre));
         cursor.result = Bounded(sum.value * STEP, sum.error * STEP);
         cursors[index] = cursor;
@@ -228,8 +228,8 @@ fn deviation(node: u32, bar: u32) -> Bounded {
     let sum = wide_subtract(wide[table[at + 4u] + newest], wide[table[at + 4u] + before]);
     let squares = wide_subtract(wide[table[at + 5u] + newest], wide[table[at + 5u] + before]);
     let gaps = wide_subtract(sum, wide_times(vec4(centre, 0u, 0u, 0u), count));
-    let mean = settled(wide_to_f32(gaps) / f32(count));
-    let mean_square = settled(wide_to_f32(wide_subtract(squares, wide_times(wide_add(sum, gaps), centre))) / f32(count));
+    let mean = opaque(wide_to_f32(gaps) / f32(count));
+    let mean_square = opaque(wide_to_f32(wide_subtract(squares, wide_times(wide_add(sum, gaps), centre))) / f32(count));
     let root = sqrt(max(mean_square - mean * mean, 1e-10));
     let doubt = 32.0 * ROUNDING * mean_square + 1e-10;
     let error = QUANTUM + doubt / max(root, sqrt(doubt)) + 8.0 * ROUNDING * root;
@@ -260,19 +260,19 @@ fn checked(value: f32, error: f32, is_sound: bool) -> Bounded {
         unbounded = true;
         return Bounded();
     }
-    return Bounded(settled(value), error + 8.0 * ROUNDING * (abs(value) + error) + FLOOR);
+    return Bounded(opaque(value), error + 8.0 * ROUNDING * (abs(value) + error) + FLOOR);
 }
 
 fn product(a: Bounded, b: Bounded) -> Bounded {
     let error = abs(a.value) * b.error + abs(b.value) * a.error + a.error * b.error;
-    return checked(settled(a.value) * settled(b.value), error, true);
+    return checked(opaque(a.value) * opaque(b.value), error, true);
 }
 
 // With `q = a / b`, the true quotient is within `(ea + |q| eb) / (|b| - eb)` of it.
 fn quotient(a: Bounded, b: Bounded) -> Bounded {
     let is_sound = abs(b.value) > 4.0 * b.error + FLOOR;
-    let divisor = settled(select(1.0 + 2.0 * b.error, b.value, is_sound));
-    let value = settled(a.value) / divisor;
+    let divisor = opaque(select(1.0 + 2.0 * b.error, b.value, is_sound));
+    let value = opaque(a.value) / divisor;
     return checked(value, (a.error + abs(value) * b.error) / (abs(divisor) - b.error), is_sound);
 }
 

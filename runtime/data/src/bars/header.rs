@@ -31,8 +31,8 @@ impl Header {
         };
         labels.resize(sample.width, String::new());
         let mut meanings: Vec<_> = labels.iter().map(|label| names::meaning(label)).collect();
-        settle_capitals(&labels, &mut meanings);
-        settle_families(&labels, &mut meanings);
+        resolve_capitals(&labels, &mut meanings);
+        resolve_families(&labels, &mut meanings);
         let tickers = tickers::columns(&labels, &meanings, sample, settings);
         tickers.iter().for_each(|&i| meanings[i] = None);
 
@@ -118,7 +118,7 @@ pub fn find(names: &[String], wanted: &str) -> Option<usize> {
 }
 
 /// Where a letter comes in both cases, the capital is something else: exchanges send a bar's end as `T` beside `t`.
-fn settle_capitals(labels: &[String], meanings: &mut [Option<Meaning>]) {
+fn resolve_capitals(labels: &[String], meanings: &mut [Option<Meaning>]) {
     for (label, meaning) in labels.iter().zip(meanings) {
         if matches!(label.as_bytes(), [b'A'..=b'Z']) && labels.contains(&label.to_ascii_lowercase()) {
             *meaning = None;
@@ -128,7 +128,7 @@ fn settle_capitals(labels: &[String], meanings: &mut [Option<Meaning>]) {
 
 /// A ticker beside a role's name may look like a role or a remark, as in `Close_LOW` or `MA.Close`. What gives it away
 /// is that it is in capitals, or that several prices share it.
-fn settle_families(labels: &[String], meanings: &mut [Option<Meaning>]) {
+fn resolve_families(labels: &[String], meanings: &mut [Option<Meaning>]) {
     let closes = || meanings.iter().flatten().filter(|meaning| meaning.role == Role::Close);
     if closes().any(|close| close.qualifier.is_empty()) {
         return;

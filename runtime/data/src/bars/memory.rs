@@ -86,7 +86,7 @@ pub(super) fn read(columns: Vec<(String, Column)>, settings: &Settings) -> Resul
             if times.iter().all(|ms| PLAUSIBLE.contains(ms)))
         && numeric.iter().all(|&i| matches!(columns[i], Column::Numbers(_)));
     if !is_ready {
-        let mark = spelling::settle(&columns, &mut layout, settings, LonePoint::Decimal)?;
+        let mark = spelling::infer(&columns, &mut layout, settings, LonePoint::Decimal)?;
         return Collector::new(layout, mark, Origin::rows(NAME)).collect(&columns);
     }
     let is_local = matches!(columns[layout.time], Column::LocalTime(_));

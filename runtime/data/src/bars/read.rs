@@ -107,7 +107,7 @@ fn finish(mut tables: Vec<Table>, mut notices: Vec<String>, settings: &Settings)
         return Err(Error::Input("no file of bars was given\nhint: name one with `--data`".into()));
     }
     let has_ticks = settings.resample.is_some() && tables.iter().all(|table| ticks::holds_ticks(table, settings));
-    tables.iter_mut().try_for_each(|table| settle_prices(table, has_ticks))?;
+    tables.iter_mut().try_for_each(|table| resolve_prices(table, has_ticks))?;
     let timeline = Timeline::new(&mut tables, has_ticks, settings)?;
     let mut files = Vec::new();
     for Table { origin, layout, symbol, .. } in &tables {
@@ -122,7 +122,7 @@ fn finish(mut tables: Vec<Table>, mut notices: Vec<String>, settings: &Settings)
 }
 
 /// Afterwards, a row has either the sound prices that are traded on, or a close of NaN.
-fn settle_prices(Table { bars, origin, layout, .. }: &mut Table, has_ticks: bool) -> Result<()> {
+fn resolve_prices(Table { bars, origin, layout, .. }: &mut Table, has_ticks: bool) -> Result<()> {
     let has_asks = layout.prices.ask.is_some();
     let has_adjusted = layout.prices.adjusted.is_some();
     if let Some((_, asks)) = bars.extras.pop_if(|_| has_asks) {

@@ -22,7 +22,7 @@ pub enum LonePoint {
     Unclear,
 }
 
-pub fn settle(rows: &dyn Rows, layout: &mut Layout, settings: &Settings, lone_point: LonePoint) -> Result<Mark> {
+pub fn infer(rows: &dyn Rows, layout: &mut Layout, settings: &Settings, lone_point: LonePoint) -> Result<Mark> {
     if layout.reader.format == Format::Text(None) {
         layout.reader.format = Format::Text(date_order(rows, layout)?);
     }

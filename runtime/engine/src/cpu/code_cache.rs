@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::ir::{ParamKind, Program};
+use stratc_compiler::ir::Program;
 
 use super::VariantKey;
 use super::native::Compiled;
@@ -19,24 +19,26 @@ pub(super) type Variants = Arc<Mutex<FxHashMap<VariantKey, Arc<Compiled>>>>;
 pub struct CodeCache(Arc<Mutex<Vec<Entry>>>);
 
 struct Entry {
-    /// Numbers reach the code as arguments. Only a param's list of functions or columns changes the program's nodes.
-    kinds: Vec<ParamKind>,
+    /// All that the code is made from: the program's operations and rules. Numbers reach the code as arguments. It is
+    /// kept as text, in which `na` equals itself.
+    program: String,
     needs: Needs,
     variants: Variants,
 }
 
 impl CodeCache {
     pub(super) fn variants(&self, program: &Program, needs: Needs) -> Variants {
-        let kinds: Vec<_> = program.params.iter().map(|param| param.kind.clone()).collect();
+        let operations: Vec<_> = program.nodes.iter().map(|node| (node.op, node.stage)).collect();
+        let program = format!("{:?}", (operations, &program.rules));
         let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(entry) = entries.iter().find(|entry| entry.kinds == kinds && entry.needs == needs) {
+        if let Some(entry) = entries.iter().find(|entry| entry.program == program && entry.needs == needs) {
             return entry.variants.clone();
         }
         if entries.len() == MAX_ENTRIES {
             entries.remove(0);
         }
         let variants = Variants::default();
-        entries.push(Entry { kinds, needs, variants: variants.clone() });
+        entries.push(Entry { program, needs, variants: variants.clone() });
         variants
     }
 }

@@ -147,7 +147,7 @@ fn a_grid_that_is_reordered_by_its_shared_series_keeps_its_rows() {
 }
 
 #[test]
-fn comparisons_that_are_settled_by_candle_agree_on_hostile_prices() {
+fn comparisons_that_are_decided_by_candle_agree_on_hostile_prices() {
     let conditions = [
         "forming(1h, hma(close, 9)) > forming(1h, hma(close, 9)[2])",
         "close < closed(7m, sma(close, 3))",
@@ -196,7 +196,7 @@ fn sum_of_averages(terms: usize) -> stratc_compiler::ir::Program {
 #[test]
 fn planning_a_sum_takes_linear_time_and_can_be_interrupted() {
     let expansions = |terms, interrupted: bool| {
-        let graph = stratc_compiler::explain::tile_graph(&sum_of_averages(terms), [vec![]].into_iter());
+        let graph = stratc_compiler::plan::TileGraph::of(&sum_of_averages(terms), [vec![]].into_iter());
         graph.plan_unless(&mut |_, _| false, &interrupted.into()).map(|plan| plan.expansions)
     };
     let [short, long] = [250, 1000].map(|terms| expansions(terms, false).unwrap());

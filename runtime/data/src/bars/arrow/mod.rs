@@ -57,7 +57,7 @@ fn decode(source: &ByteSource, kind: Kind, settings: &Settings) -> Result<Table>
     columns.sort_unstable();
     columns.dedup();
     projection.columns = Some(columns);
-    let mark = spelling::settle(&projection, &mut layout, settings, LonePoint::Decimal)?;
+    let mark = spelling::infer(&projection, &mut layout, settings, LonePoint::Decimal)?;
     Collector::new(layout, mark, Origin::rows(&source.name)).expecting(projection.rows.get()).collect(&projection)
 }
 

@@ -65,7 +65,7 @@ fn understand<'a>(source: &'a ByteSource, head: &[u8], settings: &Settings) -> R
     let needed = layout.price_columns().chain([layout.time]).chain(layout.clock).max().map_or(0, |last| last + 1);
     let has_last_line_end = matches!(source.bytes(source.len.saturating_sub(1), 1)?[..], [b'\n' | b'\r']);
     let text = Text { source, shape, needed, has_last_line_end };
-    let mark = spelling::settle(&text, &mut layout, settings, lone_point)?;
+    let mark = spelling::infer(&text, &mut layout, settings, lone_point)?;
     Ok((text, layout, mark))
 }
 

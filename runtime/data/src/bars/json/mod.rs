@@ -142,6 +142,6 @@ pub fn read(source: &ByteSource, settings: &Settings) -> Result<Table> {
             .error("the row has more or fewer values than the first", "complete it, or delete it"));
     }
     let rows = (name, view);
-    let mark = spelling::settle(&rows, &mut layout, settings, LonePoint::Decimal)?;
+    let mark = spelling::infer(&rows, &mut layout, settings, LonePoint::Decimal)?;
     Collector::new(layout, mark, Origin::rows(name)).collect(&rows)
 }

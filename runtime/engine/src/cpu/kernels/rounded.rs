@@ -112,15 +112,15 @@ fn round_block<S: Simd, const STRAYS: bool>(
     (group.lows[index], group.highs[index]) = (block.reduce_min(), block.reduce_max());
 }
 
-/// Finds the bars on which `a` is below `b` by the rounded values. For a block in which some are equal, `settle` gets
+/// Finds the bars on which `a` is below `b` by the rounded values. For a block in which some are equal, `resolve` gets
 /// its number and their bits, and returns those that are below.
-pub fn compare(level: Level, [a, b]: [&Rounded; 2], below: &mut Words, mut settle: impl FnMut(usize, u16) -> u16) {
+pub fn compare(level: Level, [a, b]: [&Rounded; 2], below: &mut Words, mut resolve: impl FnMut(usize, u16) -> u16) {
     let below: &mut [[i16; 64]; CHUNK / BLOCK / 64] = bytemuck::cast_mut(below);
     dispatch!(level, simd => for (number, (below, (a, b))) in below.iter_mut().zip(a.0.iter().zip(&b.0)).enumerate() {
         for block in bits(compare_group(simd, a, b, below)) {
             let alike = steps_apart(simd, a, b, block).simd_eq(0).to_bitmask() as u16;
             if alike != 0 {
-                below[block] |= settle(64 * number + block, alike) as i16;
+                below[block] |= resolve(64 * number + block, alike) as i16;
             }
         }
     });
