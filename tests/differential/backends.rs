@@ -17,11 +17,13 @@ pub fn all(program: &Arc<Program>, needs: Needs) -> Vec<Named> {
     add(&mut all, Cpu::variations(program.clone(), needs));
     let short_chunks = Cpu::variations(program.clone(), needs).pop();
     add(&mut all, short_chunks.map(|(label, cpu)| (label + " in lanes", cpu.always_in_lanes())));
-    add(&mut all, crate::gpu::device().map(|device| (String::new(), Gpu::new(program.clone(), needs, device))));
-    if let Ok(wanted) = std::env::var("STRATC_BACKENDS") {
-        all.retain(|(name, _)| wanted.split(',').any(|start| name.starts_with(start)));
-        assert!(!all.is_empty(), "STRATC_BACKENDS={wanted} names no backend");
-    }
+    let wanted = std::env::var("STRATC_BACKENDS").unwrap_or_default();
+    let is_wanted = |name: &str| wanted.split(',').any(|start| name.starts_with(start));
+    // Loading a driver is slow, and valgrind finds faults in the loader.
+    let device = is_wanted("gpu").then(crate::gpu::device).flatten();
+    add(&mut all, device.map(|device| (String::new(), Gpu::new(program.clone(), needs, device))));
+    all.retain(|(name, _)| is_wanted(name));
+    assert!(!all.is_empty(), "STRATC_BACKENDS={wanted} names no backend");
     all
 }
 
