@@ -85,10 +85,10 @@ impl Tables {
     /// Adds those of the trade loop and, if they will be used, of the lanes.
     pub fn add(&mut self, machine: &Machine, needs: Needs, in_lanes: bool) {
         self.days |= needs.daily;
+        self.price |= machine.searches_prices();
         self.close_bounds |= in_lanes;
         self.close |= in_lanes && needs.drawdown;
         for mode in machine.modes.iter().filter(|mode| mode.side.is_some() && mode.skips()) {
-            self.price |= mode.wake.follows_prices();
             self.close |= needs.drawdown;
             self.close_bounds |= !needs.drawdown && !mode.wake.follows_prices();
         }

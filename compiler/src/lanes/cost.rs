@@ -3,7 +3,7 @@
 use crate::step::Machine;
 
 /// Enough accounts that no chain of arithmetic is waited for, and that the work of a bar itself is spread thin.
-pub(super) const LANES: usize = 16;
+pub const LANES: usize = 16;
 
 /// What a bar costs the lanes besides their arithmetic.
 const BAR: u64 = 30;

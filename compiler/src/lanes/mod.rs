@@ -10,15 +10,13 @@ mod vectorize;
 
 use rustc_hash::FxHashSet;
 
-pub use self::cost::{Cost, Traffic};
+pub use self::cost::{Cost, LANES, Traffic};
 use self::vectorize::Vectorizer;
 use crate::arithmetic::TIE_BAND;
 use crate::expr::{Bit, Choice, Direction, Expr, ExprId, Exprs, Invariance, Pool, Price, Term, Var};
 use crate::ir::{NodeId, Op, Program, Stage};
 use crate::specialize::read_by;
 use crate::step::{Action, Level, Machine, Mode, Trigger};
-
-pub const LANES: usize = cost::LANES;
 
 /// The most rows, carried variables and modes that a group has room for.
 pub const MAX_ROWS: usize = 64;
@@ -69,10 +67,13 @@ impl LanePlan {
     /// `None` if the trade loop skips bars anyway, or lanes could not spare it any.
     pub fn new(pool: &Pool, program: &Program, machine: &Machine) -> Option<LanePlan> {
         let resting: Vec<&Mode> = machine.modes.iter().filter(|mode| mode.can_rest(&pool.exprs())).collect();
+        if resting.iter().all(|mode| mode.skips()) {
+            return None;
+        }
         let updates = resting.iter().flat_map(|mode| &mode.wake.updates).flat_map(|update| update.operands());
         let conditions = resting.iter().flat_map(|mode| &mode.wake.causes).map(|cause| cause.provided);
         let scalar = pool.exprs().under(updates.chain(conditions));
-        if resting.iter().all(|mode| mode.skips()) || scalar.len() > MAX_OPERATIONS {
+        if scalar.len() > MAX_OPERATIONS {
             return None;
         }
         let merged = merge_updates(pool, &resting)?;

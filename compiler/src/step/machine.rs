@@ -78,6 +78,11 @@ impl Mode {
 }
 
 impl Machine {
+    /// Whether any mode skips by the table of lows and highs, which the runtime must then build and search.
+    pub fn searches_prices(&self) -> bool {
+        self.modes.iter().any(|mode| mode.skips() && mode.wake.follows_prices())
+    }
+
     /// Whether an order can wait for a bar's open.
     pub fn fills_at_open(&self) -> bool {
         !self.step.at_open.is_empty()

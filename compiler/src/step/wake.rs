@@ -74,6 +74,11 @@ impl Wake {
         })
     }
 
+    /// Whether any trigger names a bar.
+    pub fn counts_bars(&self) -> bool {
+        self.bars().next().is_some()
+    }
+
     /// Whether some update must be made bar by bar.
     pub fn remembers(&self) -> bool {
         self.updates.len() > self.extremes.len()

@@ -128,6 +128,13 @@ impl<'a> Code<'a> {
         self.ins().store(MemFlagsData::trusted(), value, base, offset as i32);
     }
 
+    /// Adds 1 to a counter in memory.
+    pub fn increment(&mut self, base: Value, offset: usize) {
+        let count = self.load(I64, base, offset);
+        let count = self.ins().iadd_imm_u(count, 1);
+        self.store(count, base, offset);
+    }
+
     /// The address of an array's element of `size` bytes, a power of two.
     pub fn element(&mut self, array: Value, index: Value, size: usize) -> Value {
         let offset = self.ins().ishl_imm_u(index, i64::from(size.ilog2()));

@@ -43,6 +43,7 @@ pub use memory::Column;
 pub use number::widen;
 pub use options::{ReadOptions, Stamped, Wanted, parse_resample};
 pub use read::{FileSummary, Loaded, from_columns, read};
+pub use stamp::DAY;
 pub use time::{format_duration, parse_date, parse_duration};
 pub use time::{format_time, parse_time};
 pub use timeline::Timeline;

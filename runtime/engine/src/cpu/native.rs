@@ -157,7 +157,7 @@ impl Compiled {
             .iter()
             .map(|it| define(&mut memory.0, cranelift::recurrence(&variant.exprs, it, target)));
         let cycles = cycles.collect::<Result<Vec<_>>>()?;
-        let searches = variant.machine.modes.iter().any(|mode| mode.skips() && mode.wake.follows_prices());
+        let searches = variant.machine.searches_prices();
         let search = searches.then(|| define(&mut memory.0, cranelift::search_trampoline(target))).transpose()?;
         memory.0.finalize_definitions().map_err(failure)?;
 

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use stratc_data::bars::survey::{Jump, commonest_gap};
-use stratc_data::bars::{format_duration, format_time, parse_date, parse_time};
+use stratc_data::bars::{DAY, format_duration, format_time, parse_date, parse_time};
 use stratc_data::market::Market;
 use stratc_data::words::counted;
 
 use crate::options::JobOptions;
 
-const DAY: i64 = 86_400_000;
 /// A rise by this factor is as large as that of the smallest reverse split.
 const LEAP: f64 = 1.4;
 

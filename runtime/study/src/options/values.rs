@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use stratc_compiler::ir::duration_label;
-use stratc_data::bars::parse_duration;
+use stratc_data::bars::{DAY, parse_duration};
 
-const DAY: i64 = 86_400_000;
 const MAX_THREADS: usize = 4096;
 const MAX_TOP: usize = 1_000_000;
 

@@ -150,9 +150,7 @@ impl QuietLoop<'_> {
     }
 
     fn test_signalled(&self, code: &mut Code, cursor: Cursor, test: ExprId, signalled: Value) -> Value {
-        let detours = code.load(I64, self.group, offset_of!(Group, detours));
-        let detours = code.ins().iadd_imm_u(detours, 1);
-        code.store(detours, self.group, offset_of!(Group, detours));
+        code.increment(self.group, offset_of!(Group, detours));
         let (answers, _) = Pass::run(code, cursor, &[], &[test], &[]);
         code.ins().band(answers[0], signalled)
     }

@@ -44,7 +44,7 @@ impl Emitter<'_, '_> {
     /// The first bar from this one on that a [`crate::step::Trigger::AtBar`] names, or else the end.
     pub(super) fn limit(&mut self) -> Value {
         let end = self.storage.arguments.end;
-        if self.mode().wake.bars().next().is_none() {
+        if !self.mode().wake.counts_bars() {
             return end;
         }
         // Any bar that is `na`, or far ahead, gives way to this one, which converts exactly.

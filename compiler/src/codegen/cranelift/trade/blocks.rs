@@ -70,9 +70,7 @@ impl<'a> Emitter<'a, '_> {
             self.record_equity(equity);
         }
         if self.compiled.options.counts_visits {
-            let visits = self.field(I64, offset_of!(AccountState, visits));
-            let visits = self.code.ins().iadd_imm_u(visits, 1);
-            self.set_field(offset_of!(AccountState, visits), visits);
+            self.code.increment(self.storage.arguments.account, offset_of!(AccountState, visits));
         }
         self.storage.advance(self.code);
     }

@@ -33,7 +33,7 @@ impl Emitter<'_, '_> {
     pub(super) fn horizon(&mut self, mut limit: Value) -> Horizon {
         let bar = self.storage.bar(self.code);
         let mut hash = bar;
-        if self.mode().wake.bars().next().is_some() {
+        if self.mode().wake.counts_bars() {
             // The length is rounded up to a power of two, so that combinations with other limits share the entry.
             let length = self.code.ins().isub(limit, bar);
             let length = self.code.ins().bor_imm_u(length, MIN_HORIZON - 1);
@@ -63,9 +63,7 @@ impl Emitter<'_, '_> {
         self.code.at(miss);
         self.code.store(key, entry, offset_of!(NextEvent, key));
         let misses = self.storage.of_chunk(self.code, offset_of!(Chunk, misses));
-        let count = self.code.load(I64, misses, offset_of!(CacheMisses, next_events));
-        let count = self.code.ins().iadd_imm_u(count, 1);
-        self.code.store(count, misses, offset_of!(CacheMisses, next_events));
+        self.code.increment(misses, offset_of!(CacheMisses, next_events));
         self.look_ahead(limit, entry);
         self.code.jump(hit, &[]);
 
@@ -83,7 +81,7 @@ impl Emitter<'_, '_> {
 
     /// Ends the horizon at the limit that it was asked for, if it goes further.
     pub(super) fn cut_at(&mut self, horizon: Horizon, limit: Value) -> Horizon {
-        if self.mode().wake.bars().next().is_none() {
+        if !self.mode().wake.counts_bars() {
             return horizon;
         }
         let ahead = Ahead { limit: self.code.ins().umin(horizon.ahead.limit, limit), ..horizon.ahead };
