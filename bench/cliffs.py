@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bars import COARSE, DAILY, FOLDER, ROOT, SMOOTH, generated
-from race import RACES, RELEASE_BUILD
+from races import CORE
+from timing import RELEASE_BUILD
 
 MILLION = 1_000_000
 # 20 x 10 pairs of averages, by 5 x 10 or 50 x 100 pairs of stops.
@@ -37,8 +38,8 @@ class Bench:
 
     def sweep(self, race: str, data: Path, *flags: str, metrics: str = "", out: bool = True) -> Cost:
         """Sweeps a race's strategy, by default for the race's own metrics."""
-        command = [sys.executable, "-S", ROOT / "bench" / "measure.py", self.binary, "sweep", RACES[race].strategy]
-        command += ["--data", data, "--check", "0", "--metrics", metrics or RACES[race].metrics, *flags]
+        command = [sys.executable, "-S", ROOT / "bench" / "measure.py", self.binary, "sweep", CORE[race].strategy]
+        command += ["--data", data, "--check", "0", "--metrics", metrics or CORE[race].metrics, *flags]
         command += ["--out", self.out] if out else []
         costs = []
         for _ in range(self.repeats):
@@ -58,14 +59,14 @@ def show(what: str, cost: Cost, base: Cost) -> None:
 
 
 def metrics(bench: Bench) -> None:
-    for race in RACES:
+    for race in CORE:
         costs = [bench.sweep(race, generated(SMOOTH), metrics=names) for names in ("all", "trades")]
         show(f"{race}: all metrics / trades alone", *costs)
 
 
 def ticks(bench: Bench) -> None:
     """The two files have as many bars, so the ratio is also that of one bar."""
-    for race in RACES:
+    for race in CORE:
         show(f"{race}: coarse tick / smooth", *(bench.sweep(race, generated(market)) for market in (COARSE, SMOOTH)))
 
 
@@ -99,7 +100,7 @@ def threads(bench: Bench) -> None:
     def sweep(race: str, count: str) -> Cost:
         return once.sweep(race, generated(SMOOTH), "--threads", count, out=False)
 
-    for race in RACES:
+    for race in CORE:
         with ThreadPoolExecutor(2) as pool:
             turns = [
                 (sweep(race, "1"), sweep(race, "2"), max(pool.map(sweep, [race] * 2, "11")))
