@@ -12,6 +12,7 @@ pub mod ir;
 pub mod lanes;
 pub mod plan;
 pub mod rewrite;
+pub mod scan;
 pub mod specialize;
 pub mod step;
 pub mod tally;

@@ -4,7 +4,7 @@ use crate::ir::{NodeId, Op, Stage};
 use crate::specialize::Variant;
 
 /// For each node, those that read it.
-pub(super) struct Readers(Vec<Vec<NodeId>>);
+pub struct Readers(Vec<Vec<NodeId>>);
 
 impl Readers {
     pub fn new(variant: &Variant) -> Readers {

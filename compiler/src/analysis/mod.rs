@@ -3,7 +3,9 @@
 mod by_side;
 mod cycles;
 mod dependence;
+mod merge;
 
 pub use by_side::BySide;
 pub use cycles::Cycle;
-pub use dependence::Axes;
+pub use dependence::{Axes, Readers};
+pub use merge::merge_memories;

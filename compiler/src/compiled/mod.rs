@@ -7,7 +7,7 @@ mod slots;
 pub use self::inputs::{Input, Tables};
 pub use self::recurrence::{Definition, Operand, Recurrence};
 pub use self::slots::{Slot, Slots};
-use crate::analysis::{BySide, Cycle};
+use crate::analysis::{BySide, Cycle, merge_memories};
 use crate::expr::{Exprs, Pool};
 use crate::ir::Program;
 use crate::lanes::{LANES, LanePlan};
@@ -30,6 +30,7 @@ pub struct CompiledVariant {
 
 impl CompiledVariant {
     pub fn new(mut variant: Variant, options: StepOptions) -> CompiledVariant {
+        merge_memories(&mut variant);
         let by_side = BySide::split(&mut variant);
         let pool = Pool::default();
         let machine = Machine::new(&pool, step::build(&pool, &variant, &by_side, options));

@@ -16,4 +16,4 @@ pub use formula::{Formulas, Leaves};
 pub use invariance::Invariance;
 pub use kinds::{Binary, Bit, Choice, Direction, Expr, ExprId, Price, Ring, Unary, Var};
 pub use print::show;
-pub use term::{Pool, Substitution, Term};
+pub use term::{Operand, Pool, Substitution, Term};

@@ -3,14 +3,16 @@
 use super::intern::Interner;
 use super::series::{Domain, Number, Recurrence, RecurrenceOperand, Series, SeriesId};
 use crate::ir::Binary;
+use crate::scan::Scan;
 
 #[derive(Debug, Default)]
 pub struct Graph {
     series: Interner<Series>,
     domains: Vec<Domain>,
     recurrences: Interner<Recurrence>,
-    /// The series that each recurrence writes, in the order of its `Write` operands.
+    /// The series that each recurrence writes, in the order of its operands.
     members: Vec<Vec<SeriesId>>,
+    scans: Interner<Scan>,
 }
 
 impl Graph {
@@ -34,6 +36,16 @@ impl Graph {
 
     pub fn members(&self, recurrence: u32) -> &[SeriesId] {
         &self.members[recurrence as usize]
+    }
+
+    pub fn scans(&self) -> &[Scan] {
+        &self.scans.items
+    }
+
+    /// Whether it is an output of a scan that comes as bits.
+    pub fn is_sign(&self, id: SeriesId) -> bool {
+        let Series::Member { recurrence, operand } = self.get(id) else { return false };
+        self.recurrences()[recurrence as usize].operands[operand as usize] == RecurrenceOperand::WriteSign
     }
 
     #[inline]
@@ -69,13 +81,7 @@ impl Graph {
             }
             Series::Lag { x, bars } => f(x, bars),
             Series::Window { x, length, .. } => f(x, length - 1),
-            Series::Member { recurrence, .. } => {
-                for operand in &self.recurrences()[recurrence as usize].operands {
-                    if let RecurrenceOperand::Read(x) = operand {
-                        f(*x, 0);
-                    }
-                }
-            }
+            Series::Member { recurrence, .. } => self.recurrences()[recurrence as usize].inputs().for_each(|x| f(x, 0)),
             Series::Spread { x, .. } => f(x, SPREAD_REACH),
             Series::FormingWindow { past, now, length, .. } => {
                 f(past, length + SPREAD_REACH);
@@ -88,11 +94,16 @@ impl Graph {
         self.add(Series::Constant(Number::new(value), domain))
     }
 
+    pub(super) fn add_scan(&mut self, scan: &Scan) -> u32 {
+        self.scans.number(scan.clone())
+    }
+
     pub(super) fn add_recurrence(&mut self, recurrence: Recurrence) -> u32 {
         let number = self.recurrences.number(recurrence);
         if number as usize == self.members.len() {
             let operands = self.recurrences()[number as usize].operands.clone();
-            let written = (0..).zip(operands).filter(|(_, operand)| *operand == RecurrenceOperand::Write);
+            let is_written = |operand| matches!(operand, RecurrenceOperand::Write | RecurrenceOperand::WriteSign);
+            let written = (0..).zip(operands).filter(|&(_, operand)| is_written(operand));
             let members =
                 written.map(|(operand, _)| self.add(Series::Member { recurrence: number, operand })).collect();
             self.members.push(members);

@@ -3,7 +3,7 @@
 
 use super::lower::Binding;
 use super::series::{Sampling, Series, SeriesId};
-use super::tasks::{Feed, Plan, Task};
+use super::tasks::{Feed, Method, Plan, Task};
 
 /// The index of the last task so far that uses each scheduled value.
 pub(super) struct LastUses {
@@ -14,8 +14,9 @@ pub(super) struct LastUses {
 
 impl LastUses {
     /// Allocates masks to the signals by linear scan, and inserts the tasks that release series.
-    pub fn apply(self, plan: &mut Plan, bindings: &[Binding]) {
+    pub fn apply(mut self, plan: &mut Plan, bindings: &[Binding]) {
         self.assign_masks(plan);
+        self.keep_for_redoing(plan);
         let feed = |binding: &Binding| match *binding {
             Binding::Numbers(id) => Feed::Numbers(id),
             Binding::Mask(id) | Binding::Signal(id) => Feed::Mask(plan.mask_of[id.index()]),
@@ -23,7 +24,7 @@ impl LastUses {
         plan.feeds = bindings.iter().map(feed).collect();
         let graph = &plan.graph;
         let is_pooled =
-            |id: SeriesId| !graph.is_stateful(id) && !matches!(graph.get(id), Series::Column(_, Sampling::Bars));
+            |id: SeriesId| !plan.is_only_bits[id.index()] && !matches!(graph.get(id), Series::Column(_, Sampling::Bars));
         let series = graph.ids().zip(self.series).filter(|&(id, _)| is_pooled(id));
         let mut releases: Vec<(usize, Task)> =
             series.filter_map(|(id, last)| Some((last?, Task::Release(id)))).collect();
@@ -34,6 +35,29 @@ impl LastUses {
             plan.tasks.push(task);
             while let Some((_, release)) = releases.next_if(|&(last, _)| last == index) {
                 plan.tasks.push(release);
+            }
+        }
+    }
+
+    /// A bar in doubt is computed again from the columns and the stateful series under it, so those must last as long.
+    fn keep_for_redoing(&mut self, plan: &Plan) {
+        let is_approximate = |id: &SeriesId| plan.is_approximate[id.index()];
+        let mut redone_until = vec![None; self.series.len()];
+        for (index, &task) in plan.tasks.iter().enumerate() {
+            let (Task::Sign(test) | Task::Compare { test, .. }) = task else { continue };
+            let test = &plan.tests[test as usize];
+            let has_its_sides = matches!(test.method, Method::Direct { .. } | Method::Scanned { .. });
+            if !has_its_sides || test.sides.iter().any(is_approximate) {
+                test.sides.iter().for_each(|side| redone_until[side.index()] = Some(index));
+            }
+        }
+        for id in plan.graph.ids().rev() {
+            let last = &mut self.series[id.index()];
+            let until = redone_until[id.index()].max(last.filter(|_| is_approximate(&id)));
+            if plan.graph.is_stateful(id) {
+                *last = last.map(|last| last.max(until.unwrap_or(0)));
+            } else if until.is_some() {
+                plan.graph.for_each_operand(id, |x, _| redone_until[x.index()] = redone_until[x.index()].max(until));
             }
         }
     }

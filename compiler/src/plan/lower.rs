@@ -4,12 +4,13 @@
 //! finished candles is a series of candles, and one multiply-add a bar completes it with the same bits.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
 use super::series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
-use super::series::{Sampling, SmoothOutput};
+use super::series::{RecurrenceCode, Sampling, SmoothOutput};
 use super::signals::{Signal, SignalId, Signals};
 use crate::analysis::Axes;
 use crate::arithmetic::NA;
@@ -17,6 +18,7 @@ use crate::compiled::{CompiledVariant, Input, Operand};
 use crate::descend;
 use crate::expr::{self, Bit, Direction, Expr, ExprId};
 use crate::ir::{Binary, Column, MAX_WINDOW, NodeId, Op, Program, Stage, Unary, View, Weights, WindowKind};
+use crate::scan::{Export, Fusion, Output, Variety};
 use crate::specialize::Scalars;
 
 /// The series and signals of the combinations added so far.
@@ -32,8 +34,15 @@ pub struct TileGraph {
     longest: usize,
     /// The nodes of the last combination.
     pub(crate) resolved: FxHashMap<(NodeId, Sampling), SeriesId>,
-    /// For each variant.
-    axes: FxHashMap<usize, Axes>,
+    variety: Variety,
+    variants: FxHashMap<usize, (Axes, Rc<Scans>)>,
+}
+
+/// A variant's scans, and the number that the graph has for each.
+#[derive(Debug)]
+struct Scans {
+    fusion: Fusion,
+    numbers: Vec<u32>,
 }
 
 /// One combination's trade loop.
@@ -69,14 +78,16 @@ impl Binding {
 }
 
 impl TileGraph {
-    pub fn new(bars: usize) -> TileGraph {
-        let (graph, signals, runs, bindings, slots, timeframes, resolved, axes) = Default::default();
-        TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved, axes }
+    pub fn new(bars: usize, variety: Variety) -> TileGraph {
+        let (graph, signals, runs, bindings, slots, timeframes, resolved, variants) = Default::default();
+        TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved, variety, variants }
     }
 
     /// The series and signals of valid combinations, for looking at with no bars and no native code.
     pub fn of(program: &Program, combinations: impl Iterator<Item = Vec<f64>>) -> TileGraph {
-        let (mut graph, mut keys, mut variants) = (TileGraph::new(MAX_WINDOW), Vec::new(), Vec::new());
+        let combinations = Vec::from_iter(combinations);
+        let variety = Variety::of(combinations.iter().map(Vec::as_slice));
+        let (mut graph, mut keys, mut variants) = (TileGraph::new(MAX_WINDOW, variety), Vec::new(), Vec::new());
         for combination in combinations {
             let scalars = Scalars::new(program, &combination);
             let number = crate::intern(&mut keys, scalars.variant_key(program));
@@ -107,13 +118,19 @@ impl TileGraph {
         if self.runs.last().is_some_and(|last| last.variant != number) {
             self.resolved.clear();
         }
-        let axes = self.axes.entry(number).or_insert_with(|| Axes::new(&compiled.variant));
+        let (axes, scans) = self.variants.entry(number).or_insert_with(|| {
+            let cycles = Vec::from_iter(compiled.recurrences.iter().map(|recurrence| &recurrence.cycle));
+            let fusion = Fusion::new(&compiled.variant, &cycles, &self.variety);
+            let numbers = fusion.sites.iter().map(|site| self.graph.add_scan(&site.scan)).collect();
+            (Axes::new(&compiled.variant), Rc::new(Scans { fusion, numbers }))
+        });
+        let scans = &*scans.clone();
         for is_stale in axes.changes(|param| scalars.get(param)) {
             self.resolved.retain(|(id, _), _| !is_stale[id.index()]);
         }
         let (first_binding, first_slot) = (self.bindings.len(), self.slots.len());
         for &input in &compiled.inputs {
-            let binding = Lowering { tile: self, number, compiled, scalars }.bind(input);
+            let binding = Lowering { tile: self, number, compiled, scans, scalars }.bind(input);
             self.bindings.push(binding);
         }
         compiled.slots.append(scalars, self.longest, &mut self.slots);
@@ -133,6 +150,7 @@ struct Lowering<'a> {
     tile: &'a mut TileGraph,
     number: usize,
     compiled: &'a CompiledVariant,
+    scans: &'a Scans,
     scalars: &'a Scalars,
 }
 
@@ -189,12 +207,17 @@ impl Lowering<'_> {
         if let Some(&series) = self.tile.resolved.get(&(id, source)) {
             return series;
         }
-        let cycle = self.compiled.recurrences.iter().position(|recurrence| recurrence.cycle.contains(id));
-        let series = match cycle {
-            // The current candle reads only finished ones, so under `forming` a cycle is cut at its lags.
-            Some(cycle) if !matches!(source, Sampling::Forming(_)) => descend(|| self.member(cycle, id, source)),
-            _ => descend(|| self.operation(id, source)),
-        };
+        let cycle = || self.compiled.recurrences.iter().position(|recurrence| recurrence.cycle.contains(id));
+        let series = descend(|| {
+            if let Some(export) = self.scans.fusion.export(id) {
+                self.output(export, source)
+            } else if let Some(cycle) = cycle().filter(|_| !matches!(source, Sampling::Forming(_))) {
+                self.member(cycle, id, source)
+            } else {
+                // The current candle reads only finished ones, so under `forming` a cycle is cut at its lags.
+                self.operation(id, source)
+            }
+        });
         self.tile.resolved.insert((id, source), series);
         series
     }
@@ -319,6 +342,23 @@ impl Lowering<'_> {
         self.add(Series::Binary(Binary::Fallback, moved, first_mean))
     }
 
+    fn output(&mut self, Export { site, output, comparison, lag }: Export, source: Sampling) -> SeriesId {
+        let (code, site) = (RecurrenceCode::Scan(self.scans.numbers[site]), &self.scans.fusion.sites[site]);
+        // It comes before the outputs, so that it is the first side of each of their signs.
+        let zero = self.tile.graph.add_constant(0.0, source.domain());
+        let mut operands = Vec::from_iter(site.inputs.iter().map(|&x| RecurrenceOperand::Read(self.series(x, source))));
+        operands.extend(site.scan.outputs.iter().map(|output| match output {
+            Output::Numbers(_) => RecurrenceOperand::Write,
+            Output::Sign(..) | Output::Truth(_) => RecurrenceOperand::WriteSign,
+        }));
+        let slots = site.slots.iter().map(|&id| self.scalars.get(id).to_bits()).collect();
+        let recurrence = Recurrence { code, domain: source.domain(), slots, operands, history: 0 };
+        let recurrence = self.tile.graph.add_recurrence(recurrence);
+        let member = self.tile.graph.members(recurrence)[output];
+        let x = comparison.map_or(member, |it| self.add(Series::Binary(Binary::Compare(it), member, zero)));
+        self.add(Series::Lag { x, bars: lag })
+    }
+
     fn member(&mut self, cycle: usize, id: NodeId, source: Sampling) -> SeriesId {
         let (program, code) = (&self.compiled.variant.program, &self.compiled.recurrences[cycle]);
         let operands = code.operands.iter().map(|&operand| self.recurrence_operand(operand, source)).collect();
@@ -328,7 +368,8 @@ impl Lowering<'_> {
         });
         let (history, mut slots) = (reaches.max().unwrap_or(0), Vec::new());
         code.slots.append(self.scalars, self.tile.longest, &mut slots);
-        let recurrence = Recurrence { code: (self.number, cycle), domain: source.domain(), slots, operands, history };
+        let domain = source.domain();
+        let recurrence = Recurrence { code: RecurrenceCode::Cycle(self.number, cycle), domain, slots, operands, history };
         let recurrence = self.tile.graph.add_recurrence(recurrence);
         let operand = code.operands.iter().position(|&operand| operand == Operand::Write(id));
         self.add(Series::Member { recurrence, operand: operand.expect("what is read from outside is stored") as u32 })

@@ -2,8 +2,10 @@
 //!
 //! `lower` resolves the params, so that equal series meet in one graph (`graph`), and turns conditions into
 //! bitmasks (`signals`). `precision` finds what may be approximate, and `linear` collapses it into `form`s.
+//! `ratios` and `scales` find the comparisons that share work, and `batches` the scans that run side by side.
 //! `schedule` orders the runs, `scheduler` their `tasks`, and `lifetimes` frees what is done with.
 
+mod batches;
 mod form;
 mod graph;
 mod intern;
@@ -13,6 +15,7 @@ mod lower;
 mod pattern;
 mod precision;
 mod print;
+mod ratios;
 mod scales;
 mod schedule;
 mod scheduler;
@@ -26,8 +29,8 @@ pub use graph::Graph;
 pub use lower::{Run, TileGraph};
 pub use pattern::{Outcomes, Pattern};
 pub use series::{
-    Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Sampling, Series, SeriesId, SmoothOutput,
+    Domain, Kernel, Number, Pick, Recurrence, RecurrenceCode, RecurrenceOperand, Sampling, Series, SeriesId, SmoothOutput,
 };
 pub use signals::{Signal, SignalId};
-pub use signs::SHARED_FROM;
-pub use tasks::{ByCandle, Convolution, Feed, Integrals, Match, Method, Plan, Task, Test};
+pub use signs::{Offload, SHARED_FROM};
+pub use tasks::{Batch, ByCandle, Convolution, Feed, INTERLEAVED, Integrals, Match, Method, Plan, Ratio, Task, Test};

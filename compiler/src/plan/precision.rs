@@ -1,12 +1,14 @@
 //! Demand analysis: decides which series may be approximate, and how far back each is read.
 
 use super::graph::Graph;
-use super::series::{Kernel, Series, SeriesId};
+use super::series::{Kernel, Series, SeriesId, SmoothOutput};
 use crate::ir::{Binary, Unary};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Demand {
     pub is_read: bool,
+    /// Whether another series or a trade loop reads it, and not only a sign.
+    pub is_operand: bool,
     needs_bits: bool,
     /// The series has a fast form, and only signs depend on it.
     pub is_approximate: bool,
@@ -17,17 +19,22 @@ pub(super) struct Demand {
 /// Up to this length a deviation costs no more with the interpreter's formula, which also decides ties at once.
 const MAX_SHORT_DEVIATION: u32 = 8;
 
+/// A smoothing is approximate only if that spares a window of this length, since a bar in doubt is costly to redo.
+const MIN_SMOOTHED_WINDOW: u32 = 16;
+
 pub(super) fn demands(
     graph: &Graph,
     compared: impl Iterator<Item = SeriesId>,
     read_by_loops: impl Iterator<Item = SeriesId>,
 ) -> Vec<Demand> {
     let mut demands = vec![Demand::default(); graph.ids().len()];
+    let can_replay = replayable(graph);
+    let bounds_its_error = |id: SeriesId| can_replay[id.index()] || bounds_its_error(graph.get(id));
     for id in compared {
         demands[id.index()].is_read = true;
     }
     for id in read_by_loops {
-        demands[id.index()] = Demand { is_read: true, needs_bits: true, ..Demand::default() };
+        demands[id.index()] = Demand { is_read: true, is_operand: true, needs_bits: true, ..Demand::default() };
     }
     for id in graph.ids().rev() {
         let series = graph.get(id);
@@ -35,11 +42,11 @@ pub(super) fn demands(
         if !own.is_read {
             continue;
         }
-        let needs_bits = !is_comparison(series) && (own.needs_bits || !bounds_its_error(series));
+        let needs_bits = !is_comparison(series) && (own.needs_bits || !bounds_its_error(id));
         let reach = if graph.is_stateful(id) { 0 } else { own.reach };
         graph.for_each_operand(id, |operand, further| {
             let demand = &mut demands[operand.index()];
-            demand.is_read = true;
+            (demand.is_read, demand.is_operand) = (true, true);
             demand.needs_bits |= needs_bits;
             demand.reach = demand.reach.max(reach.saturating_add(further));
         });
@@ -47,14 +54,31 @@ pub(super) fn demands(
     for id in graph.ids() {
         let series = graph.get(id);
         let own = demands[id.index()];
-        if own.is_read && !own.needs_bits && bounds_its_error(series) {
-            let mut is_approximate =
-                matches!(series, Series::Window { kernel, .. } if kernel.is_linear() || kernel == Kernel::Deviation);
+        if own.is_read && !own.needs_bits && bounds_its_error(id) {
+            let mut is_approximate = has_fast_form(series);
             graph.for_each_operand(id, |operand, _| is_approximate |= demands[operand.index()].is_approximate);
             demands[id.index()].is_approximate = is_approximate;
         }
     }
     demands
+}
+
+/// Marks the smoothings of long windows whose input depends on no state. Any stretch of that input can be computed again
+/// exactly, and so can the smoothing.
+fn replayable(graph: &Graph) -> Vec<bool> {
+    let (has_state, mut has_long_window) = (graph.depend_on_state(), Vec::new());
+    let mut mark = |id| {
+        let series = graph.get(id);
+        let mut any = matches!(series, Series::Window { length: MIN_SMOOTHED_WINDOW.., .. }) && has_fast_form(series);
+        graph.for_each_operand(id, |operand, _| any |= has_long_window[operand.index()]);
+        has_long_window.push(any);
+        any && matches!(series, Series::Smooth { x, output: SmoothOutput::Value, .. } if !has_state[x.index()])
+    };
+    graph.ids().map(&mut mark).collect()
+}
+
+fn has_fast_form(series: Series) -> bool {
+    matches!(series, Series::Window { kernel, .. } if kernel.is_linear() || kernel == Kernel::Deviation)
 }
 
 fn is_comparison(series: Series) -> bool {

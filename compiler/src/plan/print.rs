@@ -36,6 +36,16 @@ impl Plan {
             Task::Recur(number) => {
                 format!("run the recurrence of {}", list(self.graph.members(number).iter().map(|&id| name(id))))
             }
+            Task::Scan(index) => {
+                let batch = &self.batches[index as usize];
+                let members = batch.instances.iter().flat_map(|&instance| self.graph.members(instance));
+                format!("scan {} lanes, into {}", batch.instances.len(), list(members.map(|&id| name(id))))
+            }
+            Task::Ratio(index) => {
+                let ratio = self.ratios[index as usize];
+                let [base, unit] = [(ratio.base, "0"), (ratio.unit, "1")].map(|(id, or)| id.map_or(or.into(), name));
+                format!("round ({} - {base}) / {unit} to 16 bits", name(ratio.x))
+            }
             Task::Integrate(index) => format!("add up {}", sums(index)),
             Task::Quantise { series, .. } => format!("round {} to 16 bits", name(series)),
             Task::Sign(test) => {
@@ -71,6 +81,8 @@ impl Plan {
             Method::Direct { on_scale: false, .. } => String::new(),
             Method::Direct { on_scale: true, .. } => " on 16 bits".to_string(),
             Method::Fused(convolution) => format!(" as one convolution {}", self.taps(convolution)),
+            Method::Threshold { factor, .. } => format!(" as that ratio with {factor}"),
+            Method::Scanned { .. } => " as the scan found".to_string(),
             Method::Offloaded(_) => " on the device".to_string(),
         };
         format!("compare {} with {}{method}", name(test.sides[0]), name(test.sides[1]))

@@ -2,25 +2,24 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::graph::Graph;
 use super::lower::{Binding, Run, TileGraph};
 use super::precision::demands;
 use super::scales::Scales;
 use super::scheduler::Scheduler;
 use super::series::SeriesId;
-use super::signs::Signs;
+use super::signs::{Offload, Signs};
 use super::tasks::{Plan, Task};
 
 impl TileGraph {
-    /// Plans the tile. `offload` says whether another device takes the sign of a pair of series.
-    pub fn plan(self, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Plan {
+    /// Plans the tile.
+    pub fn plan(self, offload: &mut Offload) -> Plan {
         self.plan_unless(offload, &AtomicBool::new(false)).expect("nothing interrupts it")
     }
 
     /// Like [`TileGraph::plan`], but returns `None` soon after `interrupted` is set.
     pub fn plan_unless(
         self,
-        offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool,
+        offload: &mut Offload,
         interrupted: &AtomicBool,
     ) -> Option<Plan> {
         self.schedule(offload, None, interrupted)
@@ -33,7 +32,7 @@ impl TileGraph {
 
     fn schedule(
         mut self,
-        offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool,
+        offload: &mut Offload,
         only: Option<&[[SeriesId; 2]]>,
         interrupted: &AtomicBool,
     ) -> Option<Plan> {
@@ -42,8 +41,9 @@ impl TileGraph {
             .bindings
             .iter()
             .filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
-        let demands = demands(&self.graph, pairs.iter().flatten().copied(), numbers);
-        let mut signs = Signs::new(&pairs, demands.len(), |sides| offload(&self.graph, sides));
+        let mut signs = Signs::new(&mut self.graph, &pairs, offload, only.is_none());
+        let in_ratios = signs.ratios.iter().flat_map(|(ratio, _)| ratio.operands());
+        let demands = demands(&self.graph, pairs.iter().flatten().copied().chain(in_ratios), numbers);
         let scales = Scales::new(demands.len(), signs.shared_pairs());
 
         let blocks = scales.blocks(&self.signals.signals.items, &pairs);

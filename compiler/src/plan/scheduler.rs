@@ -5,17 +5,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::batches::Waiting;
 use super::form::{Envelope, Form, Part, Tap};
 use super::graph::{Graph, SPREAD_REACH};
 use super::lifetimes::LastUses;
 use super::linear::Collapser;
 use super::lower::Binding;
 use super::precision::Demand;
+use super::ratios::Threshold;
 use super::scales::Scales;
-use super::series::{Kernel, Pick, Series, SeriesId};
+use super::series::{Kernel, Pick, RecurrenceCode, Series, SeriesId};
 use super::signals::{Signal, SignalId};
-use super::signs::{Sign, Signs};
-use super::tasks::{ByCandle, Convolution, Integrals, Method, Plan, Task, Test};
+use super::signs::{Sign, Signs, Source};
+use super::tasks::{Batch, ByCandle, Convolution, INTERLEAVED, Integrals, Method, Plan, Task, Test};
 use crate::descend;
 use crate::ir::Binary;
 
@@ -28,8 +30,9 @@ pub(super) struct Scheduler<'a> {
     last_uses: LastUses,
     integrals_of: FxHashMap<(SeriesId, usize), u32>,
     convolution_of: FxHashMap<SeriesId, u32>,
-    /// The smoothings of each series that something reads.
+    /// The smoothings of each series that something reads, last first.
     smoothings: FxHashMap<SeriesId, Vec<SeriesId>>,
+    waiting: Waiting,
     is_warm: Vec<bool>,
     is_marked: Vec<bool>,
     plan: Plan,
@@ -47,7 +50,7 @@ impl<'a> Scheduler<'a> {
         interrupted: &'a AtomicBool,
     ) -> Self {
         let mut smoothings = FxHashMap::<_, Vec<_>>::default();
-        for id in graph.ids().filter(|id| demands[id.index()].is_read) {
+        for id in graph.ids().rev().filter(|id| demands[id.index()].is_read) {
             if let Series::Smooth { x, .. } = graph.get(id) {
                 smoothings.entry(x).or_default().push(id);
             }
@@ -67,12 +70,15 @@ impl<'a> Scheduler<'a> {
             integrals_of: FxHashMap::default(),
             convolution_of: FxHashMap::default(),
             smoothings,
+            waiting: Waiting::new(graph, demands),
             interrupted,
             is_warm: vec![false; demands.len()],
             is_marked: vec![false; signals.len()],
             plan: Plan {
                 reach: demands.iter().map(|demand| demand.reach).collect(),
                 is_approximate: demands.iter().map(|demand| demand.is_approximate).collect(),
+                is_only_bits: graph.ids().map(|id| graph.is_sign(id) && !demands[id.index()].is_operand).collect(),
+                ratios: signs.ratios.iter().map(|&(ratio, _)| ratio).collect(),
                 signals,
                 ..Plan::default()
             },
@@ -132,16 +138,58 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn sign(&mut self, sign: usize) {
-        let Sign { sides, is_offloaded, ref matches } = self.signs.all[sign];
-        let test = if is_offloaded {
-            sides.into_iter().for_each(|side| self.warm(side));
-            self.plan.offloaded.push(sides);
-            self.add_test(sides, Method::Offloaded(self.plan.offloaded.len() as u32 - 1))
-        } else {
-            self.test(sides, 0, self.scales.of(sides))
+        let Sign { sides, source, .. } = self.signs.all[sign];
+        let test = match source {
+            Source::Sides => self.test(sides, 0, self.scales.of(sides)),
+            Source::Device => {
+                sides.into_iter().for_each(|side| self.warm(side));
+                self.plan.offloaded.push(sides);
+                self.add_test(sides, Method::Offloaded(self.plan.offloaded.len() as u32 - 1))
+            }
+            Source::Scan => return self.series(sides[1]),
+            Source::Ratio(threshold) => return self.family(threshold.ratio),
         };
+        self.write_matches(sign, test);
+    }
+
+    /// Finds all the signs of a ratio while it is in cache.
+    fn family(&mut self, index: u32) {
+        let (ratio, family) = &self.signs.ratios[index as usize];
+        ratio.operands().for_each(|operand| self.series(operand));
+        self.plan.tasks.push(Task::Ratio(index));
+        for &sign in family {
+            let Sign { sides, source: Source::Ratio(Threshold { ratio, factor, is_mirrored }), .. } = self.signs.all[sign]
+            else {
+                unreachable!("a family has only thresholds")
+            };
+            let test = self.add_test(sides, Method::Threshold { ratio, factor, is_mirrored });
+            self.write_matches(sign, test);
+        }
+        ratio.operands().for_each(|operand| self.last_uses.series[operand.index()] = Some(self.plan.tasks.len() - 1));
+    }
+
+    /// Runs an instance of a scan beside those that follow it, and takes their signs.
+    fn batch(&mut self, scan: u32, first: u32) {
+        let (graph, instances) = (self.graph, self.waiting.take(self.graph, first));
+        let inputs = instances.iter().flat_map(|&instance| graph.recurrences()[instance as usize].inputs());
+        let mut used = Vec::from_iter(inputs);
+        used.iter().for_each(|&input| self.series(input));
+        used.extend(instances.iter().flat_map(|&instance| graph.members(instance)));
+        self.push(Task::Scan(self.plan.batches.len() as u32), &used, &[]);
+        for (lane, &instance) in (0..).zip(&instances) {
+            for (output, member) in (0..).zip(graph.members(instance)) {
+                if let Some(&sign) = self.signs.of_output.get(member) {
+                    let test = self.add_test(self.signs.all[sign].sides, Method::Scanned { lane, output });
+                    self.write_matches(sign, test);
+                }
+            }
+        }
+        self.plan.batches.push(Batch { scan, instances });
+    }
+
+    fn write_matches(&mut self, sign: usize, test: u32) {
         let first = self.plan.matches.len() as u32;
-        for &found in matches {
+        for &found in &self.signs.all[sign].matches {
             self.last_uses.signals[found.signal.index()] = Some(self.plan.tasks.len());
             self.plan.matches.push(found);
         }
@@ -217,6 +265,11 @@ impl<'a> Scheduler<'a> {
             let test = self.test([a, b], reach, None);
             return self.push(Task::Compare { series: id, test }, &[id], &[]);
         }
+        if let Series::Member { recurrence, .. } = series
+            && let RecurrenceCode::Scan(scan) = self.graph.recurrences()[recurrence as usize].code
+        {
+            return self.batch(scan, recurrence);
+        }
         let mut used = vec![id];
         self.graph.for_each_operand(id, |operand, _| {
             self.series(operand);
@@ -236,12 +289,13 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Smoothings are never released, so those of one series may as well be made side by side.
+    /// Makes the next few smoothings of a series beside the one in hand, which costs little more than that alone.
     fn smooth_others(&mut self, x: SeriesId) {
-        for id in self.smoothings.remove(&x).unwrap_or_default() {
-            if self.last_uses.series[id.index()].is_none() {
-                self.push(Task::Compute(id), &[id, x], &[]);
-            }
+        for _ in 1..INTERLEAVED {
+            let others = self.smoothings.entry(x).or_default();
+            let next = std::iter::from_fn(|| others.pop()).find(|id| self.last_uses.series[id.index()].is_none());
+            let Some(id) = next else { return };
+            self.push(Task::Compute(id), &[id, x], &[]);
         }
     }
 

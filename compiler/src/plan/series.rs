@@ -167,11 +167,10 @@ pub enum SmoothOutput {
     SeedBefore,
 }
 
-/// One of a variant's cycles, under one combination.
+/// One of a variant's cycles, or an instance of a scan, under one combination.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Recurrence {
-    /// The variant's number in [`super::TileGraph::add`], and the cycle's in the variant.
-    pub code: (usize, usize),
+    pub code: RecurrenceCode,
     pub domain: Domain,
     pub slots: Vec<u64>,
     pub operands: Vec<RecurrenceOperand>,
@@ -179,13 +178,29 @@ pub struct Recurrence {
     pub history: u32,
 }
 
-/// A resolved [`crate::compiled::Operand`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RecurrenceCode {
+    /// The variant's number in [`super::TileGraph::add`], and the cycle's in the variant.
+    Cycle(usize, usize),
+    /// An index into [`super::Graph::scans`]. The operands are its inputs, and then its outputs.
+    Scan(u32),
+}
+
+/// A resolved [`crate::compiled::Operand`], or an input or an output of a scan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RecurrenceOperand {
     Read(SeriesId),
     Write,
+    /// The series is a sign: 1, 0, -1 or `na`.
+    WriteSign,
     Window { kernel: Kernel, length: u32 },
     Smoother { length: u32, rate: Number },
+}
+
+impl Recurrence {
+    pub fn inputs(&self) -> impl Iterator<Item = SeriesId> {
+        self.operands.iter().filter_map(|operand| if let RecurrenceOperand::Read(x) = operand { Some(*x) } else { None })
+    }
 }
 
 impl Sampling {

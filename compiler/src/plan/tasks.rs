@@ -11,6 +11,9 @@ use super::pattern::Pattern;
 use super::series::{Pick, SeriesId};
 use super::signals::{Signal, SignalId};
 
+/// A smoothing is bound by latency, so this many, interleaved, take about as long as one.
+pub const INTERLEAVED: usize = 8;
+
 #[derive(Debug, Default)]
 pub struct Plan {
     /// The number of linear forms that planning built, which is most of its cost.
@@ -33,6 +36,10 @@ pub struct Plan {
     pub integrals: Vec<Integrals>,
     /// Series that are compared with one another so often that they are rounded to one scale of 16-bit integers.
     pub scales: Vec<Vec<SeriesId>>,
+    pub ratios: Vec<Ratio>,
+    pub batches: Vec<Batch>,
+    /// Marks the signs of scans that no series reads, and that so are never stored as numbers.
+    pub is_only_bits: Vec<bool>,
     /// The pairs whose signs come from another device.
     pub offloaded: Vec<[SeriesId; 2]>,
     /// A run for each combination, in the order of their tasks.
@@ -66,6 +73,10 @@ pub enum Task {
         test: u32,
     },
     Recur(u32),
+    /// Runs a batch. The `Sign` tasks of its instances come next.
+    Scan(u32),
+    /// Finds a ratio. The `Sign` tasks of its family come next.
+    Ratio(u32),
     Integrate(u32),
     /// Rounds a series on one of the plan's scales. The first of a scale's series sets it.
     Quantise {
@@ -116,8 +127,36 @@ pub enum Method {
     Direct { on_scale: bool, convolutions: [Option<u32>; 2] },
     /// Evaluates one convolution, which is the difference of the sides. Neither side is stored.
     Fused(u32),
+    /// Compares the latest ratio with `factor`. If `is_mirrored`, its `x` is the second side.
+    Threshold { ratio: u32, factor: f64, is_mirrored: bool },
+    /// Reads the bits that the latest batch has made. The first side is 0, and the second is that output.
+    Scanned { lane: u32, output: u32 },
     /// Takes the signs from another device, as this entry of [`Plan::offloaded`].
     Offloaded(u32),
+}
+
+/// `(x - base) / unit`, where a missing base is 0 and a missing unit 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Ratio {
+    pub x: SeriesId,
+    pub base: Option<SeriesId>,
+    pub unit: Option<SeriesId>,
+    /// The least and the greatest number that it is compared with.
+    pub factors: [f64; 2],
+}
+
+impl Ratio {
+    pub fn operands(self) -> impl Iterator<Item = SeriesId> {
+        [Some(self.x), self.base, self.unit].into_iter().flatten()
+    }
+}
+
+/// Instances of one scan, each in a lane.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub scan: u32,
+    /// Their numbers among the graph's recurrences.
+    pub instances: Vec<u32>,
 }
 
 #[derive(Clone, Debug)]

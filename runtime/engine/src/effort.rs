@@ -19,7 +19,7 @@ pub struct Effort {
 /// How often each fast path ran. No result shows that, so tests read it here.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FastPaths {
-    /// Series stored by a convolution. Like the next five, this counts once for each chunk.
+    /// Series stored by a convolution. Like the next eight, this counts once for each chunk.
     pub convolved: u64,
     /// Deviations found from running sums.
     pub deviations: u64,
@@ -29,8 +29,17 @@ pub struct FastPaths {
     pub rounded: u64,
     /// Comparisons with a first pass on whole candles.
     pub by_candle: u64,
+    /// Comparisons with a first pass on a ratio that others share.
+    pub by_ratio: u64,
+    /// Smoothings of approximate values.
+    pub smoothed: u64,
+    /// Those of them that were computed again exactly from a recent bar, and not from the first.
+    pub coalesced: u64,
     /// Comparisons made by a GPU, or by other threads.
     pub offloaded: u64,
+    /// Words of bars that a batch of a scan took through its fast body, and through its general one.
+    pub fast_scans: u64,
+    pub general_scans: u64,
     /// Searches of the range tables for a stop, where the cache had no answer.
     pub stop_searches: u64,
     /// Searches for a position's next signal, where the cache had no answer.
@@ -58,6 +67,11 @@ impl AddAssign for FastPaths {
         self.fused += other.fused;
         self.rounded += other.rounded;
         self.by_candle += other.by_candle;
+        self.by_ratio += other.by_ratio;
+        self.smoothed += other.smoothed;
+        self.coalesced += other.coalesced;
+        self.fast_scans += other.fast_scans;
+        self.general_scans += other.general_scans;
         self.offloaded += other.offloaded;
         self.stop_searches += other.stop_searches;
         self.next_event_searches += other.next_event_searches;

@@ -5,13 +5,16 @@
 // Instructions, and then expressions.
 mod arithmetic;
 mod code;
+mod pairs;
 mod scalar;
 
 // Functions.
 mod lanes;
 mod recurrence;
+mod scan;
 mod trade;
 
 pub use lanes::{lane_events, quiet_bars};
 pub use recurrence::recurrence;
+pub use scan::scan;
 pub use trade::{search_trampoline, trade_loop};

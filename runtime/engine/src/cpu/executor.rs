@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use stratc_compiler::plan::{Plan, Task};
+use stratc_compiler::plan::{Method, Plan, Task};
 use stratc_data::error::{Error, Result};
 
 use super::accounts::Accounts;
 use super::convolution::Convolver;
 use super::masks::Masks;
+use super::scan::Scanner;
 use super::signs::{SignSource, Signs, Tester};
 use super::stateful::States;
 use super::store::Store;
@@ -28,6 +29,7 @@ struct Executor<'a, 'b> {
     convolver: Convolver,
     tester: Tester<'b>,
     states: States<'a>,
+    scanner: Scanner,
     masks: Masks,
     accounts: Accounts<'a>,
     interrupted: &'a AtomicBool,
@@ -62,6 +64,7 @@ pub(super) fn execute(
     let trade_seconds = seconds * trading.div_duration_f64(sampled.max(Duration::from_nanos(1)));
     let mut effort = Effort { trade_seconds, series_seconds: seconds - trade_seconds, ..executor.tester.effort };
     effort.fast_paths += executor.accounts.fast_paths();
+    effort.fast_paths += executor.store.replays.fast_paths();
     Ok((executor.accounts.finish(cpu.needs), effort))
 }
 
@@ -74,11 +77,15 @@ fn chunk_length(plan: &Plan, longest: usize) -> usize {
         match *task {
             Task::Compute(_) | Task::Convolve { .. } | Task::Deviation(_) | Task::Compare { .. } => held += 1,
             Task::Recur(recurrence) => held += plan.graph.members(recurrence).len(),
+            Task::Scan(batch) => {
+                let members = plan.batches[batch as usize].instances.iter().flat_map(|&it| plan.graph.members(it));
+                held += members.filter(|id| !plan.is_only_bits[id.index()]).count();
+            }
             Task::Integrate(index) => held += plan.integrals[index as usize].order + 1,
             Task::Release(_) => held -= 1,
             Task::ReleaseIntegrals(index) => held -= plan.integrals[index as usize].order + 1,
             Task::Quantise { .. } => rounded += 1,
-            Task::Sign(_) | Task::Combine(_) | Task::MarkOccupied(_) | Task::Trade { .. } => {}
+            Task::Ratio(_) | Task::Sign(_) | Task::Combine(_) | Task::MarkOccupied(_) | Task::Trade { .. } => {}
         }
         peak = peak.max(held + rounded / 4);
     }
@@ -122,6 +129,7 @@ impl<'a, 'b> Executor<'a, 'b> {
             convolver: Convolver::new(plan),
             tester: Tester::new(plan, source),
             states: States::new(planned),
+            scanner: Scanner::new(plan, cpu)?,
             masks: Masks::new(plan),
             accounts: Accounts::new(tile, planned, cpu),
             interrupted: tile.interrupted,
@@ -151,10 +159,15 @@ impl<'a, 'b> Executor<'a, 'b> {
             }
             Task::Compare { series, test } => self.tester.store_comparison(store, &mut self.convolver, series, test)?,
             Task::Recur(recurrence) => self.states.recur(store, recurrence),
+            Task::Scan(batch) => self.scanner.run(store, batch, &mut self.tester.effort.fast_paths),
+            Task::Ratio(index) => self.tester.ratio.round(store, index),
             Task::Integrate(index) => self.convolver.integrate(store, index),
             Task::Quantise { series, sets_scale } => self.tester.scales.round(store, series, sets_scale),
             Task::Sign(test) => {
-                let signs = self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?;
+                let signs = match store.plan.tests[test as usize].method {
+                    Method::Scanned { lane, output } => self.scanner.signs_of_opposite(lane, output),
+                    _ => self.tester.signs(store, &mut self.convolver, test, store.chunk.clone())?,
+                };
                 self.masks.write_matches(store, signs, test);
             }
             Task::Combine(id) => self.masks.combine(store, id),

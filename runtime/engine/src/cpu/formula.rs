@@ -32,13 +32,17 @@ impl Store<'_> {
         self.put(id, values);
     }
 
-    /// Returns the interpreter's values for any part of [`Store::range`], whatever is stored.
+    /// Returns the interpreter's values for any part of [`Store::range`], whatever is stored. A series that depends on
+    /// no state can be asked for any earlier values too.
     pub fn exact(&self, id: SeriesId, range: Range<usize>, memo: &mut Memo) -> Rc<Vec<f64>> {
         if let Some(values) = memo.get(&(id, range.clone())) {
             return values.clone();
         }
         let values = Rc::new(match self.stored_exactly(id, range.clone()) {
             Some(values) => values.to_vec(),
+            None if self.plan.is_approximate[id.index()] && self.plan.graph.is_stateful(id) => {
+                self.replay(id, range.clone())
+            }
             None => {
                 let operands = self.operands(id, range.clone());
                 let computed = operands.clone().map(|operand| {
@@ -59,7 +63,7 @@ impl Store<'_> {
         values
     }
 
-    fn stored_exactly(&self, id: SeriesId, range: Range<usize>) -> Option<&[f64]> {
+    pub fn stored_exactly(&self, id: SeriesId, range: Range<usize>) -> Option<&[f64]> {
         if self.plan.is_approximate[id.index()] { None } else { self.try_get(id, range) }
     }
 

@@ -10,13 +10,17 @@ mod code_cache;
 mod convolution;
 mod executor;
 mod formula;
+mod jit;
 pub mod kernels;
 mod lanes;
 mod masks;
 mod native;
 mod other_cores;
 mod ranges;
+mod ratio;
+mod replay;
 mod scales;
+mod scan;
 mod signs;
 mod smoother;
 mod stateful;
@@ -37,7 +41,8 @@ use rustc_hash::FxHashMap;
 pub use signs::{SignSource, Signs};
 use stratc_compiler::codegen::abi::CHUNK;
 use stratc_compiler::ir::Program;
-use stratc_compiler::plan::{Graph, Plan, SeriesId, TileGraph};
+use stratc_compiler::plan::{Offload, Plan, TileGraph};
+use stratc_compiler::scan::Variety;
 use stratc_compiler::specialize::{Scalars, Variant};
 use stratc_compiler::step::StepOptions;
 use stratc_data::error::{Error, Result};
@@ -54,6 +59,8 @@ pub struct Cpu {
     longest_chunk: usize,
     counts_visits: bool,
     lanes: lanes::Policy,
+    always_scans: bool,
+    scans: scan::ScanCache,
     compiled: code_cache::Variants,
     effort: Mutex<Effort>,
 }
@@ -84,8 +91,9 @@ pub struct Planned {
 
 impl Cpu {
     pub fn new(program: Arc<Program>, needs: Needs) -> Cpu {
-        let (lanes, compiled, effort) = Default::default();
-        Cpu { program, needs, level: Level::new(), longest_chunk: CHUNK, counts_visits: false, lanes, compiled, effort }
+        let (counts_visits, lanes, always_scans, scans, compiled, effort) = Default::default();
+        let (level, longest_chunk) = (Level::new(), CHUNK);
+        Cpu { program, needs, level, longest_chunk, counts_visits, lanes, always_scans, scans, compiled, effort }
     }
 
     /// Takes its code from `cache`, and leaves there what it compiles.
@@ -101,6 +109,11 @@ impl Cpu {
         let settings = levels.chain([("short chunks", base.level, 64)]);
         let with = |level, longest_chunk| Cpu { level, longest_chunk, ..Cpu::new(program.clone(), needs) };
         settings.map(|(name, level, chunk)| (name.to_string(), with(level, chunk))).collect()
+    }
+
+    /// The backend with scans for all that depends on a param, however few its values. No result depends on that.
+    pub fn always_in_scans(self) -> Cpu {
+        Cpu { always_scans: true, ..self }
     }
 
     /// The backend with code that counts [`crate::FastPaths::visits`].
@@ -136,14 +149,18 @@ impl Cpu {
     }
 
     /// Plans a tile. `offload` says whether a [`SignSource`] will give the sign of a pair of series.
-    pub fn plan(&self, tile: &Tile, offload: &mut dyn FnMut(&Graph, [SeriesId; 2]) -> bool) -> Result<Planned> {
+    pub fn plan(&self, tile: &Tile, offload: &mut Offload) -> Result<Planned> {
         let (graph, code) = self.lower(tile)?;
         Ok(Planned { plan: graph.plan_unless(offload, tile.interrupted).ok_or(Error::Interrupted)?, code })
     }
 
     fn lower(&self, tile: &Tile) -> Result<(TileGraph, Vec<Arc<Compiled>>)> {
         let closes_out = tile.periods.iter().any(|period| period.close_out);
-        let mut graph = TileGraph::new(tile.market.bars().len());
+        let variety = match self.always_scans {
+            true => Variety::greatest(&self.program),
+            false => Variety::of(tile.combinations.iter().map(|combination| combination.values_for(&self.program))),
+        };
+        let mut graph = TileGraph::new(tile.market.bars().len(), variety);
         let mut scalars = Scalars::default();
         let mut code = Vec::<Arc<Compiled>>::new();
         let mut numbers = FxHashMap::<VariantKey, usize>::default();

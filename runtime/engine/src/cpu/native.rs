@@ -1,17 +1,9 @@
 //! Compiles a variant, and is the boundary with its code.
 #![allow(unsafe_code)]
 
-use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use cranelift_codegen::Context;
-use cranelift_codegen::dominator_tree::DominatorTree;
-use cranelift_codegen::flowgraph::ControlFlowGraph;
-use cranelift_codegen::ir::Function;
-use cranelift_codegen::settings::{self, Configurable};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module};
 use stratc_compiler::arithmetic;
 use stratc_compiler::codegen::abi::{
     AccountState, Chunk, EventsFn, Helpers, Mask, QuietFn, RecurrenceFn, TABLE_LEVELS, TABLE_STRIDE, Touch, TradeFn,
@@ -21,8 +13,9 @@ use stratc_compiler::compiled::CompiledVariant;
 use stratc_compiler::ir::{Binary, Side, Unary};
 use stratc_compiler::specialize::Variant;
 use stratc_compiler::step::{ENTRY, StepOptions};
-use stratc_data::error::{Error, Result};
+use stratc_data::error::Result;
 
+use super::jit::CodeMemory;
 use super::kernels::window::Window;
 use super::smoother::Smoother;
 use crate::{Reason, Trade, TradeExit};
@@ -68,75 +61,17 @@ impl Arguments<'_> {
     }
 }
 
-struct CodeMemory(ManuallyDrop<JITModule>);
-
-impl CodeMemory {
-    fn new() -> Result<CodeMemory> {
-        let mut flags = settings::builder();
-        let verify = if cfg!(debug_assertions) { "true" } else { "false" };
-        for (name, value) in [
-            ("opt_level", "speed"),
-            ("enable_verifier", verify),
-            ("unwind_info", "false"),
-            // A large strategy's frame is over a page, and must not step over the stack's guard page.
-            ("enable_probestack", "true"),
-            ("probestack_strategy", "inline"),
-        ] {
-            flags.set(name, value).map_err(failure)?;
-        }
-        let isa = cranelift_native::builder().map_err(failure)?.finish(settings::Flags::new(flags)).map_err(failure)?;
-        let builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
-        Ok(CodeMemory(ManuallyDrop::new(JITModule::new(builder))))
-    }
-}
-
-// SAFETY: the module is not touched between compiling and dropping, so sharing it shares nothing.
-unsafe impl Sync for CodeMemory {}
-
-impl Drop for CodeMemory {
-    fn drop(&mut self) {
-        // SAFETY: the functions are reached only through the `Compiled` that owns this, so none is running.
-        unsafe { ManuallyDrop::take(&mut self.0).free_memory() }
-    }
-}
-
-fn failure(error: impl std::fmt::Debug) -> Error {
-    Error::Failure(format!("cannot compile native code: {error:?}\nhint: `--backend interp` needs none"))
-}
-
-fn define(module: &mut JITModule, function: Function) -> Result<FuncId> {
-    let id = module.declare_anonymous_function(&function.signature).map_err(failure)?;
-    module.define_function(id, &mut Context::for_function(function)).map_err(failure)?;
-    Ok(id)
-}
-
-/// Compiles a function as it is written, with no optimiser. `None` if this machine lacks an instruction that it needs.
-fn define_unoptimised(module: &mut JITModule, function: &Function) -> Option<FuncId> {
-    debug_assert_eq!(cranelift_codegen::verify_function(function, module.isa()), Ok(()));
-    let dominators = DominatorTree::with_function(function, &ControlFlowGraph::with_function(function));
-    let (mut registers, mut control) = Default::default();
-    let compiled = module.isa().compile_function(function, &dominators, &mut registers, false, &mut control).ok()?;
-    let code = compiled.apply_params(&function.params).buffer;
-    // What is left to link is a library's stand-in for an instruction.
-    if !code.relocs().is_empty() {
-        return None;
-    }
-    let id = module.declare_anonymous_function(&function.signature).ok()?;
-    module.define_function_bytes(id, code.alignment.into(), code.data(), &[]).ok()?;
-    Some(id)
-}
-
 impl LaneCode {
     /// `None` if the variant or this machine has no lanes. The trade loop then does the work.
     fn new(variant: &CompiledVariant) -> Option<LaneCode> {
         let plan = variant.lanes.as_ref().filter(|_| cfg!(any(target_arch = "x86_64", target_arch = "aarch64")))?;
         let mut memory = CodeMemory::new().ok()?;
-        let target = memory.0.target_config();
-        let quiet = define_unoptimised(&mut memory.0, &cranelift::quiet_bars(variant, plan, target))?;
-        let events = define(&mut memory.0, cranelift::lane_events(variant, plan, target));
+        let target = memory.target();
+        let quiet = memory.define_unoptimised(&cranelift::quiet_bars(variant, plan, target))?;
+        let events = memory.define(cranelift::lane_events(variant, plan, target));
         debug_assert!(events.is_ok(), "{events:?}");
-        memory.0.finalize_definitions().ok()?;
-        let [quiet, events] = [quiet, events.ok()?].map(|id| memory.0.get_finalized_function(id));
+        memory.finalize().ok()?;
+        let [quiet, events] = [quiet, events.ok()?].map(|id| memory.address(id));
         // SAFETY: the code generator gives its functions these signatures, in the platform's C convention.
         let (quiet, events) = unsafe {
             (std::mem::transmute::<*const u8, QuietFn>(quiet), std::mem::transmute::<*const u8, EventsFn>(events))
@@ -148,20 +83,20 @@ impl LaneCode {
 impl Compiled {
     pub fn new(variant: Variant, options: StepOptions) -> Result<Compiled> {
         let mut memory = CodeMemory::new()?;
-        let target = memory.0.target_config();
+        let target = memory.target();
         let variant = CompiledVariant::new(variant, options);
 
-        let trade = define(&mut memory.0, cranelift::trade_loop(&variant, target))?;
+        let trade = memory.define(cranelift::trade_loop(&variant, target))?;
         let cycles = variant
             .recurrences
             .iter()
-            .map(|it| define(&mut memory.0, cranelift::recurrence(&variant.exprs, it, target)));
+            .map(|it| memory.define(cranelift::recurrence(&variant.exprs, it, target)));
         let cycles = cycles.collect::<Result<Vec<_>>>()?;
         let searches = variant.machine.searches_prices();
-        let search = searches.then(|| define(&mut memory.0, cranelift::search_trampoline(target))).transpose()?;
-        memory.0.finalize_definitions().map_err(failure)?;
+        let search = searches.then(|| memory.define(cranelift::search_trampoline(target))).transpose()?;
+        memory.finalize()?;
 
-        let address = |id| memory.0.get_finalized_function(id);
+        let address = |id| memory.address(id);
         // SAFETY: the code generator gives its functions these signatures, in the platform's C convention.
         let (trade, recurrences) = unsafe {
             let recurrences = cycles.into_iter().map(|id| std::mem::transmute::<*const u8, RecurrenceFn>(address(id)));
@@ -244,17 +179,5 @@ unsafe extern "C" fn emit_fill(trades: *mut (), bar: u64, units: f64, price: f64
         trades.push(Trade { side, entry_bar: bar, entry_price: price, quantity: units.abs(), exit: None });
     } else if let Some(open) = trades.last_mut() {
         open.exit = Some(TradeExit { bar, price, pnl, reason: Reason::ALL[reason as usize] });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn large_frames_probe_the_stack_without_a_library_call() {
-        let memory = CodeMemory::new().unwrap();
-        let flags = memory.0.isa().flags();
-        assert!(flags.enable_probestack() && flags.probestack_strategy() == settings::ProbestackStrategy::Inline);
     }
 }

@@ -1,12 +1,12 @@
 //! Certified comparisons, by a floating-point filter. A fast value decides a sign only when it is further from the edge
 //! of the tie band than its error bound. The other bars are in doubt, and are redone with the interpreter's formula.
 //!
-//! A first pass decides most words of bars, from quantised values (`scales`) or whole candles (`by_candle`). The words
+//! A first pass decides most words of bars, from quantised values (`scales`, `ratio`) or whole candles (`by_candle`). The words
 //! that it leaves open are compared bar by bar.
 
 use std::ops::Range;
 
-use stratc_compiler::arithmetic::{NA, TIE_BAND, subtract, truth};
+use stratc_compiler::arithmetic::{NA, subtract, truth};
 use stratc_compiler::codegen::abi::{CHUNK, WORDS};
 use stratc_compiler::ir::{Binary, Comparison};
 use stratc_compiler::plan::{Convolution, Method, Plan, Series, SeriesId, Test};
@@ -16,8 +16,9 @@ use super::by_candle::CandleTester;
 use super::convolution::{Convolver, sizes};
 use super::formula::{Memo, stretches};
 use super::kernels::classify::{self, Thresholds};
-use super::kernels::pointwise;
+use super::kernels::{pointwise, quotient};
 use super::kernels::words::{Words, bits, first_bits};
+use super::ratio::{self, RatioTester};
 use super::scales::Scales;
 use super::store::Store;
 use crate::Effort;
@@ -33,6 +34,8 @@ pub struct Signs {
 }
 
 impl Signs {
+    pub(super) const NONE: Signs = Signs { above: [0; WORDS], below: [0; WORDS], tie: [0; WORDS], doubt: [0; WORDS] };
+
     /// After a first pass, the bars that are not below are above.
     fn complete(&mut self) {
         (self.above, self.tie) = (self.below.map(|word| !word), [0; WORDS]);
@@ -61,6 +64,7 @@ pub(super) struct Tester<'a> {
     pub effort: Effort,
     signs: Box<Signs>,
     pub scales: Scales,
+    pub ratio: RatioTester,
     by_candle: CandleTester,
     source: Option<&'a mut dyn SignSource>,
     /// Scratch space for a difference and its two sides.
@@ -69,11 +73,11 @@ pub(super) struct Tester<'a> {
 
 impl<'a> Tester<'a> {
     pub fn new(plan: &Plan, source: Option<&'a mut dyn SignSource>) -> Tester<'a> {
-        let none = [0; WORDS];
         Tester {
             effort: Effort::default(),
-            signs: Box::new(Signs { above: none, below: none, tie: none, doubt: none }),
+            signs: Box::new(Signs::NONE),
             scales: Scales::new(plan),
+            ratio: RatioTester::default(),
             by_candle: CandleTester::default(),
             source,
             pieces: Box::new([[0.0; 64 * PIECE]; 3]),
@@ -102,6 +106,8 @@ impl<'a> Tester<'a> {
             Method::Fused(index) => {
                 self.compare_fused(store, convolver, &store.plan.convolutions[index as usize], range.clone())
             }
+            Method::Threshold { ratio, factor, is_mirrored } => self.compare_ratio(store, ratio, factor, is_mirrored),
+            Method::Scanned { .. } => unreachable!("a scan finds its own signs"),
             Method::Offloaded(pair) => {
                 let source = self.source.as_mut().expect("a plan that offloads is run with a source");
                 self.effort.fast_paths.offloaded += 1;
@@ -110,7 +116,9 @@ impl<'a> Tester<'a> {
             }
         };
         let Some(doubtful) = doubtful else { return Ok(Found::Below(&self.signs.below)) };
-        self.redo(store, sides, range.start, doubtful);
+        if doubtful != 0 {
+            self.redo(store, sides, range, doubtful);
+        }
         Ok(Found::Any(&self.signs))
     }
 
@@ -156,7 +164,7 @@ impl<'a> Tester<'a> {
         range: Range<usize>,
     ) -> Option<u64> {
         let sides = convolution.sides.each_ref().map(|envelope| sizes(store, envelope));
-        let Some(limits) = thresholds(convolver.error(store, convolution), sides) else {
+        let Some(limits) = Thresholds::new(convolver.error(store, convolution), sides) else {
             return Some(self.doubt_all(pieces(u64::MAX, range)));
         };
         let first_pass = (range == store.chunk)
@@ -167,6 +175,19 @@ impl<'a> Tester<'a> {
         Some(pieces(open, range).fold(0, |doubtful, (word, bars)| {
             let difference = &mut self.pieces[0][..bars.len()];
             convolver.evaluate(store, convolution, bars, difference);
+            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+        }))
+    }
+
+    /// Returns a bit for each word of the chunk that has bars in doubt, or `None` if a first pass decided everything.
+    fn compare_ratio(&mut self, store: &Store, index: u32, factor: f64, is_mirrored: bool) -> Option<u64> {
+        let open = self.ratio.compare(store, factor, is_mirrored, &mut self.signs.below);
+        self.effort.fast_paths.by_ratio += u64::from(open != u64::MAX);
+        let pieces = pieces(self.reopen(open, store.chunk.len())?, store.chunk.clone());
+        let Some(limits) = self.ratio.limits(factor) else { return Some(self.doubt_all(pieces)) };
+        Some(pieces.fold(0, |doubtful, (word, bars)| {
+            let (difference, sign) = (&mut self.pieces[0][..bars.len()], if is_mirrored { -1.0 } else { 1.0 });
+            quotient::difference(store.level, ratio::operands(store, index, bars), factor, sign, difference);
             doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
         }))
     }
@@ -186,7 +207,7 @@ impl<'a> Tester<'a> {
             (bounds.least_size() - error).max(0.0)..bounds.size() + error
         });
         let are_kept = (0..2).all(|side| convolutions[side].is_none() || !store.is_redone(sides[side]));
-        let Some(limits) = thresholds(store.error(sides[0]) + store.error(sides[1]), sizes).filter(|_| are_kept) else {
+        let Some(limits) = Thresholds::new(store.error(sides[0]) + store.error(sides[1]), sizes).filter(|_| are_kept) else {
             return self.doubt_all(pieces);
         };
         pieces.fold(0, |doubtful, (word, bars)| {
@@ -218,22 +239,32 @@ impl<'a> Tester<'a> {
         doubtful
     }
 
-    /// Redoes the doubtful bars of these `words`, counted from the bar `first`.
-    fn redo(&mut self, store: &Store, sides: [SeriesId; 2], first: usize, words: u64) {
+    /// Redoes the doubtful bars of these `words` of the `range`.
+    fn redo(&mut self, store: &Store, sides: [SeriesId; 2], range: Range<usize>, words: u64) {
         let Signs { above, below, tie, doubt } = &mut *self.signs;
         let doubt = |word: usize| doubt[word] * (words >> word & 1);
         self.effort.redone += bits(words).map(|word| u64::from(doubt(word).count_ones())).sum::<u64>();
-        for stretch in stretches(bits(words).flat_map(|word| bits(doubt(word)).map(move |bit| 64 * word + bit))) {
-            let mut memo = Memo::default();
-            let [a, b] = sides.map(|id| store.exact(id, first + stretch.start..first + stretch.end, &mut memo));
-            for (position, (&a, &b)) in stretch.zip(a.iter().zip(b.iter())) {
-                let difference = subtract(a, b);
-                let word = position / 64;
-                let bit = doubt(word) & (1 << (position % 64));
-                above[word] |= if difference > 0.0 { bit } else { 0 };
-                below[word] |= if difference < 0.0 { bit } else { 0 };
-                tie[word] |= if difference == 0.0 { bit } else { 0 };
-            }
+        let mut decide = |position: usize, a: f64, b: f64| {
+            let (word, difference) = (position / 64, subtract(a, b));
+            let bit = doubt(word) & (1 << (position % 64));
+            above[word] |= if difference > 0.0 { bit } else { 0 };
+            below[word] |= if difference < 0.0 { bit } else { 0 };
+            tie[word] |= if difference == 0.0 { bit } else { 0 };
+        };
+        let positions = bits(words).flat_map(|word| bits(doubt(word)).map(move |bit| 64 * word + bit));
+        // Exact sides often tie, and need only be looked up.
+        let look_up = sides.map(|id| {
+            let (constant, stored) = (store.plan.graph.constant(id), store.stored_exactly(id, range.clone()));
+            (constant.is_some() || stored.is_some())
+                .then_some(move |position: usize| stored.map_or(constant.unwrap_or(NA), |values| values[position]))
+        });
+        if let [Some(a), Some(b)] = look_up {
+            return positions.for_each(|position| decide(position, a(position), b(position)));
+        }
+        for stretch in stretches(positions) {
+            let (bars, mut memo) = (range.start + stretch.start..range.start + stretch.end, Memo::default());
+            let [a, b] = sides.map(|id| store.exact(id, bars.clone(), &mut memo));
+            stretch.zip(a.iter().zip(b.iter())).for_each(|(position, (&a, &b))| decide(position, a, b));
         }
     }
 
@@ -287,16 +318,4 @@ fn pieces(open: u64, range: Range<usize>) -> impl Iterator<Item = Piece> {
         open &= !first_bits(end);
         Some((word, range.start + 64 * word..range.end.min(range.start + 64 * end)))
     })
-}
-
-/// Returns the filter's thresholds for a difference within `error` of the interpreter's, whose sides' magnitudes lie in
-/// these ranges. The band is widest when the sides are largest, and narrowest when they are least. Returns `None` if
-/// nothing can be certified.
-fn thresholds(error: f64, [a, b]: [Range<f64>; 2]) -> Option<Thresholds> {
-    let least = a.start.max(b.start);
-    let largest = a.end.max(b.end);
-    let limits =
-        Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
-    // Outside this range the difference could overflow, or the band underflow.
-    (error.is_finite() && (largest == 0.0 || (1e-250..1e250).contains(&largest))).then_some(limits)
 }

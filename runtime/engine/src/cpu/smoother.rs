@@ -3,9 +3,6 @@
 use stratc_compiler::arithmetic::{NA, finite_or_na};
 use stratc_compiler::plan::SmoothOutput;
 
-/// A smoothing is bound by latency, so this many, interleaved, take about as long as one.
-pub(super) const INTERLEAVED: usize = 4;
-
 /// The state of an `Op::Smooth`.
 #[derive(Clone, Copy)]
 pub(super) struct Smoother {
@@ -20,6 +17,16 @@ pub(super) struct Smoother {
 impl Smoother {
     pub fn new(length: u32, rate: f64) -> Smoother {
         Smoother { length, rate, seen: 0, state: 0.0 }
+    }
+
+    /// The smoothed value, once there is one. It may have overflowed.
+    pub fn value(&self) -> Option<f64> {
+        (self.seen == self.length).then_some(self.state)
+    }
+
+    /// The same smoothing, at this value.
+    pub fn at(self, state: f64) -> Smoother {
+        Smoother { seen: self.length, state, ..self }
     }
 
     #[inline(always)]

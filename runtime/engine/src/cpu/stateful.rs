@@ -1,12 +1,11 @@
 //! The series that go on from where the last chunk left them: smoothings and recurrences.
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::arithmetic::NA;
-use stratc_compiler::plan::{Plan, RecurrenceOperand, Series, SeriesId, SmoothOutput, Task};
+use stratc_compiler::plan::{INTERLEAVED, Plan, RecurrenceCode, RecurrenceOperand, Series, SeriesId, SmoothOutput, Task};
 
 use super::Planned;
 use super::kernels::window::Window;
-use super::smoother::{INTERLEAVED, Smoother, run_interleaved};
+use super::smoother::{Smoother, run_interleaved};
 use super::store::Store;
 
 /// Smoothings of `x` whose tasks follow one another.
@@ -24,7 +23,10 @@ impl Batch {
             Some((x, (id, output), Smoother::new(length, rate.get())))
         };
         let input = |task: &Task| smoothing(task).map(|(x, ..)| x);
-        let batches = plan.tasks.chunk_by(|a, b| input(a) == input(b)).flat_map(|alike| alike.chunks(INTERLEAVED));
+        let batches = plan.tasks.chunk_by(|a, b| input(a) == input(b)).flat_map(|mut alike| {
+            // A batch's size is a power of two, so that few sizes need code.
+            std::iter::from_fn(move || alike.split_off(..1 << alike.len().min(INTERLEAVED).checked_ilog2()?))
+        });
         let batch = |tasks: &[Task]| {
             let x = input(&tasks[0])?;
             let (series, smoothers) =
@@ -36,7 +38,7 @@ impl Batch {
 
     fn run<const N: usize>(&mut self, store: &mut Store) {
         let new = store.span(store.plan.graph.domain(self.x), 0);
-        let mut buffers: [_; N] = std::array::from_fn(|index| make_room(store, self.series[index].0, 0, new.len()));
+        let mut buffers: [_; N] = std::array::from_fn(|index| store.resume(self.series[index].0, 0));
         let inputs = store.get(self.x, new);
         let smoothers = &mut self.smoothers.as_chunks_mut::<N>().0[0];
         let are_values = self.series.iter().all(|&(_, output)| output == SmoothOutput::Value);
@@ -47,7 +49,12 @@ impl Batch {
                 smoother.run(output, inputs, &mut values[*kept..]);
             }
         }
-        self.series.iter().zip(buffers).for_each(|(&(id, _), (values, _))| store.put(id, values));
+        for ((&(id, _), (values, _)), smoother) in self.series.iter().zip(buffers).zip(smoothers) {
+            store.put(id, values);
+            if store.plan.is_approximate[id.index()] {
+                store.bound_smoothing(id, smoother);
+            }
+        }
     }
 }
 
@@ -68,7 +75,7 @@ pub(super) struct States<'a> {
 impl<'a> States<'a> {
     pub fn new(planned: &'a Planned) -> States<'a> {
         let object = |operand: &RecurrenceOperand| match *operand {
-            RecurrenceOperand::Read(_) | RecurrenceOperand::Write => None,
+            RecurrenceOperand::Read(_) | RecurrenceOperand::Write | RecurrenceOperand::WriteSign => None,
             RecurrenceOperand::Window { kernel, length } => Some(Object::Window(Window::new(kernel, length))),
             RecurrenceOperand::Smoother { length, rate } => Some(Object::Smoother(Smoother::new(length, rate.get()))),
         };
@@ -86,7 +93,7 @@ impl<'a> States<'a> {
         match self.batches.get_mut(&id) {
             Some(batch) if batch.series.len() == 1 => batch.run::<1>(store),
             Some(batch) if batch.series.len() == 2 => batch.run::<2>(store),
-            Some(batch) if batch.series.len() == 3 => batch.run::<3>(store),
+            Some(batch) if batch.series.len() == 4 => batch.run::<4>(store),
             Some(batch) => batch.run::<INTERLEAVED>(store),
             None => {}
         }
@@ -99,12 +106,13 @@ impl<'a> States<'a> {
         let members = graph.members(number);
         let new = store.span(recurrence.domain, 0);
         let mut written: Vec<_> =
-            members.iter().map(|&id| make_room(store, id, recurrence.history, new.len())).collect();
+            members.iter().map(|&id| store.resume(id, recurrence.history)).collect();
 
         let mut outputs = written.iter_mut();
         let mut objects = self.objects[number as usize].iter_mut();
         let address = |operand: &RecurrenceOperand| match *operand {
             RecurrenceOperand::Read(x) => Some(store.get(x, new.clone()).as_ptr().cast_mut().cast()),
+            RecurrenceOperand::WriteSign => None,
             RecurrenceOperand::Write => {
                 outputs.next().map(|(values, kept)| values.as_mut_ptr().wrapping_add(*kept).cast())
             }
@@ -117,23 +125,13 @@ impl<'a> States<'a> {
         };
         let operands: Option<Vec<*mut u8>> = recurrence.operands.iter().map(address).collect();
         let operands = operands.expect("each operand has its buffer or object");
-        let (variant, cycle) = recurrence.code;
+        let RecurrenceCode::Cycle(variant, cycle) = recurrence.code else { unreachable!("a scan runs in a batch") };
         if !new.is_empty() {
-            // SAFETY: the plan resolved these slots and operands for this cycle, and `make_room` kept its history.
+            // SAFETY: the plan resolved these slots and operands for this cycle, and `resume` kept its history.
             unsafe { self.planned.code[variant].recur(cycle, &recurrence.slots, &operands, new.len()) }
         }
         for (&id, (values, _)) in members.iter().zip(written) {
             store.put(id, values);
         }
     }
-}
-
-/// Takes a series' buffer, keeps as much of its past as is read, and adds room for `count` values after that.
-fn make_room(store: &mut Store, id: SeriesId, history: u32, count: usize) -> (Vec<f64>, usize) {
-    let kept = store.plan.reach[id.index()].min(store.market.bars().len() as u32).max(history) as usize;
-    let mut values = store.take(id).unwrap_or_else(|| vec![NA; kept]);
-    let past = values.len() - kept..;
-    values.copy_within(past, 0);
-    values.resize(kept + count, NA);
-    (values, kept)
 }

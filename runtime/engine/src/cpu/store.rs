@@ -5,20 +5,25 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::Level;
+use stratc_compiler::arithmetic::NA;
 use stratc_compiler::plan::{Domain, Plan, Sampling, Series, SeriesId};
 use stratc_data::error::Result;
 use stratc_data::market::{Candles, Market};
 
 use super::POISONS;
 use super::kernels::bounds::{self, Bounds};
+use super::replay::Replays;
 
 pub(super) struct Store<'a> {
     pub plan: &'a Plan,
     pub market: &'a Market,
     pub level: Level,
     pub chunk: Range<usize>,
+    pub replays: Replays,
     timeframes: Vec<(i64, Arc<Candles>)>,
     entries: Vec<Entry>,
+    /// The last values of each stateful series, as many as the next chunk reads.
+    tails: Vec<Vec<f64>>,
     /// Released buffers. The last is the likeliest to be in cache.
     pool: Vec<Vec<f64>>,
 }
@@ -37,11 +42,13 @@ impl<'a> Store<'a> {
         let timeframes =
             plan.timeframes.iter().map(|&seconds| Ok((seconds, market.candles(seconds)?))).collect::<Result<_>>()?;
         let entries = plan.graph.ids().map(|_| Entry::default()).collect();
-        Ok(Store { plan, market, level, chunk: 0..0, timeframes, entries, pool: Vec::new() })
+        let (tails, replays) = (vec![Vec::new(); plan.graph.ids().len()], Replays::default());
+        Ok(Store { plan, market, level, chunk: 0..0, replays, timeframes, entries, tails, pool: Vec::new() })
     }
 
     pub fn start_chunk(&mut self, chunk: Range<usize>) {
         self.chunk = chunk;
+        self.replays.start_chunk();
     }
 
     pub fn candles(&self, timeframe: i64) -> &Candles {
@@ -65,11 +72,11 @@ impl<'a> Store<'a> {
         self.span(self.plan.graph.domain(id), self.plan.reach[id.index()])
     }
 
-    /// Returns `None` if the series has been released, or is never stored.
+    /// Returns `None` if the series has been released, is never stored, or is not stored that far back.
     pub fn try_get(&self, id: SeriesId, range: Range<usize>) -> Option<&[f64]> {
         if let Some(values) = &self.entries[id.index()].values {
             let end = self.span(self.plan.graph.domain(id), 0).end;
-            return Some(&values[values.len() + range.start - end..][..range.len()]);
+            return Some(&values[(values.len() + range.start).checked_sub(end)?..][..range.len()]);
         }
         let Series::Column(column, Sampling::Bars) = self.plan.graph.get(id) else { return None };
         Some(&self.market.column(column)[range])
@@ -118,6 +125,17 @@ impl<'a> Store<'a> {
         buffer
     }
 
+    /// Takes a buffer for a stateful series: as much of its past as is read, or its `history` if that is more, and then
+    /// room for this chunk's values. Also gives the length of that past.
+    pub fn resume(&mut self, id: SeriesId, history: u32) -> (Vec<f64>, usize) {
+        let kept = self.plan.reach[id.index()].min(self.market.bars().len() as u32).max(history) as usize;
+        let mut values = self.buffer(kept + self.span(self.plan.graph.domain(id), 0).len());
+        let tail = &mut self.tails[id.index()];
+        tail.resize(kept, NA);
+        values[..kept].copy_from_slice(tail);
+        (values, kept)
+    }
+
     /// Stores exact values, unless [`Store::set_error`] says otherwise.
     pub fn put(&mut self, id: SeriesId, values: Vec<f64>) {
         self.entries[id.index()] = Entry { values: Some(values), ..Entry::default() };
@@ -133,7 +151,15 @@ impl<'a> Store<'a> {
     }
 
     pub fn release(&mut self, id: SeriesId) {
-        let buffer = self.take(id);
-        self.pool.extend(buffer);
+        let Some(values) = self.take(id) else { return };
+        let tail = &mut self.tails[id.index()];
+        if let kept @ 1.. = tail.len() {
+            tail.copy_from_slice(&values[values.len() - kept..]);
+        }
+        self.give_back(values);
+    }
+
+    pub fn give_back(&mut self, buffer: Vec<f64>) {
+        self.pool.push(buffer);
     }
 }

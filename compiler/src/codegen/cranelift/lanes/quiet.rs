@@ -7,7 +7,8 @@ use cranelift_codegen::ir::types::{F64X2, I32, I64};
 use cranelift_codegen::ir::{Block, Function, InstBuilder, Value};
 use cranelift_codegen::isa::TargetFrontendConfig;
 
-use super::vector::{Cursor, Pass, further, pack};
+use super::vector::{Cursor, Pass, pack};
+use crate::codegen::cranelift::pairs::further;
 use crate::codegen::abi::{Group, ROW};
 use crate::codegen::cranelift::code::{self, Code, float_condition};
 use crate::compiled::CompiledVariant;

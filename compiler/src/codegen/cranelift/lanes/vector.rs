@@ -2,16 +2,17 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, F64X2, I16X8, I32, I32X4, I64, I64X2};
-use cranelift_codegen::ir::{ConstantData, Endianness, InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codegen::abi::{CHUNK, Chunk, Group, LaneSet, ROW};
-use crate::codegen::cranelift::code::{Code, float_condition};
+use crate::codegen::cranelift::code::Code;
+use crate::codegen::cranelift::pairs::{binary, cast, operation, unary, words};
 use crate::codegen::cranelift::trade::{column, ring_entry};
 use crate::compiled::{CompiledVariant, Input};
-use crate::expr::{Binary, Bit, Direction, Expr, ExprId, Ring, Unary, Var};
+use crate::expr::{Binary, Bit, Expr, ExprId, Ring, Var};
 use crate::lanes::{LANES, LanePlan};
 use crate::step::Action;
 
@@ -196,8 +197,7 @@ impl Pass<'_, '_> {
     fn compute(&mut self, expr: Expr, is_uniform: bool) -> Value {
         let (cursor, first) = (self.cursor, 2 * self.pair);
         match expr {
-            Expr::Number(bits) => words(self.code, F64X2, [bits; 2]),
-            Expr::Truth(holds) => words(self.code, F64X2, [if holds { u64::MAX } else { 0 }; 2]),
+            Expr::Number(_) | Expr::Truth(_) => operation(self.code, expr, |_| unreachable!("it has no operand")),
             Expr::Bar | Expr::Price(_) => {
                 let scalar = cursor.common(self.code, expr);
                 self.code.ins().splat(F64X2, scalar)
@@ -234,55 +234,6 @@ impl Pass<'_, '_> {
             Expr::Count(_) | Expr::Param(_) | Expr::Var(_) => unreachable!("{expr:?} is in a row"),
         }
     }
-}
-
-fn unary(code: &mut Code, op: Unary, x: Value) -> Value {
-    match op {
-        Unary::Negate => code.ins().fneg(x),
-        Unary::Abs => code.ins().fabs(x),
-        Unary::Sqrt => code.ins().sqrt(x),
-        Unary::Floor => code.ins().floor(x),
-        Unary::Ceil => code.ins().ceil(x),
-        Unary::Round => code.ins().nearest(x),
-        Unary::Not => code.ins().bnot(x),
-        _ => unreachable!("the vectorizer leaves no {op:?}"),
-    }
-}
-
-fn binary(code: &mut Code, op: Binary, a: Value, b: Value) -> Value {
-    match op {
-        Binary::Add => code.ins().fadd(a, b),
-        Binary::Subtract => code.ins().fsub(a, b),
-        Binary::Multiply => code.ins().fmul(a, b),
-        Binary::Divide => code.ins().fdiv(a, b),
-        Binary::Min => further(code, Direction::Down, a, b),
-        Binary::Max => further(code, Direction::Up, a, b),
-        Binary::Compare(comparison) => {
-            let holds = code.ins().fcmp(float_condition(comparison), a, b);
-            cast(code, F64X2, holds)
-        }
-        Binary::And => code.ins().band(a, b),
-        Binary::Or => code.ins().bor(a, b),
-        _ => unreachable!("the vectorizer leaves no {op:?}"),
-    }
-}
-
-/// `b` if either is NaN. Cranelift makes one instruction of this form.
-pub(super) fn further(code: &mut Code, direction: Direction, a: Value, b: Value) -> Value {
-    let (low, high) = if direction == Direction::Up { (b, a) } else { (a, b) };
-    let is_further = code.ins().fcmp(FloatCC::LessThan, low, high);
-    let is_further = cast(code, F64X2, is_further);
-    code.ins().bitselect(is_further, a, b)
-}
-
-fn cast(code: &mut Code, ty: Type, x: Value) -> Value {
-    code.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), x)
-}
-
-fn words(code: &mut Code, ty: Type, words: [u64; 2]) -> Value {
-    let bytes = words.map(u64::to_le_bytes);
-    let constant = code.builder.func.dfg.constants.insert(ConstantData::from(bytes.as_flattened()));
-    code.ins().vconst(ty, constant)
 }
 
 /// The same value, at no cost. Cranelift folds a load into the arithmetic that reads it only if no result that follows

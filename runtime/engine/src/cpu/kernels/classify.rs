@@ -1,8 +1,10 @@
 //! Classifies differences as above, below, tied or in doubt, with a bit for each.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4, i32x8, u32x8, u64x4};
-use stratc_compiler::arithmetic::NA;
+use stratc_compiler::arithmetic::{NA, TIE_BAND};
 
 use crate::cpu::Signs;
 
@@ -11,6 +13,20 @@ use crate::cpu::Signs;
 pub struct Thresholds {
     pub clear: f64,
     pub tie: f64,
+}
+
+impl Thresholds {
+/// Returns the filter's thresholds for a difference within `error` of the interpreter's, whose sides' magnitudes lie in
+/// these ranges. The band is widest when the sides are largest, and narrowest when they are least. Returns `None` if
+/// nothing can be certified.
+pub fn new(error: f64, [a, b]: [Range<f64>; 2]) -> Option<Thresholds> {
+    let least = a.start.max(b.start);
+    let largest = a.end.max(b.end);
+    let limits =
+        Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
+    // Outside this range the difference could overflow, or the band underflow.
+    (error.is_finite() && (largest == 0.0 || (1e-250..1e250).contains(&largest))).then_some(limits)
+}
 }
 
 /// Reads signs, and sees whether all of them are certain, from the upper halves of the numbers alone. Those hold the

@@ -7,8 +7,10 @@ pub(super) mod classify;
 pub(super) mod convolve;
 pub(super) mod deviation;
 pub(super) mod pointwise;
+pub(super) mod quotient;
 pub(super) mod rounded;
 pub(super) mod runs;
+pub(super) mod transpose;
 pub mod window;
 pub mod words;
 

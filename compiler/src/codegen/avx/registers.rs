@@ -1,0 +1,153 @@
+//! Register allocation for straight-line code, by Belady's rule: the value that is needed latest gives way.
+
+use std::cmp::Reverse;
+
+use super::assembler::{Address, Assembler, Opcode, Operand, SCRATCH};
+use super::select::{Selection, Step, Value};
+use crate::codegen::abi::Vector;
+
+pub(super) const REGISTERS: usize = 16;
+
+pub(super) struct Allocator<'a> {
+    pub code: &'a mut Assembler,
+    /// The number of vectors of scratch memory in use.
+    pub scratch: usize,
+    is_uniform: &'a [bool],
+    homes: Vec<Option<Address>>,
+    held: [Option<Value>; REGISTERS],
+    /// The registers from this one on are pinned.
+    free: usize,
+    /// For each value, the steps that are yet to read it, the next one last.
+    uses: Vec<Vec<usize>>,
+    /// The number of registers that the current list of steps has needed.
+    used: usize,
+}
+
+impl<'a> Allocator<'a> {
+    pub fn new(code: &'a mut Assembler, selection: &'a Selection) -> Allocator<'a> {
+        let (homes, is_uniform) = (selection.homes.clone(), &selection.is_uniform);
+        let uses = vec![Vec::new(); homes.len()];
+        Allocator { code, scratch: 0, is_uniform, homes, held: [None; REGISTERS], free: REGISTERS, uses, used: 0 }
+    }
+
+    /// Loads up to `count` uniform values, those that the steps read most, into registers that keep them.
+    pub fn pin(&mut self, steps: &[Step], count: usize) {
+        let mut reads = vec![0; self.homes.len()];
+        steps.iter().flat_map(Step::sources).for_each(|&value| reads[value] += usize::from(self.is_uniform[value]));
+        let mut values: Vec<Value> = (0..reads.len()).filter(|&value| reads[value] > 0).collect();
+        values.sort_by_key(|&value| Reverse(reads[value]));
+        for value in values.into_iter().take(count) {
+            self.free -= 1;
+            self.held[self.free] = Some(value);
+            self.code.load(self.free as u8, self.home(value));
+        }
+    }
+
+    /// Emits the steps, and gives the number of registers that they needed.
+    pub fn run(&mut self, steps: &[Step]) -> usize {
+        self.used = 0;
+        for (index, step) in steps.iter().enumerate().rev() {
+            step.sources().iter().for_each(|&value| self.uses[value].push(index));
+        }
+        for step in steps {
+            match *step {
+                Step::Broadcast(value, common) => {
+                    let target = self.assign(value);
+                    self.code.broadcast(target, common);
+                }
+                Step::Compute(value, opcode, ref sources) => self.compute(value, opcode, sources),
+                Step::Store(address, value) => self.store(address, value),
+                Step::Keep(value) => {
+                    let register = self.in_register(value);
+                    self.spill(value, register);
+                    self.release(&[value]);
+                }
+            }
+        }
+        self.used
+    }
+
+    fn compute(&mut self, value: Value, opcode: Opcode, sources: &[Value]) {
+        // Only the second operand, or the only one, can be in memory.
+        let (first, second) = match *sources {
+            [only] => (None, only),
+            [a, b] if opcode.commutes() && self.register(a).is_none() => (Some(b), a),
+            [a, b, ..] => (Some(a), b),
+            [] => unreachable!("an instruction has an operand"),
+        };
+        let first = first.map_or(0, |first| self.in_register(first));
+        let condition = sources.get(2).map(|&condition| self.in_register(condition));
+        let second = match self.register(second) {
+            None if self.uses[second].len() == 1 || self.is_uniform[second] => Operand::Memory(self.home(second)),
+            _ => Operand::Register(self.in_register(second)),
+        };
+        self.release(sources);
+        let target = self.assign(value);
+        match condition {
+            Some(condition) => self.code.blend(target, first, second, condition),
+            None => self.code.vector(opcode, target, first, second),
+        }
+    }
+
+    fn store(&mut self, address: Address, value: Value) {
+        let source = self.in_register(value);
+        // What was there is kept, if it is still to be read.
+        if let Some(old) = self.homes.iter().position(|&home| home == Some(address)) {
+            if !self.uses[old].is_empty() {
+                self.in_register(old);
+            }
+            self.homes[old] = None;
+        }
+        self.code.store(address, source);
+        self.release(&[value]);
+    }
+
+    fn home(&self, value: Value) -> Address {
+        self.homes[value].expect("a value that is in no register is in memory")
+    }
+
+    fn register(&self, value: Value) -> Option<u8> {
+        self.held.iter().position(|&held| held == Some(value)).map(|register| register as u8)
+    }
+
+    fn in_register(&mut self, value: Value) -> u8 {
+        self.register(value).unwrap_or_else(|| {
+            let register = self.assign(value);
+            self.code.load(register, self.home(value));
+            register
+        })
+    }
+
+    /// The current step's own operands are needed soonest, so they never give way to one another.
+    fn assign(&mut self, value: Value) -> u8 {
+        let next_use = |register: &usize| self.held[*register].map_or(usize::MAX, |held| self.next_use(held));
+        let register = (0..self.free).rev().max_by_key(next_use).expect("some registers are not pinned");
+        if let Some(evicted) = self.held[register].replace(value) {
+            self.spill(evicted, register as u8);
+        }
+        self.used = self.used.max(register + 1);
+        register as u8
+    }
+
+    fn next_use(&self, value: Value) -> usize {
+        *self.uses[value].last().expect("a value is released after its last use")
+    }
+
+    fn spill(&mut self, value: Value, register: u8) {
+        if self.homes[value].is_none() {
+            let address = Address { base: SCRATCH, offset: self.scratch * size_of::<Vector>() };
+            self.scratch += 1;
+            self.code.store(address, register);
+            self.homes[value] = Some(address);
+        }
+    }
+
+    fn release(&mut self, sources: &[Value]) {
+        for &value in sources {
+            self.uses[value].pop();
+            if self.uses[value].is_empty() {
+                self.held[..self.free].iter_mut().for_each(|held| _ = held.take_if(|held| *held == value));
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Groups the instances of each scan into batches, which run side by side.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::graph::Graph;
+use super::precision::Demand;
+use super::series::{Domain, RecurrenceCode, Series};
+
+/// This many lanes hide the latency of any scan, and their streams still fit in cache.
+const USUAL_LANES: usize = 32;
+
+/// Instances with the same inputs cost less together, so from half to twice the usual number make a batch by themselves.
+const ALIKE_LANES: std::ops::RangeInclusive<usize> = USUAL_LANES / 2..=2 * USUAL_LANES;
+
+/// A scan, its domain, and the longest chain of recurrences under it. Instances with one key cannot read one another.
+type Key = (RecurrenceCode, Domain, u32);
+
+/// The instances that are read, and are in no batch yet.
+pub(super) struct Waiting {
+    depths: Vec<u32>,
+    instances: FxHashMap<Key, BTreeSet<u32>>,
+}
+
+impl Waiting {
+    pub fn new(graph: &Graph, demands: &[Demand]) -> Waiting {
+        let mut this = Waiting { depths: Vec::new(), instances: FxHashMap::default() };
+        for id in graph.ids().take_while(|_| !graph.scans().is_empty()) {
+            let mut depth = 0;
+            graph.for_each_operand(id, |operand, _| depth = this.depths[operand.index()].max(depth));
+            let Series::Member { recurrence, .. } = graph.get(id) else {
+                this.depths.push(depth);
+                continue;
+            };
+            this.depths.push(depth + 1);
+            if demands[id.index()].is_read {
+                let key = this.key(graph, recurrence);
+                this.instances.entry(key).or_default().insert(recurrence);
+            }
+        }
+        this
+    }
+
+    fn key(&self, graph: &Graph, instance: u32) -> Key {
+        let recurrence = &graph.recurrences()[instance as usize];
+        (recurrence.code, recurrence.domain, self.depths[graph.members(instance)[0].index()])
+    }
+
+    /// Takes an instance, and those that come next in the grid, which will be wanted soonest.
+    pub fn take(&mut self, graph: &Graph, first: u32) -> Vec<u32> {
+        let key = self.key(graph, first);
+        let waiting = self.instances.get_mut(&key).expect("what is scheduled is read");
+        let mut batch = Vec::from_iter(waiting.range(first..).copied().take(*ALIKE_LANES.end()));
+        let inputs = |instance: u32| graph.recurrences()[instance as usize].inputs();
+        let alike = batch.iter().take_while(|&&other| inputs(other).eq(inputs(first))).count();
+        batch.truncate(if ALIKE_LANES.contains(&alike) { alike } else { USUAL_LANES });
+        batch.iter().for_each(|instance| _ = waiting.remove(instance));
+        batch
+    }
+}

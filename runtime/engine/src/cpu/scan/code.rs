@@ -1,0 +1,85 @@
+//! Compiles the two bodies of a scan, and is the boundary with their code.
+#![allow(unsafe_code)]
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use fearless_simd::Level;
+use rustc_hash::FxHashMap;
+use stratc_compiler::codegen::abi::{ScanArguments, ScanFn, Vector};
+use stratc_compiler::codegen::{avx, cranelift};
+use stratc_compiler::scan::{Bodies, Layout, Scan};
+use stratc_data::error::Result;
+
+use crate::cpu::jit::CodeMemory;
+
+/// Past this many the code is compiled afresh, so that memory stays flat.
+const MAX_CACHED: usize = 256;
+
+/// The code of each scan, for each choice of the inputs that all lanes have in common.
+#[derive(Default)]
+pub(in crate::cpu) struct ScanCache(Mutex<FxHashMap<Key, Arc<ScanCode>>>);
+
+type Key = (Scan, Vec<bool>);
+
+impl ScanCache {
+    pub(super) fn get(&self, scan: &Scan, is_common: &[bool], level: Level) -> Result<Arc<ScanCode>> {
+        let (key, mut known) = ((scan.clone(), is_common.to_vec()), self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(code) = known.get(&key) {
+            return Ok(code.clone());
+        }
+        if known.len() == MAX_CACHED {
+            known.clear();
+        }
+        let code = Arc::new(ScanCode::new(Bodies::new(scan, is_common), level)?);
+        known.insert(key, code.clone());
+        Ok(code)
+    }
+}
+
+/// The fields are those of [`Bodies`].
+pub(super) struct ScanCode {
+    pub layout: Layout,
+    pub assumed: Vec<usize>,
+    pub bounded: Vec<usize>,
+    /// The number of vectors at [`ScanArguments::scratch`].
+    pub scratch: usize,
+    general: ScanFn,
+    fast: ScanFn,
+    _memory: CodeMemory,
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx(level: Level) -> bool {
+    level.as_avx2().is_some()
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn has_avx(_: Level) -> bool {
+    false
+}
+
+impl ScanCode {
+    fn new(Bodies { layout, general, fast, assumed, bounded }: Bodies, level: Level) -> Result<ScanCode> {
+        let (mut memory, mut scratch) = (CodeMemory::new()?, 0);
+        let mut define = |body| {
+            if !has_avx(level) {
+                return memory.define(cranelift::scan(body, &layout, memory.target()));
+            }
+            let code = avx::scan(body, &layout);
+            scratch = scratch.max(code.scratch);
+            memory.define_bytes(&code.bytes, align_of::<Vector>())
+        };
+        let functions = [define(&general)?, define(&fast)?];
+        memory.finalize()?;
+        // SAFETY: both code generators give their functions this signature.
+        let [general, fast] = functions.map(|id| unsafe { std::mem::transmute::<*const u8, ScanFn>(memory.address(id)) });
+        Ok(ScanCode { layout, assumed, bounded, scratch, general, fast, _memory: memory })
+    }
+
+    /// # Safety
+    /// The arguments have room for all that the layout and `scratch` ask for, and for at least one vector and one bar.
+    pub unsafe fn run(&self, is_fast: bool, arguments: &ScanArguments) {
+        // SAFETY: as above.
+        unsafe { (if is_fast { self.fast } else { self.general })(arguments) }
+    }
+}
