@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 use super::graph::Graph;
 use super::precision::Demand;
 use super::series::{Domain, RecurrenceCode, Series};
+use crate::scan::WIDTH;
 
-/// This many lanes hide the latency of any scan, and their streams still fit in cache.
-const USUAL_LANES: usize = 32;
+/// A batch has this many lanes over the number of series that each reads or writes alone, so that those stay in cache.
+const SERIES_PER_BATCH: usize = 64;
 
-/// Instances with the same inputs cost less together, so from half to twice the usual number make a batch by themselves.
-const ALIKE_LANES: std::ops::RangeInclusive<usize> = USUAL_LANES / 2..=2 * USUAL_LANES;
+/// Fewer lanes would leave the processor waiting for each bar's results.
+const MIN_LANES: usize = 2 * WIDTH;
+const MAX_LANES: usize = 64;
 
 /// A scan, its domain, and the longest chain of recurrences under it. Instances with one key cannot read one another.
 type Key = (RecurrenceCode, Domain, u32);
@@ -51,10 +53,15 @@ impl Waiting {
     pub fn take(&mut self, graph: &Graph, first: u32) -> Vec<u32> {
         let key = self.key(graph, first);
         let waiting = self.instances.get_mut(&key).expect("what is scheduled is read");
-        let mut batch = Vec::from_iter(waiting.range(first..).copied().take(*ALIKE_LANES.end()));
+        let mut batch = Vec::from_iter(waiting.range(first..).copied().take(MAX_LANES));
+        // Instances with the same inputs read them as they are, so enough of those make a batch by themselves.
         let inputs = |instance: u32| graph.recurrences()[instance as usize].inputs();
         let alike = batch.iter().take_while(|&&other| inputs(other).eq(inputs(first))).count();
-        batch.truncate(if ALIKE_LANES.contains(&alike) { alike } else { USUAL_LANES });
+        batch.truncate(if alike >= MIN_LANES { alike } else { MAX_LANES });
+        let differs = |&(at, input): &(usize, _)| batch.iter().any(|&other| inputs(other).nth(at) != Some(input));
+        let outputs = graph.members(first).iter().filter(|&&member| !graph.is_sign(member));
+        let own_series = inputs(first).enumerate().filter(differs).count() + outputs.count();
+        batch.truncate((SERIES_PER_BATCH / (own_series + 1)).next_multiple_of(WIDTH).max(MIN_LANES));
         batch.iter().for_each(|instance| _ = waiting.remove(instance));
         batch
     }

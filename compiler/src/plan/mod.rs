@@ -2,10 +2,11 @@
 //!
 //! `lower` resolves the params, so that equal series meet in one graph (`graph`), and turns conditions into
 //! bitmasks (`signals`). `precision` finds what may be approximate, and `linear` collapses it into `form`s.
-//! `ratios` and `scales` find the comparisons that share work, and `batches` the scans that run side by side.
+//! `chains`, `ratios` and `scales` find the windows and comparisons that share work, and `batches` the scans that run side by side.
 //! `schedule` orders the runs, `scheduler` their `tasks`, and `lifetimes` frees what is done with.
 
 mod batches;
+mod chains;
 mod form;
 mod graph;
 mod intern;

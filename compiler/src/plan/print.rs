@@ -30,6 +30,7 @@ impl Plan {
         };
         match task {
             Task::Compute(id) => format!("compute {}", name(id)),
+            Task::Extend { series, shorter } => format!("extend {} to {}", name(shorter), name(series)),
             Task::Convolve { series, convolution } => format!("convolve {} {}", name(series), self.taps(convolution)),
             Task::Deviation(id) => format!("find the deviation {} from running sums", name(id)),
             Task::Compare { series, test } => format!("{}, into {}", self.comparison(test), name(series)),

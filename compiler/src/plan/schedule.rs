@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::chains;
 use super::lower::{Binding, Run, TileGraph};
 use super::precision::demands;
 use super::scales::Scales;
@@ -43,7 +44,8 @@ impl TileGraph {
             .filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
         let mut signs = Signs::new(&mut self.graph, &pairs, offload, only.is_none());
         let in_ratios = signs.ratios.iter().flat_map(|(ratio, _)| ratio.operands());
-        let demands = demands(&self.graph, pairs.iter().flatten().copied().chain(in_ratios), numbers);
+        let mut demands = demands(&self.graph, pairs.iter().flatten().copied().chain(in_ratios), numbers);
+        let shorter = chains::find(&self.graph, &mut demands);
         let scales = Scales::new(demands.len(), signs.shared_pairs());
 
         let blocks = scales.blocks(&self.signals.signals.items, &pairs);
@@ -56,7 +58,7 @@ impl TileGraph {
         if only.is_none() {
             signs.find_matches(&signals.signals.items, &bindings);
         }
-        let mut scheduler = Scheduler::new(&graph, signals.signals.items, &demands, &signs, scales, interrupted);
+        let mut scheduler = Scheduler::new(&graph, signals.signals.items, &demands, &signs, scales, shorter, interrupted);
         match only {
             None => schedule_runs(&mut scheduler, &runs, &bindings),
             Some(wanted) => wanted

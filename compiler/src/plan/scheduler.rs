@@ -21,6 +21,9 @@ use super::tasks::{Batch, ByCandle, Convolution, INTERLEAVED, Integrals, Method,
 use crate::descend;
 use crate::ir::Binary;
 
+/// A convolution with more taps costs more to evaluate on one bar than to read back from memory.
+const MAX_TAPS_EVALUATED_AGAIN: usize = 16;
+
 pub(super) struct Scheduler<'a> {
     graph: &'a Graph,
     collapser: Collapser<'a>,
@@ -32,6 +35,8 @@ pub(super) struct Scheduler<'a> {
     convolution_of: FxHashMap<SeriesId, u32>,
     /// The smoothings of each series that something reads, last first.
     smoothings: FxHashMap<SeriesId, Vec<SeriesId>>,
+    /// The window that each window goes on from.
+    shorter: FxHashMap<SeriesId, SeriesId>,
     waiting: Waiting,
     is_warm: Vec<bool>,
     is_marked: Vec<bool>,
@@ -47,6 +52,7 @@ impl<'a> Scheduler<'a> {
         demands: &[Demand],
         signs: &'a Signs,
         scales: Scales,
+        shorter: FxHashMap<SeriesId, SeriesId>,
         interrupted: &'a AtomicBool,
     ) -> Self {
         let mut smoothings = FxHashMap::<_, Vec<_>>::default();
@@ -70,6 +76,7 @@ impl<'a> Scheduler<'a> {
             integrals_of: FxHashMap::default(),
             convolution_of: FxHashMap::default(),
             smoothings,
+            shorter,
             waiting: Waiting::new(graph, demands),
             interrupted,
             is_warm: vec![false; demands.len()],
@@ -222,7 +229,8 @@ impl<'a> Scheduler<'a> {
             }
         }
         sides.into_iter().for_each(|side| self.series(side));
-        let convolutions = sides.map(|side| scale.and(self.convolution_of.get(&side).copied()));
+        let is_cheap = |&index: &u32| self.plan.convolutions[index as usize].form.taps() <= MAX_TAPS_EVALUATED_AGAIN;
+        let convolutions = sides.map(|side| scale.and(self.convolution_of.get(&side).copied()).filter(is_cheap));
         for (side, convolution) in sides.into_iter().zip(convolutions) {
             match convolution {
                 Some(convolution) => self.keep_integrals(convolution),
@@ -280,6 +288,10 @@ impl<'a> Scheduler<'a> {
             Task::Recur(recurrence)
         } else if is_approximate && matches!(series, Series::Window { kernel: Kernel::Deviation, .. }) {
             Task::Deviation(id)
+        } else if let Some(&shorter) = self.shorter.get(&id) {
+            self.series(shorter);
+            used.push(shorter);
+            Task::Extend { series: id, shorter }
         } else {
             Task::Compute(id)
         };

@@ -13,6 +13,9 @@ use super::tasks::{Match, Ratio};
 /// A series that is a side of this many signs is computed once, and not fused into each.
 pub const SHARED_FROM: u32 = 3;
 
+/// Rounding a series to 16 bits costs about as much as three comparisons of it.
+const ROUNDED_FROM: u32 = 4;
+
 /// Says whether another device takes the sign of a pair of series.
 pub type Offload<'a> = dyn FnMut(&Graph, [SeriesId; 2]) -> bool + 'a;
 
@@ -79,10 +82,10 @@ impl Signs {
         self.uses[id.index()] >= SHARED_FROM
     }
 
-    /// Yields the sides of each sign that has a test of its own, and whose sides are both shared.
+    /// Yields the sides of each sign that has a test of its own, and whose sides are both worth rounding.
     pub fn shared_pairs(&self) -> impl Iterator<Item = [SeriesId; 2]> {
         let own = self.all.iter().filter_map(Sign::own_sides);
-        own.filter(|sides| sides.iter().all(|&side| self.is_shared(side)))
+        own.filter(|sides| sides.iter().all(|side| self.uses[side.index()] >= ROUNDED_FROM))
     }
 
     /// Attaches to each sign those of its patterns that the bindings read.

@@ -61,6 +61,11 @@ impl Plan {
 pub enum Task {
     /// Computes a series by its own formula. It is approximate if its operands are.
     Compute(SeriesId),
+    /// Computes a window from a shorter one.
+    Extend {
+        series: SeriesId,
+        shorter: SeriesId,
+    },
     Convolve {
         series: SeriesId,
         convolution: u32,

@@ -6,12 +6,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Node, Output, Scan, conditions};
+use super::layout::WIDTH;
 use crate::analysis::{Cycle, Readers};
 use crate::ir::{Binary, Comparison, NodeId, Op, Program, Stage, Unary, View, WindowKind};
 use crate::specialize::{Variant, read_by};
 
 /// With fewer instances than fill a vector, each runs as fast by itself.
-const MIN_INSTANCES: usize = 4;
+const MIN_INSTANCES: usize = WIDTH;
 
 /// A lag of up to this many bars is a chain of states.
 const MAX_LAG: f64 = 8.0;

@@ -2,6 +2,9 @@
 
 use super::graph::{Output, Scan};
 
+/// The lanes of a vector.
+pub const WIDTH: usize = 4;
+
 /// The fast body holds only while no number is larger than this, so that no sum or product can overflow.
 pub const MAX_SIZE: f64 = 1e100;
 

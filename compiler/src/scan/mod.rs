@@ -13,4 +13,4 @@ mod translate;
 pub use body::{Bodies, Body};
 pub use fusion::{Export, Fusion, Site, Variety};
 pub use graph::{Output, Scan};
-pub use layout::{Layout, MAX_SIZE, Place};
+pub use layout::{Layout, MAX_SIZE, Place, WIDTH};

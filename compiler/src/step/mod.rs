@@ -17,6 +17,7 @@ mod wake;
 
 // Its machine.
 mod flow_graph;
+mod latches;
 mod machine;
 mod versioning;
 

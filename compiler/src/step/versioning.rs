@@ -10,7 +10,18 @@ use super::wake::Wake;
 use crate::expr::{Bit, Expr, ExprId, Exprs, Pool, Substitution, Var};
 
 impl Machine {
+    /// Latches are used only if they spare every mode its updates, since lanes would otherwise make those anyway.
     pub fn new(pool: &Pool, step: Step) -> Machine {
+        let plain = Machine::build(pool, step, false);
+        if !plain.modes.iter().any(|mode| mode.wake.remembers()) {
+            return plain;
+        }
+        let latched = Machine::build(pool, plain.step.clone(), true);
+        let is_spared = |mode: &Mode| !mode.can_rest(&pool.exprs()) || mode.skips() && !mode.wake.remembers();
+        if latched.modes.iter().all(is_spared) { latched } else { plain }
+    }
+
+    fn build(pool: &Pool, step: Step, uses_latches: bool) -> Machine {
         let mut graph = Graph::default();
         let closed = graph.add(Kind::Closed, false);
         let after_open = graph.link(&step.after_open, closed, false);
@@ -23,6 +34,7 @@ impl Machine {
         let mut specializer = Specializer {
             pool,
             step: &step,
+            uses_latches,
             graph,
             entries,
             of_equity,
@@ -106,6 +118,7 @@ struct Known {
 struct Specializer<'p> {
     pool: &'p Pool,
     step: &'p Step,
+    uses_latches: bool,
     graph: Graph,
     entries: Entries,
     of_equity: Vec<Var>,
@@ -123,7 +136,7 @@ impl Specializer<'_> {
             return known;
         }
         let (index, known) = (self.modes.len(), Known { values: values.clone(), signalled: None });
-        let wake = Wake::of(self.pool, self.step, values);
+        let wake = Wake::of(self.pool, self.step, values, self.uses_latches);
         let updates = wake.updates.iter().map(|update| update.map(|id| self.specialize(&known, id))).collect();
         let (side, equity) = (self.step.side_in(values), self.specialize(&known, self.step.equity));
         let node = if self.has_open(&known) { self.entries.at_open } else { self.entries.after_open };

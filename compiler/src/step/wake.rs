@@ -6,9 +6,10 @@
 
 use super::causes::CauseFinder;
 use super::ir::{Action, Home, ModeValues, Statement, Step};
+use super::latches;
 use super::trigger::{Cause, Level, Trigger};
 use crate::arithmetic::RUIN;
-use crate::expr::{Direction, Expr, ExprId, Pool, Substitution, Term, Var};
+use crate::expr::{Direction, Expr, ExprId, Invariance, Pool, Substitution, Term, Var};
 
 /// When the step must run for an account in one mode. Its expressions read the account as it is before the bar.
 #[derive(Clone, Debug)]
@@ -25,21 +26,39 @@ pub struct Wake {
 }
 
 impl Wake {
-    pub(super) fn of(pool: &Pool, step: &Step, mode: &ModeValues) -> Wake {
+    /// With `uses_latches`, the updates that are latches become causes, if no others are left but the extremes.
+    pub(super) fn of(pool: &Pool, step: &Step, mode: &ModeValues, uses_latches: bool) -> Wake {
         let (specialize, values) = (mode.substitution(pool), Substitution::new(pool, []));
         let mut path = QuietPath { step, specialize, values, conditions: Vec::new(), changes: Vec::new() };
         if path.follow(&step.at_open).and_then(|()| path.follow(&step.after_open)).is_none() {
             let causes = vec![Cause { trigger: Trigger::Always, provided: pool.truth(true).id }];
             return Wake { causes, signal: None, updates: Vec::new(), extremes: Vec::new(), ruled_out: Vec::new() };
         }
-        let QuietPath { mut specialize, conditions, changes: updates, .. } = path;
+        let QuietPath { mut specialize, mut conditions, changes: mut updates, .. } = path;
         let extremes: Vec<_> = updates.iter().filter_map(|&update| extreme(pool, update)).collect();
+        let mut causes = Vec::new();
+        if uses_latches {
+            let (of_extremes, memories): (Vec<Action>, Vec<Action>) = updates.iter().partition(|&&it| extreme(pool, it).is_some());
+            let invariance = Invariance::new(extremes.iter().map(|&(var, _)| var).collect());
+            let specialized = Vec::from_iter(memories.iter().map(|update| update.map(|id| specialize.apply(id).id)));
+            if let Some(found) = latches::causes(pool, &specialized, &invariance) {
+                // On a quiet bar, then, each memory's new value is its old one.
+                let unchanged = memories.iter().filter_map(|&update| {
+                    let Action::Set(var, value) = update else { return None };
+                    let old = pool.add(Expr::Var(var)).id;
+                    (!invariance.holds(&pool.exprs(), value)).then_some((value, old))
+                });
+                let mut unchanged = Substitution::new(pool, Vec::from_iter(unchanged));
+                conditions.iter_mut().for_each(|(_, condition)| *condition = unchanged.apply(condition.id));
+                (causes, updates) = (found, of_extremes);
+            }
+        }
         let changing: Vec<_> = updates.iter().filter_map(|update| update.target()).collect();
         let ruin = specialize.apply(step.equity).at_most(RUIN).id;
         let mut finder = CauseFinder::new(pool, changing, &extremes, ruin);
 
         let is_flat = step.side_in(mode).is_none();
-        let (mut causes, mut ruled_out) = (Vec::new(), Vec::new());
+        let mut ruled_out = Vec::new();
         for (as_written, condition) in conditions {
             let found = finder.cover(condition);
             let covers_the_bar = |cause: &Cause| match cause.trigger {

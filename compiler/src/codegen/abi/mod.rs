@@ -8,7 +8,7 @@ mod scan;
 pub use self::account::AccountState;
 pub use self::chunk::*;
 pub use self::group::{EventsFn, Group, LaneSet, QuietFn, ROW};
-pub use self::scan::{SCAN_BARS, ScanArguments, ScanFn, Stream, Vector, WIDTH};
+pub use self::scan::{SCAN_BARS, ScanArguments, ScanFn, Stream, Vector};
 
 /// Takes the account, its slots, the chunk, an address for each [`crate::compiled::Input`], and the range of bars to trade,
 /// counted from the chunk's first and not empty.

@@ -1,7 +1,8 @@
 //! The memory of a batch of a scan's instances. See [`crate::scan::Place`].
 
-/// The lanes of a vector, and the most bars that one call takes.
-pub const WIDTH: usize = 4;
+use crate::scan::WIDTH;
+
+/// The most bars that one call takes.
 pub const SCAN_BARS: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]

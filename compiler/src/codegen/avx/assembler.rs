@@ -2,7 +2,8 @@
 
 use std::mem::offset_of;
 
-use crate::codegen::abi::{ScanArguments, Vector, WIDTH};
+use crate::codegen::abi::{ScanArguments, Vector};
+use crate::scan::WIDTH;
 
 /// A general register, by its number. The System V convention lets a function change all of these.
 #[derive(Clone, Copy, PartialEq)]
@@ -130,6 +131,9 @@ impl Assembler {
     }
 
     pub fn add(&mut self, target: General, amount: usize) {
+        if amount == 0 {
+            return;
+        }
         self.general(0x81, 0, Operand::Register(target.0));
         self.0.extend((amount as u32).to_le_bytes());
     }

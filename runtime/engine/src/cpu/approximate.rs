@@ -47,8 +47,11 @@ impl Store<'_> {
         self.put(id, values);
     }
 
-    /// Propagates the operands' errors to a series that has just been computed from them.
+    /// Propagates the operands' errors to a series that has just been computed from them, if it is approximate.
     pub fn inherit_error(&mut self, id: SeriesId) {
+        if !self.plan.is_approximate[id.index()] {
+            return;
+        }
         let series = self.plan.graph.get(id);
         let error = if let Series::Binary(Binary::Multiply, a, b) = series {
             // |ab - a'b'| <= Ma eb + Mb ea, and each product is rounded once.

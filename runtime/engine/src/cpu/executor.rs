@@ -75,7 +75,8 @@ fn chunk_length(plan: &Plan, longest: usize) -> usize {
     let mut peak = 1;
     for task in &plan.tasks {
         match *task {
-            Task::Compute(_) | Task::Convolve { .. } | Task::Deviation(_) | Task::Compare { .. } => held += 1,
+            Task::Compute(_) | Task::Extend { .. } | Task::Convolve { .. } => held += 1,
+            Task::Deviation(_) | Task::Compare { .. } => held += 1,
             Task::Recur(recurrence) => held += plan.graph.members(recurrence).len(),
             Task::Scan(batch) => {
                 let members = plan.batches[batch as usize].instances.iter().flat_map(|&it| plan.graph.members(it));
@@ -145,9 +146,12 @@ impl<'a, 'b> Executor<'a, 'b> {
             Task::Compute(id) if store.plan.graph.is_stateful(id) => self.states.smooth(store, id),
             Task::Compute(id) => {
                 store.compute(id);
-                if store.plan.is_approximate[id.index()] {
-                    store.inherit_error(id);
-                }
+                store.inherit_error(id);
+            }
+            Task::Extend { series, shorter } => {
+                self.tester.effort.fast_paths.extended += 1;
+                store.extend(series, shorter);
+                store.inherit_error(series);
             }
             Task::Convolve { series, convolution } => {
                 self.tester.effort.fast_paths.convolved += 1;

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use stratc_compiler::arithmetic::NA;
-use stratc_compiler::plan::{Pick, Sampling, Series, SeriesId};
+use stratc_compiler::ir::Binary;
+use stratc_compiler::plan::{Kernel, Pick, Sampling, Series, SeriesId};
 
 use super::candles;
 use super::kernels::pointwise;
-use super::kernels::window::Window;
+use super::kernels::window::{self, Window};
 use super::store::Store;
 
 /// Memoises exact stretches, so that a series with several readers is computed once.
@@ -29,6 +30,30 @@ impl Store<'_> {
         let operands = self.operands(id, range.clone());
         let operands = operands.map(|operand| operand.map_or(&[][..], |(id, range)| self.get(id, range)));
         self.apply(id, range, operands, &mut values);
+        self.put(id, values);
+    }
+
+    /// Stores a window, from a shorter one of the same kind over the same series.
+    pub fn extend(&mut self, id: SeriesId, shorter: SeriesId) {
+        let [Series::Window { kernel, x, length }, Series::Window { length: short, .. }] =
+            [id, shorter].map(|window| self.plan.graph.get(window))
+        else {
+            unreachable!("only windows are chained")
+        };
+        let (range, added) = (self.range(id), (length - short) as usize);
+        let mut values = self.buffer(range.len());
+        let start = range.start.max(length as usize - 1).min(range.end);
+        let out = after_warm_up(&mut values, range.end - start);
+        if !out.is_empty() {
+            let earlier = self.get(shorter, start - added..range.end - added);
+            if kernel.is_linear() {
+                let newest = self.get(x, start + 1 - added..range.end);
+                window::continue_sums(self.level, kernel, short + 1..=length, earlier, newest, out);
+            } else {
+                let op = if kernel == Kernel::Highest { Binary::Max } else { Binary::Min };
+                pointwise::binary(self.level, op, earlier, self.get(shorter, start..range.end), out);
+            }
+        }
         self.put(id, values);
     }
 

@@ -6,18 +6,18 @@
 
 use std::ops::Range;
 
-use stratc_compiler::arithmetic::{NA, subtract, truth};
+use stratc_compiler::arithmetic::{NA, compare, subtract};
 use stratc_compiler::codegen::abi::{CHUNK, WORDS};
-use stratc_compiler::ir::{Binary, Comparison};
+use stratc_compiler::ir::Binary;
 use stratc_compiler::plan::{Convolution, Method, Plan, Series, SeriesId, Test};
 use stratc_data::error::Result;
 
 use super::by_candle::CandleTester;
 use super::convolution::{Convolver, sizes};
 use super::formula::{Memo, stretches};
-use super::kernels::classify::{self, Thresholds};
-use super::kernels::{pointwise, quotient};
-use super::kernels::words::{Words, bits, first_bits};
+use super::kernels::classify::{self, Side, Thresholds};
+use super::kernels::quotient;
+use super::kernels::words::{self, Words, bits, first_bits};
 use super::ratio::{self, RatioTester};
 use super::scales::Scales;
 use super::store::Store;
@@ -67,8 +67,8 @@ pub(super) struct Tester<'a> {
     pub ratio: RatioTester,
     by_candle: CandleTester,
     source: Option<&'a mut dyn SignSource>,
-    /// Scratch space for a difference and its two sides.
-    pieces: Box<[[f64; 64 * PIECE]; 3]>,
+    /// Scratch space for a difference, or its two sides.
+    pieces: Box<[[f64; 64 * PIECE]; 2]>,
 }
 
 impl<'a> Tester<'a> {
@@ -80,7 +80,7 @@ impl<'a> Tester<'a> {
             ratio: RatioTester::default(),
             by_candle: CandleTester::default(),
             source,
-            pieces: Box::new([[0.0; 64 * PIECE]; 3]),
+            pieces: Box::new([[0.0; 64 * PIECE]; 2]),
         }
     }
 
@@ -175,7 +175,7 @@ impl<'a> Tester<'a> {
         Some(pieces(open, range).fold(0, |doubtful, (word, bars)| {
             let difference = &mut self.pieces[0][..bars.len()];
             convolver.evaluate(store, convolution, bars, difference);
-            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+            doubtful | classify::values(store.level, difference, limits, &mut self.signs, word)
         }))
     }
 
@@ -188,7 +188,7 @@ impl<'a> Tester<'a> {
         Some(pieces.fold(0, |doubtful, (word, bars)| {
             let (difference, sign) = (&mut self.pieces[0][..bars.len()], if is_mirrored { -1.0 } else { 1.0 });
             quotient::difference(store.level, ratio::operands(store, index, bars), factor, sign, difference);
-            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+            doubtful | classify::values(store.level, difference, limits, &mut self.signs, word)
         }))
     }
 
@@ -211,19 +211,18 @@ impl<'a> Tester<'a> {
             return self.doubt_all(pieces);
         };
         pieces.fold(0, |doubtful, (word, bars)| {
-            let [difference, rooms @ ..] = self.pieces.each_mut().map(|piece| &mut piece[..bars.len()]);
-            let mut values = [&[][..]; 2];
-            for (side, room) in rooms.into_iter().enumerate() {
-                values[side] = match convolutions[side] {
-                    Some(convolution) => {
-                        convolver.evaluate(store, convolution, bars.clone(), room);
-                        room
-                    }
-                    None => store.get(sides[side], bars.clone()),
+            let mut values = [Side::Number(NA); 2];
+            for (side, room) in self.pieces.each_mut().map(|piece| &mut piece[..bars.len()]).into_iter().enumerate() {
+                values[side] = if let Some(convolution) = convolutions[side] {
+                    convolver.evaluate(store, convolution, bars.clone(), room);
+                    Side::Values(room)
+                } else if let Some(number) = store.plan.graph.constant(sides[side]) {
+                    Side::Number(number)
+                } else {
+                    Side::Values(store.get(sides[side], bars.clone()))
                 };
             }
-            pointwise::plain_difference(store.level, values[0], values[1], difference);
-            doubtful | classify::difference(store.level, difference, limits, &mut self.signs, word)
+            doubtful | classify::difference(store.level, values, bars.len(), limits, &mut self.signs, word)
         })
     }
 
@@ -281,22 +280,8 @@ impl<'a> Tester<'a> {
         let mut values = store.buffer(range.len());
         for (out, start) in values.chunks_mut(CHUNK).zip(range.step_by(CHUNK)) {
             let signs = self.all_signs(store, convolver, test, start..start + out.len())?;
-            for (word, out) in out.chunks_mut(64).enumerate() {
-                let above = signs.above[word];
-                let below = signs.below[word];
-                let tie = signs.tie[word];
-                let holds = match comparison {
-                    Comparison::Less => below,
-                    Comparison::LessOrEqual => below | tie,
-                    Comparison::Greater => above,
-                    Comparison::GreaterOrEqual => above | tie,
-                    Comparison::Equal => tie,
-                    Comparison::NotEqual => above | below,
-                };
-                for (bit, out) in out.iter_mut().enumerate() {
-                    *out = if (above | below | tie) >> bit & 1 == 1 { truth(holds >> bit & 1 == 1) } else { NA };
-                }
-            }
+            let of_signs = [1.0, -1.0, 0.0].map(|sign| compare(comparison, sign, 0.0));
+            words::expand(store.level, [&signs.above, &signs.below, &signs.tie], of_signs, out);
         }
         store.put(id, values);
         Ok(())

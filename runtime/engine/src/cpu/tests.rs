@@ -115,7 +115,7 @@ fn every_approximate_value_is_within_its_bound() {
 fn series_on_a_shared_scale_compare_as_they_do_alone() {
     let source =
         "param a = 2\nparam b = 3\nlong when sma(close, a) > sma(close, b)\nexit when sma(close, a) <= sma(close, b)";
-    let grid: Vec<_> = [2.0, 3.0, 9.0].iter().flat_map(|&a| [4.0, 6.0, 40.0].map(|b| vec![a, b])).collect();
+    let grid: Vec<_> = [2.0, 3.0, 5.0, 9.0].iter().flat_map(|&a| [4.0, 6.0, 11.0, 40.0].map(|b| vec![a, b])).collect();
     assert!(agreed_trades(source, walk(1, 17_000), &grid) > 1000);
 }
 
@@ -142,7 +142,7 @@ fn a_search_for_one_stop_does_not_replace_the_answer_for_another() {
 fn a_grid_that_is_reordered_by_its_shared_series_keeps_its_rows() {
     let source = "param a = 2\nparam b = 3\nlong when crosses_above(sma(close, a), sma(close, b))\n\
         exit when becomes(sma(close, a) <= sma(close, b))";
-    let grid: Vec<_> = (2..5).flat_map(|a| (5..25).map(move |b| vec![a.into(), b.into()])).collect();
+    let grid: Vec<_> = (2..6).flat_map(|a| (5..25).map(move |b| vec![a.into(), b.into()])).collect();
     assert!(agreed_trades(source, walk(5, 1100), &grid) > 1000);
 }
 

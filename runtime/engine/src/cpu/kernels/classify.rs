@@ -61,30 +61,57 @@ impl<S: Simd> HighWordTest<S> {
     }
 }
 
-/// Sets the words from `first_word` on, and returns a bit for each of them that has a bar in doubt.
-pub fn difference(level: Level, values: &[f64], limits: Thresholds, signs: &mut Signs, first_word: usize) -> u64 {
+/// One side of a difference.
+#[derive(Clone, Copy)]
+pub enum Side<'a> {
+    Values(&'a [f64]),
+    Number(f64),
+}
+
+/// Sets the words from `first_word` on for `count` bars of `a - b`. Returns a bit for each that has a bar in doubt.
+pub fn difference(
+    level: Level,
+    sides: [Side; 2],
+    count: usize,
+    limits: Thresholds,
+    signs: &mut Signs,
+    first_word: usize,
+) -> u64 {
+    // A number is one word that is read again and again.
+    let numbers = sides.map(|side| if let Side::Number(number) = side { [number; 64] } else { [0.0; 64] });
+    let [(a, a_step), (b, b_step)] = [0, 1].map(|index| match sides[index] {
+        Side::Values(values) => (&values[..count], 64),
+        Side::Number(_) => (&numbers[index][..], 0),
+    });
     dispatch!(level, simd => {
-        let (words, rest) = values.as_chunks::<64>();
         let mut doubtful = 0;
-        for (word, values) in (first_word..).zip(words) {
-            doubtful |= classify_word(simd, values, limits, signs, word);
+        for word in 0..count / 64 {
+            let (Some(a), Some(b)) = (a[word * a_step..].first_chunk(), b[word * b_step..].first_chunk()) else { break };
+            doubtful |= classify_word(simd, [a, b], limits, signs, first_word + word);
         }
-        if !rest.is_empty() {
-            let mut padded = [NA; 64];
-            padded[..rest.len()].copy_from_slice(rest);
-            doubtful |= classify_word(simd, &padded, limits, signs, first_word + words.len());
+        if let (word, rest @ 1..) = (count / 64, count % 64) {
+            let mut padded = [[NA; 64]; 2];
+            padded[0][..rest].copy_from_slice(&a[word * a_step..][..rest]);
+            padded[1][..rest].copy_from_slice(&b[word * b_step..][..rest]);
+            doubtful |= classify_word(simd, padded.each_ref(), limits, signs, first_word + word);
         }
         doubtful
     })
 }
 
+/// The same for a difference that has been worked out.
+pub fn values(level: Level, values: &[f64], limits: Thresholds, signs: &mut Signs, first_word: usize) -> u64 {
+    difference(level, [Side::Values(values), Side::Number(0.0)], values.len(), limits, signs, first_word)
+}
+
 #[inline(always)]
-fn classify_word<S: Simd>(simd: S, values: &[f64; 64], limits: Thresholds, signs: &mut Signs, word: usize) -> u64 {
+fn classify_word<S: Simd>(simd: S, [a, b]: [&[f64; 64]; 2], limits: Thresholds, signs: &mut Signs, word: usize) -> u64 {
     let mut high_words = HighWordTest::new(simd, limits.clear);
     let mut negative = [0; 8];
-    for (byte, values) in negative.iter_mut().zip(values.chunks_exact(8)) {
-        *byte =
-            high_words.negative([f64x4::from_slice(simd, &values[..4]), f64x4::from_slice(simd, &values[4..])]) as u8;
+    for (byte, (a, b)) in negative.iter_mut().zip(a.chunks_exact(8).zip(b.chunks_exact(8))) {
+        let first = f64x4::from_slice(simd, &a[..4]) - f64x4::from_slice(simd, &b[..4]);
+        let second = f64x4::from_slice(simd, &a[4..]) - f64x4::from_slice(simd, &b[4..]);
+        *byte = high_words.negative([first, second]) as u8;
     }
     if high_words.is_certain() {
         let below = u64::from_le_bytes(negative);
@@ -94,8 +121,8 @@ fn classify_word<S: Simd>(simd: S, values: &[f64; 64], limits: Thresholds, signs
     let mut clear = 0;
     let mut tie = 0;
     let mut known = 0;
-    for (vector, values) in values.chunks_exact(S::f64s::LEN).enumerate() {
-        let size = S::f64s::from_slice(simd, values).abs();
+    for (vector, (a, b)) in a.chunks_exact(S::f64s::LEN).zip(b.chunks_exact(S::f64s::LEN)).enumerate() {
+        let size = (S::f64s::from_slice(simd, a) - S::f64s::from_slice(simd, b)).abs();
         let shift = vector * S::f64s::LEN;
         clear |= size.simd_gt(limits.clear).to_bitmask() << shift;
         tie |= size.simd_le(limits.tie).to_bitmask() << shift;

@@ -9,6 +9,10 @@ use super::bounds::scan;
 /// The number of vectors that are summed side by side, which keeps two multiply-add units busy.
 const VECTORS: usize = 8;
 
+/// How many taps share each vector that is loaded, among at least this many that are next to one another.
+const SHARING: usize = 4;
+const MIN_DENSE_TAPS: usize = 32;
+
 /// Results are made a block at a time, so this many values past the last may be read.
 pub const SLACK: usize = VECTORS * 8;
 
@@ -74,8 +78,50 @@ pub fn apply(level: Level, taps: &[(u32, f64)], rows: &[f64], start: Option<f64>
         [a] => apply_taps(simd, &[a], rows, start, out),
         [a, b] => apply_taps(simd, &[a, b], rows, start, out),
         [a, b, c] => apply_taps(simd, &[a, b, c], rows, start, out),
+        [(newest, _), .., (oldest, _)] if taps.len() >= MIN_DENSE_TAPS && is_dense(taps, newest, oldest) => {
+            apply_dense(simd, taps, rows, start, out)
+        }
         _ => apply_taps(simd, taps, rows, start, out),
     });
+}
+
+/// Whether each tap reads the value before that of the last.
+fn is_dense(taps: &[(u32, f64)], newest: u32, oldest: u32) -> bool {
+    newest.checked_sub(oldest) == Some(taps.len() as u32 - 1) && taps.is_sorted_by(|a, b| a.0 > b.0)
+}
+
+/// Register blocking: taps that are a vector's length apart read the same vectors, so each is loaded once for several.
+#[inline(always)]
+fn apply_dense<S: Simd>(simd: S, taps: &[(u32, f64)], rows: &[f64], start: Option<f64>, out: &mut [f64]) {
+    let lanes = S::f64s::LEN;
+    let (blocked, rest) = taps.split_at(taps.len() - taps.len() % (SHARING * lanes));
+    apply_taps(simd, rest, rows, start, out);
+    let (blocks, tail) = out.split_at_mut(out.len() - out.len() % (VECTORS * lanes));
+    apply_taps(simd, blocked, &rows[blocks.len()..], None, tail);
+    for (out, first) in blocks.chunks_exact_mut(VECTORS * lanes).zip((0..).step_by(VECTORS * lanes)) {
+        let mut sums = [S::f64s::splat(simd, 0.0); VECTORS];
+        for group in blocked.chunks_exact(SHARING * lanes) {
+            let oldest = group[SHARING * lanes - 1].0 as usize;
+            let values = &rows[first + oldest..][..(VECTORS + SHARING) * lanes - 1];
+            for phase in 0..lanes {
+                let mut weights = [S::f64s::splat(simd, 0.0); SHARING];
+                for (index, weight) in weights.iter_mut().enumerate() {
+                    *weight = S::f64s::splat(simd, group[(SHARING - index) * lanes - 1 - phase].1);
+                }
+                for loaded in 0..VECTORS + SHARING - 1 {
+                    let x = S::f64s::from_slice(simd, &values[phase + loaded * lanes..][..lanes]);
+                    for (index, &weight) in weights.iter().enumerate() {
+                        if let Some(sum) = sums.get_mut(loaded.wrapping_sub(index)) {
+                            *sum = x.mul_add(weight, *sum);
+                        }
+                    }
+                }
+            }
+        }
+        for (sum, out) in sums.into_iter().zip(out.chunks_exact_mut(lanes)) {
+            (sum + S::f64s::from_slice(simd, out)).store_slice(out);
+        }
+    }
 }
 
 #[inline(always)]

@@ -66,10 +66,6 @@ pub fn plain_sum(level: Level, a: &[f64], b: &[f64], out: &mut [f64]) {
     dispatch!(level, _ => zip(a, b, out, #[inline(always)] |a, b| arithmetic::finite_or_na(a + b)));
 }
 
-pub fn plain_difference(level: Level, a: &[f64], b: &[f64], out: &mut [f64]) {
-    dispatch!(level, _ => zip(a, b, out, #[inline(always)] |a, b| a - b));
-}
-
 pub fn select(level: Level, condition: &[f64], then: &[f64], otherwise: &[f64], out: &mut [f64]) {
     dispatch!(level, _ => for ((out, &condition), (&then, &otherwise)) in out.iter_mut().zip(condition).zip(then.iter().zip(otherwise)) {
         *out = arithmetic::select(condition, then, otherwise);

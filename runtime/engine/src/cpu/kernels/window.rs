@@ -1,8 +1,10 @@
 //! Windows with the interpreter's bits: each lane is one bar, and adds its terms in the interpreter's order.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
-use stratc_compiler::arithmetic::{NA, binary, finite_or_na, subtract};
+use stratc_compiler::arithmetic::{NA, TIE_BAND, binary, finite_or_na, subtract};
 use stratc_compiler::ir::Binary;
 use stratc_compiler::plan::Kernel;
 
@@ -11,12 +13,14 @@ use super::bounds::{measure, na_runs};
 pub struct Window {
     kernel: Kernel,
     pub length: usize,
+    /// A flat window has none.
     weights: Vec<f64>,
 }
 
 impl Window {
     pub fn new(kernel: Kernel, length: u32) -> Window {
-        Window { kernel, length: length as usize, weights: kernel.weights(length) }
+        let weights = if kernel == Kernel::Flat { Vec::new() } else { kernel.weights(length) };
+        Window { kernel, length: length as usize, weights }
     }
 
     /// Evaluates the window on exactly `length` values.
@@ -69,33 +73,28 @@ impl Window {
     #[inline(always)]
     fn sums<const LANES: usize>(&self, values: &[f64], out: &mut [f64]) {
         let rows = values.windows(LANES).take(self.length);
-        let count = self.length as f64;
         let mut totals = [0.0; LANES];
-        if self.kernel.is_linear() {
-            for (row, &weight) in rows.zip(&self.weights) {
-                for lane in 0..LANES {
-                    totals[lane] += weight * row[lane];
-                }
-            }
-        } else {
-            let mut means = [0.0; LANES];
+        if self.weights.is_empty() {
             for row in rows.clone() {
                 for lane in 0..LANES {
-                    means[lane] += row[lane];
+                    totals[lane] += row[lane];
                 }
             }
-            for mean in &mut means {
-                *mean = finite_or_na(*mean / count);
+        }
+        for (row, &weight) in rows.clone().zip(&self.weights) {
+            for lane in 0..LANES {
+                totals[lane] += weight * row[lane];
             }
-            let squared = self.kernel == Kernel::Deviation;
-            for row in rows {
-                for lane in 0..LANES {
-                    let gap = subtract(row[lane], means[lane]);
-                    totals[lane] += if squared { gap * gap } else { gap.abs() };
-                }
-            }
+        }
+        if !self.kernel.is_linear() {
+            let count = self.length as f64;
             for total in &mut totals {
-                *total = if squared { (*total / count).sqrt() } else { *total / count };
+                *total = finite_or_na(*total / count);
+            }
+            let is_squared = self.kernel == Kernel::Deviation;
+            totals = if is_squared { gaps::<LANES, true>(rows, totals) } else { gaps::<LANES, false>(rows, totals) };
+            for total in &mut totals {
+                *total = if is_squared { (*total / count).sqrt() } else { *total / count };
             }
         }
         for lane in 0..LANES {
@@ -121,6 +120,70 @@ impl Window {
             }
         }
         clear_windows_with_na(level, values, length, out);
+    }
+}
+
+/// Adds up each lane's gaps from its mean, squared or by size. It speculates that none ties with the mean, and takes them
+/// again under the tie rule if the least might.
+#[inline(always)]
+fn gaps<'a, const LANES: usize, const IS_SQUARED: bool>(
+    rows: impl Iterator<Item = &'a [f64]> + Clone,
+    means: [f64; LANES],
+) -> [f64; LANES] {
+    let term = |gap: f64| if IS_SQUARED { gap * gap } else { gap.abs() };
+    let (mut totals, mut least) = ([0.0; LANES], [f64::INFINITY; LANES]);
+    for row in rows.clone() {
+        for lane in 0..LANES {
+            let term = term(row[lane] - means[lane]);
+            totals[lane] += term;
+            least[lane] = if least[lane] < term { least[lane] } else { term };
+        }
+    }
+    let mut may_tie = false;
+    for lane in 0..LANES {
+        may_tie |= least[lane] <= term(2.0 * TIE_BAND * means[lane]);
+    }
+    if may_tie {
+        totals = [0.0; LANES];
+        for row in rows {
+            for lane in 0..LANES {
+                totals[lane] += term(subtract(row[lane], means[lane]));
+            }
+        }
+    }
+    totals
+}
+
+/// Adds the terms at these `positions` of a flat window or a ramp, counted from 1, to the sums of the `earlier` ones.
+/// `newest` starts with the first of those terms for the first result.
+pub fn continue_sums(
+    level: Level,
+    kernel: Kernel,
+    positions: RangeInclusive<u32>,
+    earlier: &[f64],
+    newest: &[f64],
+    out: &mut [f64],
+) {
+    #[inline(always)]
+    fn block<const LANES: usize>(weights: impl Iterator<Item = f64>, earlier: &[f64], newest: &[f64], out: &mut [f64]) {
+        let mut totals: [f64; LANES] = std::array::from_fn(#[inline(always)] |lane| earlier[..LANES][lane]);
+        for (weight, row) in weights.zip(newest.windows(LANES)) {
+            for lane in 0..LANES {
+                totals[lane] += weight * row[lane];
+            }
+        }
+        for (out, total) in out[..LANES].iter_mut().zip(totals) {
+            *out = finite_or_na(total);
+        }
+    }
+    let positions = *positions.start()..positions.end() + 1;
+    let weights = positions.map(|position| if kernel == Kernel::Ramp { f64::from(position) } else { 1.0 });
+    let whole = out.len() / 32 * 32;
+    dispatch!(level, _ => for first in (0..whole).step_by(32) {
+        block::<32>(weights.clone(), &earlier[first..], &newest[first..], &mut out[first..]);
+    });
+    for first in whole..out.len() {
+        block::<1>(weights.clone(), &earlier[first..], &newest[first..], &mut out[first..]);
     }
 }
 

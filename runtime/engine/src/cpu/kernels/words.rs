@@ -2,7 +2,8 @@
 //! cannot tell that they do not overlap.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u64x4};
+use fearless_simd::{Level, dispatch, f64x4, u64x4};
+use stratc_compiler::arithmetic::NA;
 use stratc_compiler::codegen::abi::WORDS;
 
 pub type Words = [u64; WORDS];
@@ -100,4 +101,25 @@ fn occupied_words<S: Simd>(simd: S, words: &Words) -> u64 {
         empty |= S::u64s::from_slice(simd, words).simd_eq(0).to_bitmask() << (vector * S::u64s::LEN);
     }
     !empty
+}
+
+/// Writes for each bar the number of the mask that has it, or `na` if none has.
+pub fn expand(level: Level, masks: [&Words; 3], numbers: [f64; 3], out: &mut [f64]) {
+    dispatch!(level, simd => for (word, out) in out.chunks_mut(64).enumerate() {
+        if let Some(whole) = masks.iter().position(|mask| mask[word] == u64::MAX) {
+            out.fill(numbers[whole]);
+            continue;
+        }
+        let mut values = [0.0; 64];
+        let (words, mut places) = (masks.map(|mask| u64x4::splat(simd, mask[word])), u64x4::from_fn(simd, |lane| 1 << lane));
+        for four in values.as_chunks_mut::<4>().0 {
+            let mut value = f64x4::splat(simd, NA);
+            for (&word, number) in words.iter().zip(numbers) {
+                value = (word & places).simd_eq(places).select(f64x4::splat(simd, number), value);
+            }
+            value.store_slice(four);
+            places <<= 4;
+        }
+        out.copy_from_slice(&values[..out.len()]);
+    });
 }
