@@ -61,7 +61,7 @@ impl Waiting {
         let differs = |&(at, input): &(usize, _)| batch.iter().any(|&other| inputs(other).nth(at) != Some(input));
         let outputs = graph.members(first).iter().filter(|&&member| !graph.is_sign(member));
         let own_series = inputs(first).enumerate().filter(differs).count() + outputs.count();
-        batch.truncate((SERIES_PER_BATCH / (own_series + 1)).next_multiple_of(WIDTH).max(MIN_LANES));
+        batch.truncate((SERIES_PER_BATCH / (own_series + 1)).max(1).next_multiple_of(MIN_LANES));
         batch.iter().for_each(|instance| _ = waiting.remove(instance));
         batch
     }

@@ -39,7 +39,7 @@ impl LastUses {
         }
     }
 
-    /// A bar in doubt is computed again from the columns and the stateful series under it, so those must last as long.
+    /// A bar in doubt is computed again from the stateful and the exact series under it, so those must last as long.
     fn keep_for_redoing(&mut self, plan: &Plan) {
         let is_approximate = |id: &SeriesId| plan.is_approximate[id.index()];
         let mut redone_until = vec![None; self.series.len()];
@@ -54,7 +54,7 @@ impl LastUses {
         for id in plan.graph.ids().rev() {
             let last = &mut self.series[id.index()];
             let until = redone_until[id.index()].max(last.filter(|_| is_approximate(&id)));
-            if plan.graph.is_stateful(id) {
+            if plan.graph.is_stateful(id) || last.is_some() && !is_approximate(&id) {
                 *last = last.map(|last| last.max(until.unwrap_or(0)));
             } else if until.is_some() {
                 plan.graph.for_each_operand(id, |x, _| redone_until[x.index()] = redone_until[x.index()].max(until));

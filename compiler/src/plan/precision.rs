@@ -19,6 +19,10 @@ pub(super) struct Demand {
 /// Up to this length a deviation costs no more with the interpreter's formula, which also decides ties at once.
 const MAX_SHORT_DEVIATION: u32 = 8;
 
+/// A sum up to this length is exact, unless it is of prices. An oscillator has no running sums to share, and often rests
+/// on one value, where an approximate comparison would be in doubt.
+const MAX_SHORT_SUM: u32 = 12;
+
 /// A smoothing is approximate only if that spares a window of this length, since a bar in doubt is costly to redo.
 const MIN_SMOOTHED_WINDOW: u32 = 16;
 
@@ -51,11 +55,14 @@ pub(super) fn demands(
             demand.reach = demand.reach.max(reach.saturating_add(further));
         });
     }
+    let mut is_linear = Vec::new();
     for id in graph.ids() {
         let series = graph.get(id);
         let own = demands[id.index()];
+        is_linear.push(is_linear_in_columns(graph, id, &is_linear));
         if own.is_read && !own.needs_bits && bounds_its_error(id) {
-            let mut is_approximate = has_fast_form(series);
+            let is_short = matches!(series, Series::Window { kernel: Kernel::Flat, length: ..=MAX_SHORT_SUM, .. });
+            let mut is_approximate = has_fast_form(series) && (is_linear[id.index()] || !is_short);
             graph.for_each_operand(id, |operand, _| is_approximate |= demands[operand.index()].is_approximate);
             demands[id.index()].is_approximate = is_approximate;
         }
@@ -75,6 +82,21 @@ fn replayable(graph: &Graph) -> Vec<bool> {
         any && matches!(series, Series::Smooth { x, output: SmoothOutput::Value, .. } if !has_state[x.index()])
     };
     graph.ids().map(&mut mark).collect()
+}
+
+/// `earlier` has the answers for the series before this one.
+fn is_linear_in_columns(graph: &Graph, id: SeriesId, earlier: &[bool]) -> bool {
+    let mut all = match graph.get(id) {
+        Series::Binary(Binary::Multiply, a, b) => graph.constant(a).or(graph.constant(b)).is_some(),
+        Series::Binary(Binary::Divide, _, by) => graph.constant(by).is_some(),
+        Series::Binary(op, ..) => matches!(op, Binary::Add | Binary::Subtract),
+        Series::Unary(op, _) => op == Unary::Negate,
+        Series::Window { kernel, .. } => kernel.is_linear(),
+        Series::Constant(..) | Series::Column(..) | Series::PlainSum(..) | Series::Lag { .. } | Series::Spread { .. } => true,
+        Series::Select { .. } | Series::Smooth { .. } | Series::Member { .. } | Series::FormingWindow { .. } => false,
+    };
+    graph.for_each_operand(id, |operand, _| all &= earlier[operand.index()]);
+    all
 }
 
 fn has_fast_form(series: Series) -> bool {

@@ -4,7 +4,7 @@
 
 use super::graph::{Node, Output, Scan};
 use super::layout::{Layout, MAX_SIZE, Place};
-use crate::arithmetic::{NA, TIE_BAND};
+use crate::arithmetic::{NA, TIE_BAND, compare};
 use crate::descend;
 use crate::expr::{self, Choice, Expr, ExprId, Pool, Term, Var};
 use crate::ir::{Binary, Comparison, Unary};
@@ -354,12 +354,29 @@ impl<'a, 'p> Translator<'a, 'p> {
         }
     }
 
+    /// A choice between two numbers, compared with a third, is logic on its condition. Directions are written so.
+    fn of_choice(&mut self, comparison: Comparison, condition: usize, arms: [usize; 2], b: u64) -> Option<Condition<'p>> {
+        let outcome = |arm: usize| {
+            let Node::Constant(a) = self.scan.nodes[arm] else { return None };
+            Some(compare(comparison, f64::from_bits(a), f64::from_bits(b))).filter(|outcome| !outcome.is_nan())
+        };
+        let [then, otherwise] = [outcome(arms[0])?, outcome(arms[1])?].map(|outcome| self.pool.truth(outcome == 1.0));
+        let condition = self.condition(condition);
+        Some(Condition { holds: condition.holds & then | condition.fails() & otherwise, ..condition })
+    }
+
     fn comparison(&mut self, comparison: Comparison, a: usize, b: usize) -> Condition<'p> {
         let is_zero = |node: usize| self.scan.nodes[node] == Node::Constant(0);
         match [a, b].map(|side| self.scan.nodes[side]) {
             // A difference has the sign of its operands' comparison.
             [Node::Binary(Binary::Subtract, x, y), _] if is_zero(b) => return self.comparison(comparison, x, y),
             [_, Node::Binary(Binary::Subtract, x, y)] if is_zero(a) => return self.comparison(comparison, y, x),
+            [Node::If { condition, then, otherwise }, Node::Constant(b)] => {
+                if let Some(known) = self.of_choice(comparison, condition, [then, otherwise], b) {
+                    return known;
+                }
+            }
+            [Node::Constant(_), Node::If { .. }] => return self.comparison(comparison.mirrored(), b, a),
             _ => {}
         }
         if matches!(comparison, Comparison::Equal | Comparison::NotEqual) && self.is_condition[a] && self.is_condition[b] {

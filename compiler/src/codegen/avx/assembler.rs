@@ -1,8 +1,6 @@
 //! Encodes the few x86-64 instructions that a scan needs. The opcodes are those of Intel's manual, volume 2.
 
-use std::mem::offset_of;
-
-use crate::codegen::abi::{ScanArguments, Vector};
+use crate::codegen::abi::Vector;
 use crate::scan::WIDTH;
 
 /// A general register, by its number. The System V convention lets a function change all of these.
@@ -15,8 +13,8 @@ pub(super) const STREAMS: General = General(2);
 pub(super) const SCRATCH: General = General(6);
 pub(super) const ARGUMENTS: General = General(7);
 pub(super) const CONSTANTS: General = General(8);
-const POINTER: General = General(9);
-const OFFSET: General = General(10);
+pub(super) const COMMON: General = General(9);
+const SERIES: General = General(10);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Address {
@@ -149,12 +147,17 @@ impl Assembler {
         self.distance_to(position);
     }
 
-    /// An instruction with a three-byte VEX prefix. One with a single operand has 0 for `first`.
-    pub fn vector(&mut self, Opcode(map, opcode, immediate): Opcode, target: u8, first: u8, second: Operand) {
-        let extensions = !(target >> 3 << 7 | number(second) >> 3 << 5) & 0xe0;
+    /// A three-byte VEX prefix, and the opcode.
+    fn prefix(&mut self, Opcode(map, opcode, _): Opcode, target: u8, first: u8, second: u8) {
+        let extensions = !(target >> 3 << 7 | second >> 3 << 5) & 0xe0;
         self.0.extend([0xc4, extensions | map, (!first & 15) << 3 | 0b101, opcode]);
+    }
+
+    /// An instruction with a single operand has 0 for `first`.
+    pub fn vector(&mut self, opcode: Opcode, target: u8, first: u8, second: Operand) {
+        self.prefix(opcode, target, first, number(second));
         self.operands(target, second);
-        self.0.extend(immediate);
+        self.0.extend(opcode.2);
     }
 
     pub fn blend(&mut self, target: u8, first: u8, second: Operand, condition: u8) {
@@ -170,12 +173,12 @@ impl Assembler {
         self.vector(Opcode::STORE, source, 0, Operand::Memory(address));
     }
 
-    /// Fills a register with this bar's value of one of [`ScanArguments::common`].
+    /// Fills a register with this bar's value of one of the series whose addresses are at [`COMMON`].
     pub fn broadcast(&mut self, target: u8, common: usize) {
-        self.load_word(POINTER, Address { base: ARGUMENTS, offset: offset_of!(ScanArguments, common) });
-        self.multiply(OFFSET, BAR, size_of::<f64>());
-        self.add_word(OFFSET, Address { base: POINTER, offset: common * size_of::<u64>() });
-        self.vector(Opcode::BROADCAST, target, 0, Operand::Memory(Address { base: OFFSET, offset: 0 }));
+        self.load_word(SERIES, Address { base: COMMON, offset: common * size_of::<u64>() });
+        self.prefix(Opcode::BROADCAST, target, 0, SERIES.0);
+        // The ModR/M and SIB bytes of `[SERIES + 8 * BAR]`.
+        self.0.extend([(target & 7) << 3 | 4, 3 << 6 | BAR.0 << 3 | SERIES.0 & 7]);
     }
 }
 

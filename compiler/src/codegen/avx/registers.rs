@@ -30,7 +30,7 @@ impl<'a> Allocator<'a> {
         Allocator { code, scratch: 0, is_uniform, homes, held: [None; REGISTERS], free: REGISTERS, uses, used: 0 }
     }
 
-    /// Loads up to `count` uniform values, those that the steps read most, into registers that keep them.
+    /// Gives up to `count` uniform values, those that the steps read most, registers of their own.
     pub fn pin(&mut self, steps: &[Step], count: usize) {
         let mut reads = vec![0; self.homes.len()];
         steps.iter().flat_map(Step::sources).for_each(|&value| reads[value] += usize::from(self.is_uniform[value]));
@@ -39,7 +39,7 @@ impl<'a> Allocator<'a> {
         for value in values.into_iter().take(count) {
             self.free -= 1;
             self.held[self.free] = Some(value);
-            self.code.load(self.free as u8, self.home(value));
+            self.homes[value].into_iter().for_each(|constant| self.code.load(self.free as u8, constant));
         }
     }
 
@@ -59,7 +59,9 @@ impl<'a> Allocator<'a> {
                 Step::Store(address, value) => self.store(address, value),
                 Step::Keep(value) => {
                     let register = self.in_register(value);
-                    self.spill(value, register);
+                    if usize::from(register) < self.free {
+                        self.spill(value, register);
+                    }
                     self.release(&[value]);
                 }
             }
@@ -120,6 +122,9 @@ impl<'a> Allocator<'a> {
 
     /// The current step's own operands are needed soonest, so they never give way to one another.
     fn assign(&mut self, value: Value) -> u8 {
+        if let Some(pinned) = self.register(value) {
+            return pinned;
+        }
         let next_use = |register: &usize| self.held[*register].map_or(usize::MAX, |held| self.next_use(held));
         let register = (0..self.free).rev().max_by_key(next_use).expect("some registers are not pinned");
         if let Some(evicted) = self.held[register].replace(value) {

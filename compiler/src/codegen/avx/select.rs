@@ -7,7 +7,7 @@ use super::assembler::{Address, CONSTANTS, Opcode, ROWS, STREAMS};
 use crate::codegen::abi::{Stream, Vector};
 use crate::expr::{Binary, Expr, ExprId, Unary};
 use crate::ir::Comparison;
-use crate::scan::{Body, Place};
+use crate::scan::{Body, Layout, Place};
 
 pub(super) type Value = usize;
 
@@ -41,6 +41,7 @@ pub(super) struct Selection {
     /// What all lanes have in common is hoisted into the loop over the bars.
     pub for_each_bar: Vec<Step>,
     pub for_each_vector: Vec<Step>,
+    pub jammed: usize,
     pub constants: Vec<u64>,
     /// For each value, where it is in memory if no step makes it, and whether it is the same in every lane.
     pub homes: Vec<Option<Address>>,
@@ -49,40 +50,44 @@ pub(super) struct Selection {
 
 const SIGN: u64 = 1 << 63;
 
-fn address(place: Place) -> Option<Address> {
-    match place {
-        Place::Row(row) => Some(Address { base: ROWS, offset: row * size_of::<Vector>() }),
-        Place::Stream(stream) => Some(Address { base: STREAMS, offset: stream * size_of::<Stream>() }),
-        Place::Common(_) => None,
-    }
-}
-
 impl Selection {
-    pub fn new(body: &Body) -> Selection {
-        let (mut this, mut values) = (Selection::default(), FxHashMap::<ExprId, Value>::default());
+    /// The inner loop takes `jammed` vectors at once, with each step made for one after another.
+    pub fn new(body: &Body, layout: &Layout, jammed: usize) -> Selection {
+        let address = |place, vector: usize| match place {
+            Place::Row(row) => Some(Address { base: ROWS, offset: (vector * layout.rows.len() + row) * size_of::<Vector>() }),
+            Place::Stream(stream) => {
+                Some(Address { base: STREAMS, offset: (vector * layout.streams + stream) * size_of::<Stream>() })
+            }
+            Place::Common(_) => None,
+        };
+        let mut this = Selection { jammed, ..Selection::default() };
+        let mut values = vec![FxHashMap::<ExprId, Value>::default(); jammed];
         for (id, is_uniform) in body.schedule() {
-            let value = match body.exprs[id] {
-                Expr::Number(bits) => this.constant(bits),
-                Expr::Truth(holds) => this.constant(if holds { u64::MAX } else { 0 }),
-                Expr::Var(var) => {
-                    let value = this.value(address(body.places[var.0]), is_uniform);
-                    if let Place::Common(common) = body.places[var.0] {
-                        this.for_each_bar.push(Step::Broadcast(value, common));
+            for vector in 0..jammed {
+                let value = match body.exprs[id] {
+                    _ if is_uniform && vector > 0 => values[0][&id],
+                    Expr::Number(bits) => this.constant(bits),
+                    Expr::Truth(holds) => this.constant(if holds { u64::MAX } else { 0 }),
+                    Expr::Var(var) => {
+                        let value = this.value(address(body.places[var.0], vector), is_uniform);
+                        if let Place::Common(common) = body.places[var.0] {
+                            this.for_each_bar.push(Step::Broadcast(value, common));
+                        }
+                        value
                     }
-                    value
-                }
-                expr => {
-                    let (opcode, sources) = this.instruction(body, expr, &values);
-                    let value = this.value(None, is_uniform);
-                    let steps = if is_uniform { &mut this.for_each_bar } else { &mut this.for_each_vector };
-                    steps.push(Step::Compute(value, opcode, sources));
-                    value
-                }
-            };
-            values.insert(id, value);
-            // A result is stored at once, which frees its register.
-            let places = body.updates.iter().filter(|update| update.1 == id).filter_map(|update| address(update.0));
-            this.for_each_vector.extend(places.map(|place| Step::Store(place, value)));
+                    expr => {
+                        let (opcode, sources) = this.instruction(body, expr, &values[vector]);
+                        let value = this.value(None, is_uniform);
+                        let steps = if is_uniform { &mut this.for_each_bar } else { &mut this.for_each_vector };
+                        steps.push(Step::Compute(value, opcode, sources));
+                        value
+                    }
+                };
+                values[vector].insert(id, value);
+                // A result is stored at once, which frees its register.
+                let places = body.updates.iter().filter(|it| it.1 == id).filter_map(|it| address(it.0, vector));
+                this.for_each_vector.extend(places.map(|place| Step::Store(place, value)));
+            }
         }
         this.drop_unread();
         this

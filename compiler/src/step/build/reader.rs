@@ -35,6 +35,13 @@ impl<'p> Memories<'p> {
         Formulas::new(step.pool, step.program, view)
     }
 
+    /// A lag of 1 that comes before its `let` finds that one's last value still in place.
+    fn last_value(&self, step: &Builder<'p>, lag: NodeId) -> Option<Term<'p>> {
+        let Op::Lag { x, bars } = step.program.node(lag).op else { return None };
+        (x > lag && step.program.node(bars).op == Op::Literal(1.0)).then_some(())?;
+        self.0.binary_search_by_key(&x, |&(id, _)| id).ok().map(|index| self.0[index].1)
+    }
+
     /// Moves each memory on by this bar, and gives what the rules see.
     pub fn advance(&self, step: &'p Builder<'p>, ledger: &'p Ledger<'p>, by_side: &'p BySide) -> Reader<'p> {
         let view = View { step, ledger, by_side, is_at_open: false, memories: FxHashMap::default() };
@@ -42,7 +49,9 @@ impl<'p> Memories<'p> {
         let mut lags = Vec::new();
         for &(id, previous) in &self.0 {
             let op = step.program.node(id).op;
-            let value = if let Op::Lag { x, bars } = op {
+            let value = if let Some(own_past) = self.last_value(step, id) {
+                own_past
+            } else if let Op::Lag { x, bars } = op {
                 let ring = Ring { lag: id, bars };
                 let delay = (step.program.node(bars).op == Op::Literal(1.0)).then(|| step.state("delayed", NA));
                 lags.push((x, delay, ring));

@@ -100,9 +100,11 @@ impl Store<'_> {
         let length = length as usize;
         let bounds = self.bounds(x);
         let mut values = self.buffer(range.len());
+        let mut room = [(); 2].map(|()| self.buffer(range.len() + length + 4));
         let inputs = self.get(x, range.start.saturating_sub(length - 1)..range.end);
         let out = after_warm_up(&mut values, (inputs.len() + 1).saturating_sub(length));
-        let summed = deviation::slide(self.level, inputs, length, bounds, out);
+        let summed = deviation::slide(self.level, inputs, length, bounds, room.each_mut().map(Vec::as_mut_slice), out);
+        room.into_iter().for_each(|room| self.give_back(room));
         self.put(id, values);
 
         let variance_error = ROUNDING * (3 * summed + 16) as f64 * bounds.half_width().powi(2);

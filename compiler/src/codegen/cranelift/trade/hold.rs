@@ -31,8 +31,7 @@ impl Emitter<'_, '_> {
         let (ahead, end) = if mode.wake.follows_prices() {
             let horizon = self.horizon(limit);
             let bars = bar..self.code.ins().iadd_imm_u(horizon.end, 1);
-            let horizon =
-                mode.wake.levels().fold(horizon, |it, level| self.until_touch(level, bars.clone(), it, at_once));
+            let horizon = self.until_touch(bars, horizon, at_once);
             let horizon = self.cut_at(horizon, limit);
             if self.needs.drawdown {
                 self.record_closes(horizon.end, unclear, |_, _| Extremes::Loaded(horizon.closes));

@@ -15,6 +15,7 @@ use super::extremes::PRICES;
 use super::next_event::Horizon;
 use crate::codegen::abi::{Chunk, Helpers, TOUCHES, Touch};
 use crate::codegen::cranelift::code::{self, search_signature};
+use crate::codegen::cranelift::scalar::Values;
 use crate::expr::Direction;
 use crate::step::Level;
 
@@ -40,22 +41,47 @@ struct Watched {
 }
 
 impl Emitter<'_, '_> {
-    /// Cuts the horizon short at the first of its `bars` that may reach the level. Where that is plainly the current
-    /// bar, it may go to `at_once` instead.
-    pub(super) fn until_touch(
-        &mut self,
-        (level, direction): (Level, Direction),
-        bars: Range<Value>,
-        horizon: Horizon,
-        at_once: Block,
-    ) -> Horizon {
-        let watched = match level {
-            Level::Fixed(level) => Watched { direction, price: self.evaluate(level), trail: None },
-            Level::Trailing { best, distance, in_points } => {
-                let price = self.storage.read(self.code, best);
-                Watched { direction, price, trail: Some((self.evaluate(distance), in_points)) }
-            }
-        };
+    /// Cuts the horizon short at the first of its `bars` that may reach a level. Where that is plainly the current bar,
+    /// it may go to `at_once` instead.
+    pub(super) fn until_touch(&mut self, bars: Range<Value>, mut horizon: Horizon, at_once: Block) -> Horizon {
+        let mut done = Vec::new();
+        for (level, direction) in self.mode().wake.levels() {
+            let watched = match level {
+                Level::Fixed(_) if done.contains(&direction) => continue,
+                Level::Fixed(_) => {
+                    done.push(direction);
+                    Watched { direction, price: self.nearest_fixed(direction), trail: None }
+                }
+                Level::Trailing { best, distance, in_points } => {
+                    let price = self.storage.read(self.code, best);
+                    Watched { direction, price, trail: Some((self.evaluate(distance), in_points)) }
+                }
+            };
+            horizon = self.until(watched, bars.clone(), horizon, at_once);
+        }
+        horizon
+    }
+
+    /// The fixed level that a price moving this way meets first, so that one search serves for them all.
+    fn nearest_fixed(&mut self, direction: Direction) -> Value {
+        let fixed = |(level, way)| if let Level::Fixed(level) = level { (way == direction).then_some(level) } else { None };
+        let mut values = Values::new(&self.compiled.exprs);
+        let levels = self.mode().wake.levels().filter_map(fixed);
+        let levels = Vec::from_iter(levels.map(|level| values.get(self.code, &mut self.storage, level)));
+        if let [only] = levels[..] {
+            return only;
+        }
+        // A level that is off is NaN or infinite. It gives way to any other, and no price comes near this one.
+        let unreachable = self.code.float(direction.sign() * f64::MAX);
+        levels.into_iter().fold(unreachable, |nearest, level| {
+            let (zero_or_nan, nearer) = (self.code.ins().fsub(level, level), direction.opposite());
+            let level = self.code.ins().fadd(level, zero_or_nan);
+            self.code.further(nearer, level, nearest)
+        })
+    }
+
+    fn until(&mut self, watched: Watched, bars: Range<Value>, horizon: Horizon, at_once: Block) -> Horizon {
+        let direction = watched.direction;
         let mut nearest = watched;
         if watched.trail.is_some() {
             let best = self.furthest(horizon.reach, direction.opposite());

@@ -1,7 +1,7 @@
 //! Repeated prefix sums, and sparse FIR filters on them.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f64x4};
 use stratc_compiler::plan::MAX_ORDER;
 
 use super::bounds::scan;
@@ -19,7 +19,8 @@ pub const SLACK: usize = VECTORS * 8;
 /// Fills the first `count` values of each row, and returns the largest size in each row after the first.
 ///
 /// The first row is `known - middle`, with 0 before it and for `na`. Each later row is a running sum of the one
-/// before. It is 0 at the centre and grows from there both ways, which keeps the fourth 16 times smaller.
+/// before. If there are several, each is 0 at the centre and grows from there both ways, which keeps the fourth 16 times
+/// smaller.
 pub fn integrate(
     level: Level,
     known: &[f64],
@@ -34,20 +35,52 @@ pub fn integrate(
         for (y, &x) in first_row.iter_mut().zip(known) {
             *y = if x.is_nan() { 0.0 } else { x - middle };
         }
+        let mut sizes = [0.0; MAX_ORDER + 1];
         match rows.len() / row_length {
             1 => {}
-            2 => sum_outwards::<2>(rows, row_length, count),
+            2 => {
+                let (values, sums) = rows.split_at_mut(row_length);
+                values[count..count.next_multiple_of(4)].fill(0.0);
+                let mut sum = PrefixSum::new(simd);
+                let mut largest = f64x4::splat(simd, 0.0);
+                for (values, out) in values[..count.next_multiple_of(4)].chunks_exact(4).zip(sums.chunks_exact_mut(4)) {
+                    let sums = sum.next(f64x4::from_slice(simd, values));
+                    sums.store_slice(out);
+                    largest = largest.max(sums.abs());
+                }
+                // Four steps of these sums round by under eight times the largest, and a plain sum's by four.
+                sizes[1] = 2.0 * largest.reduce_max();
+                return sizes;
+            }
             3 => sum_outwards::<3>(rows, row_length, count),
             4 => sum_outwards::<4>(rows, row_length, count),
             _ => sum_outwards::<{ MAX_ORDER + 1 }>(rows, row_length, count),
         }
-        let mut sizes = [0.0; MAX_ORDER + 1];
         for (size, row) in sizes.iter_mut().zip(rows.chunks_exact(row_length)).skip(1) {
             let ((low, high), _) = scan(simd, &row[..count]);
             *size = high.max(-low);
         }
         sizes
     })
+}
+
+/// A running sum that takes four values at a time, and so waits for only one addition in four.
+pub(super) struct PrefixSum<S: Simd>(f64x4<S>);
+
+impl<S: Simd> PrefixSum<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        PrefixSum(f64x4::splat(simd, 0.0))
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, values: f64x4<S>) -> f64x4<S> {
+        let pairs = values + values.shift_elements_right::<1>(0.0);
+        let within = pairs + pairs.shift_elements_right::<2>(0.0);
+        let sums = self.0 + within;
+        self.0 += f64x4::splat(values.simd, within[3]);
+        sums
+    }
 }
 
 #[inline(always)]
@@ -108,12 +141,10 @@ fn apply_dense<S: Simd>(simd: S, taps: &[(u32, f64)], rows: &[f64], start: Optio
                 for (index, weight) in weights.iter_mut().enumerate() {
                     *weight = S::f64s::splat(simd, group[(SHARING - index) * lanes - 1 - phase].1);
                 }
-                for loaded in 0..VECTORS + SHARING - 1 {
-                    let x = S::f64s::from_slice(simd, &values[phase + loaded * lanes..][..lanes]);
+                let values = &values[phase..][..(VECTORS + SHARING - 1) * lanes];
+                for (vector, sum) in sums.iter_mut().enumerate() {
                     for (index, &weight) in weights.iter().enumerate() {
-                        if let Some(sum) = sums.get_mut(loaded.wrapping_sub(index)) {
-                            *sum = x.mul_add(weight, *sum);
-                        }
+                        *sum = S::f64s::from_slice(simd, &values[(vector + index) * lanes..][..lanes]).mul_add(weight, *sum);
                     }
                 }
             }

@@ -5,18 +5,20 @@ use fearless_simd::{Level, dispatch, f64x8, i16x32, i64x8, u8x32};
 use stratc_compiler::codegen::abi::{CHUNK, WORDS};
 
 use super::ROUNDER;
-use super::words::Words;
+use super::words::{Words, bits, first_bits};
 
 #[repr(C, align(64))]
 pub struct Quantised {
     words: [[i16; 64]; WORDS],
+    /// A zone map: the least and the greatest value of each word.
+    extremes: [[i16; WORDS]; 2],
     /// The bars on which the unit is negative.
     negative: Words,
 }
 
 impl Default for Quantised {
     fn default() -> Quantised {
-        Quantised { words: [[0; 64]; WORDS], negative: [0; WORDS] }
+        Quantised { words: [[0; 64]; WORDS], extremes: [[0; WORDS]; 2], negative: [0; WORDS] }
     }
 }
 
@@ -49,6 +51,9 @@ pub fn round(level: Level, operands: Operands, least_unit: f64, scale: (f64, f64
             true => round_word::<_, true>(simd, [x, base, unit], least_unit, scale, &mut out.words[word]),
             false => round_word::<_, false>(simd, [x, base, unit], least_unit, scale, &mut out.words[word]),
         };
+        let [first, second] = [&out.words[word][..32], &out.words[word][32..]];
+        let [first, second] = [i16x32::from_slice(simd, first), i16x32::from_slice(simd, second)];
+        (out.extremes[0][word], out.extremes[1][word]) = (first.min(second).reduce_min(), first.max(second).reduce_max());
         out.negative[word] = negative;
         open |= u64::from(!is_sound) << word;
     });
@@ -94,21 +99,34 @@ fn round_word<S: Simd, const DIVIDES: bool>(
 pub fn compare(level: Level, values: &Quantised, words: usize, steps: i16, is_mirrored: bool, below: &mut Words) -> u64 {
     let flip = u64::from(is_mirrored).wrapping_neg();
     dispatch!(level, simd => {
+        // One step more makes the values that are within a step of the level 0, 1 and 2.
+        let level = i16x32::splat(simd, steps - 1);
+        let (starts_under, _) = apart(simd, &values.extremes[0], level + 3);
+        let (under, _) = apart(simd, &values.extremes[1], level);
+        for (word, (below, negative)) in below.iter_mut().zip(&values.negative).enumerate() {
+            *below = (under >> word & 1).wrapping_neg() ^ negative ^ flip;
+        }
         let mut open = 0;
-        for (word, (below, values_of_word)) in below.iter_mut().zip(&values.words).enumerate().take(words) {
-            let (mut bits, mut least) = (0, u8x32::splat(simd, u8::MAX));
-            for (half, values) in values_of_word.as_chunks::<32>().0.iter().enumerate() {
-                // One step more makes those within a step 0, 1 and 2.
-                let (first, second) = i16x32::from_slice(simd, values).saturating_sub(i16x32::splat(simd, steps - 1)).split();
-                let apart = first.saturating_narrow(second);
-                bits |= apart.simd_lt(0).to_bitmask() << (32 * half);
-                least = least.min(apart.bitcast::<u8x32<_>>());
-            }
-            *below = bits ^ values.negative[word] ^ flip;
-            open |= u64::from(least.simd_le(2).any_true()) << word;
+        for word in bits(starts_under & !under & first_bits(words)) {
+            let (is_under, is_near) = apart(simd, &values.words[word], level);
+            below[word] ^= is_under;
+            open |= u64::from(is_near) << word;
         }
         open
     })
+}
+
+/// Gives a bit for each value that is under the level, and whether any is from 0 to 2 over it.
+#[inline(always)]
+fn apart<S: Simd>(simd: S, values: &[i16; 64], level: i16x32<S>) -> (u64, bool) {
+    let (mut under, mut least) = (0, u8x32::splat(simd, u8::MAX));
+    for (half, values) in values.as_chunks::<32>().0.iter().enumerate() {
+        let (first, second) = i16x32::from_slice(simd, values).saturating_sub(level).split();
+        let steps = first.saturating_narrow(second);
+        under |= steps.simd_lt(0).to_bitmask() << (32 * half);
+        least = least.min(steps.bitcast::<u8x32<S>>());
+    }
+    (under, least.simd_le(2).any_true())
 }
 
 /// Writes `sign * (x - base - factor * unit)`.

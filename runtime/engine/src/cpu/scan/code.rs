@@ -15,22 +15,29 @@ use crate::cpu::jit::CodeMemory;
 /// Past this many the code is compiled afresh, so that memory stays flat.
 const MAX_CACHED: usize = 256;
 
-/// The code of each scan, for each choice of the inputs that all lanes have in common.
+/// The code of each scan, for each shape of batch.
 #[derive(Default)]
 pub(in crate::cpu) struct ScanCache(Mutex<FxHashMap<Key, Arc<ScanCode>>>);
 
-type Key = (Scan, Vec<bool>);
+type Key = (Scan, Shape);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Shape {
+    pub vectors: usize,
+    /// For each input, whether all the lanes read the same series.
+    pub is_common: Vec<bool>,
+}
 
 impl ScanCache {
-    pub(super) fn get(&self, scan: &Scan, is_common: &[bool], level: Level) -> Result<Arc<ScanCode>> {
-        let (key, mut known) = ((scan.clone(), is_common.to_vec()), self.0.lock().unwrap_or_else(PoisonError::into_inner));
+    pub(super) fn get(&self, scan: &Scan, shape: &Shape, level: Level) -> Result<Arc<ScanCode>> {
+        let (key, mut known) = ((scan.clone(), shape.clone()), self.0.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(code) = known.get(&key) {
             return Ok(code.clone());
         }
         if known.len() == MAX_CACHED {
             known.clear();
         }
-        let code = Arc::new(ScanCode::new(Bodies::new(scan, is_common), level)?);
+        let code = Arc::new(ScanCode::new(Bodies::new(scan, &shape.is_common), shape.vectors, level)?);
         known.insert(key, code.clone());
         Ok(code)
     }
@@ -59,13 +66,13 @@ fn has_avx(_: Level) -> bool {
 }
 
 impl ScanCode {
-    fn new(Bodies { layout, general, fast, assumed, bounded }: Bodies, level: Level) -> Result<ScanCode> {
+    fn new(Bodies { layout, general, fast, assumed, bounded }: Bodies, vectors: usize, level: Level) -> Result<ScanCode> {
         let (mut memory, mut scratch) = (CodeMemory::new()?, 0);
         let mut define = |body| {
             if !has_avx(level) {
                 return memory.define(cranelift::scan(body, &layout, memory.target()));
             }
-            let code = avx::scan(body, &layout);
+            let code = avx::scan(body, &layout, vectors);
             scratch = scratch.max(code.scratch);
             memory.define_bytes(&code.bytes, align_of::<Vector>())
         };
@@ -77,7 +84,8 @@ impl ScanCode {
     }
 
     /// # Safety
-    /// The arguments have room for all that the layout and `scratch` ask for, and for at least one vector and one bar.
+    /// The arguments have room for all that the layout and `scratch` ask for, for as many vectors as the code was
+    /// made for, and for at least one bar.
     pub unsafe fn run(&self, is_fast: bool, arguments: &ScanArguments) {
         // SAFETY: as above.
         unsafe { (if is_fast { self.fast } else { self.general })(arguments) }

@@ -12,7 +12,7 @@ use stratc_data::error::Result;
 
 use self::batch::{Batch, Room};
 pub(super) use self::code::ScanCache;
-use self::code::ScanCode;
+use self::code::{ScanCode, Shape};
 use super::Cpu;
 use super::kernels::words::{self, first_bits};
 use super::signs::{Found, Signs};
@@ -28,15 +28,21 @@ pub(super) struct Scanner {
     signs: Box<Signs>,
 }
 
+/// More than a few vectors are made an even number, so that the code can take them at least two at a time.
+fn lane_count(instances: usize) -> usize {
+    instances.next_multiple_of(if instances > 3 * WIDTH { 2 * WIDTH } else { WIDTH })
+}
+
 impl Scanner {
     pub fn new(plan: &Plan, cpu: &Cpu) -> Result<Scanner> {
         let mut known = FxHashMap::<_, Arc<ScanCode>>::default();
         let mut prepare = |&plan::Batch { scan, ref instances }: &plan::Batch| {
             let mut lanes = Vec::from_iter(instances.iter().map(|&it| &plan.graph.recurrences()[it as usize]));
             // The last instance fills any lanes that are to spare.
-            lanes.resize(lanes.len().next_multiple_of(WIDTH), lanes[lanes.len() - 1]);
+            lanes.resize(lane_count(lanes.len()), lanes[lanes.len() - 1]);
             let is_common = |(at, input)| lanes.iter().all(|lane| lane.inputs().nth(at) == Some(input));
-            let key = (scan, Vec::from_iter(lanes[0].inputs().enumerate().map(is_common)));
+            let is_common = lanes[0].inputs().enumerate().map(is_common).collect();
+            let key = (scan, Shape { vectors: lanes.len() / WIDTH, is_common });
             let compile = || cpu.scans.get(&plan.graph.scans()[scan as usize], &key.1, cpu.level);
             let code = known.get(&key).map_or_else(compile, |code| Ok(code.clone()))?;
             known.insert(key, code.clone());
@@ -58,7 +64,7 @@ impl Scanner {
         for (output, &place) in code.layout.outputs.iter().enumerate() {
             let Place::Stream(stream) = place else { continue };
             let mut buffers = Vec::from_iter(members(output).map(|id| store.resume(id, 0)));
-            buffers.resize_with(instances.len().next_multiple_of(WIDTH), || (store.buffer(new.len()), 0));
+            buffers.resize_with(lane_count(instances.len()), || (store.buffer(new.len()), 0));
             numbers.push((output, stream, buffers));
         }
         let sinks = numbers.iter_mut().flat_map(|(_, stream, buffers)| {
