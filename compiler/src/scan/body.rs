@@ -2,20 +2,29 @@
 
 use super::graph::{Scan, conditions};
 use super::layout::{Layout, Place};
-use super::translate::{State, Translator};
+use super::ranges::polynomials;
+use super::translate::{Facts, State, Translator};
 use crate::expr::{Expr, ExprId, Exprs, Pool};
 
-/// A scan has two bodies, which share one layout and so can take turns.
+/// A scan has three bodies, which share one layout and so can take turns.
 pub struct Bodies {
     pub layout: Layout,
+    /// There is one for each [`Tier`].
+    pub tiers: [Body; 3],
+    pub assumed: Vec<usize>,
+    pub bounded: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tier {
     /// It is right for any values.
-    pub general: Body,
+    General,
     /// It speculates that no input is `na`, and that nothing comes near to overflowing. It is right if the inputs and
     /// the `assumed` rows start within [`super::MAX_SIZE`], the `bounded` rows are within it or `na`, and the row
     /// [`Layout::LARGEST`] ends within it.
-    pub fast: Body,
-    pub assumed: Vec<usize>,
-    pub bounded: Vec<usize>,
+    Fast,
+    /// It is the fast one, but also needs [`Scan::is_plain_within`].
+    Plain,
 }
 
 /// An expression is a plain operation on vectors, and a truth value is all ones or all zeros. `Expr::Var` reads one of
@@ -32,30 +41,33 @@ impl Bodies {
     pub fn new(scan: &Scan, is_common: &[bool]) -> Bodies {
         let (mut layout, is_condition) = (Layout::new(scan, is_common), conditions(&scan.nodes));
         let mut states = Vec::<State>::new();
-        let build = |layout: &Layout, states: &mut Vec<State>, speculates| {
-            let pool = Pool::default();
-            let (places, updates) = Translator::run(&pool, scan, &is_condition, layout, states, speculates);
+        let (is_polynomial, nothing) = (polynomials(&scan.nodes), vec![false; scan.nodes.len()]);
+        let build = |states: &mut Vec<State>, tier| {
+            let (pool, is_plain) = (Pool::default(), if tier == Tier::Plain { &is_polynomial } else { &nothing });
+            let facts = Facts { is_condition: &is_condition, is_plain, speculates: tier != Tier::General };
+            let (places, updates) = Translator::run(&pool, scan, facts, &layout, states);
             Body { exprs: pool.finish(), places, updates }
         };
-        let general = build(&layout, &mut states, false);
+        let general = build(&mut states, Tier::General);
 
         // Each state is taken never to be `na`, until its next value shows that it may be.
         states.iter_mut().for_each(|state| state.may_be_na = false);
         let doubted = |states: &[State]| states.iter().filter(|state| state.may_be_na).count();
         let fast = loop {
             let before = doubted(&states);
-            let fast = build(&layout, &mut states, true);
+            let fast = build(&mut states, Tier::Fast);
             if doubted(&states) == before {
                 break fast;
             }
         };
+        let tiers = [general, fast, build(&mut states, Tier::Plain)];
         let mut assumed = Vec::from_iter(Layout::FIRST_SLOT..Layout::FIRST_SLOT + scan.slots);
         let mut bounded = Vec::new();
         for state in &states {
             let row = layout.add_rows(state.initial());
             if state.may_be_na { &mut bounded } else { &mut assumed }.push(row);
         }
-        Bodies { layout, general, fast, assumed, bounded }
+        Bodies { layout, tiers, assumed, bounded }
     }
 }
 

@@ -22,7 +22,7 @@ pub enum Place {
 pub struct Layout {
     pub inputs: Vec<Place>,
     /// For numbers, a stream. For a sign, the first of three rows that collect the bits of the bars that are above,
-    /// below and `na`.
+    /// tied and `na`.
     pub outputs: Vec<Place>,
     pub streams: usize,
     /// The starting value of each row. Those of the slots are the instance's own.

@@ -8,9 +8,11 @@ mod body;
 mod fusion;
 mod graph;
 mod layout;
+mod ranges;
 mod translate;
 
-pub use body::{Bodies, Body};
+pub use body::{Bodies, Body, Tier};
 pub use fusion::{Export, Fusion, Site, Variety};
 pub use graph::{Output, Scan};
 pub use layout::{Layout, MAX_SIZE, Place, WIDTH};
+pub use ranges::Interval;

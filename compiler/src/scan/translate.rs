@@ -91,10 +91,19 @@ fn band<'p>(a: Number<'p>, b: Number<'p>) -> Term<'p> {
     a.value.abs().max(b.value.abs()) * TIE_BAND
 }
 
+/// What is known of each node, and whether the body speculates.
+#[derive(Clone, Copy)]
+pub(super) struct Facts<'a> {
+    pub is_condition: &'a [bool],
+    /// It neither ties nor grows large.
+    pub is_plain: &'a [bool],
+    pub speculates: bool,
+}
+
 pub(super) struct Translator<'a, 'p> {
     pool: &'p Pool,
     scan: &'a Scan,
-    is_condition: &'a [bool],
+    facts: Facts<'a>,
     layout: &'a Layout,
     states: &'a mut Vec<State>,
     /// The largest size of any result so far, if the body speculates.
@@ -111,16 +120,15 @@ impl<'a, 'p> Translator<'a, 'p> {
     pub fn run(
         pool: &'p Pool,
         scan: &'a Scan,
-        is_condition: &'a [bool],
+        facts: Facts<'a>,
         layout: &'a Layout,
         states: &'a mut Vec<State>,
-        speculates: bool,
     ) -> (Vec<Place>, Vec<(Place, ExprId)>) {
         let (numbers, conditions) = (vec![None; scan.nodes.len()], vec![None; scan.nodes.len()]);
         let (largest, places, updates) = Default::default();
         let mut this =
-            Translator { pool, scan, is_condition, layout, states, largest, numbers, conditions, places, updates };
-        this.largest = speculates.then(|| this.read(Place::Row(Layout::LARGEST)));
+            Translator { pool, scan, facts, layout, states, largest, numbers, conditions, places, updates };
+        this.largest = facts.speculates.then(|| this.read(Place::Row(Layout::LARGEST)));
         scan.outputs.iter().zip(&layout.outputs).for_each(|(&output, &place)| this.output(output, place));
         let mut index = 0;
         while index < this.states.len() {
@@ -144,23 +152,23 @@ impl<'a, 'p> Translator<'a, 'p> {
     }
 
     fn output(&mut self, output: Output, place: Place) {
-        let (above, below, is_known) = match output {
+        let (above, tie, is_known) = match output {
             Output::Numbers(node) => {
                 let number = self.number(node);
                 return self.write(place, number.value);
             }
             Output::Sign(a, b) => {
-                let [above, below] = [Comparison::Greater, Comparison::Less].map(|it| self.comparison(it, a, b));
-                (above.holds, below.holds, above.is_known)
+                let [above, tie] = [Comparison::Greater, Comparison::Equal].map(|it| self.comparison(it, a, b));
+                (above.holds, tie.holds, above.is_known)
             }
             Output::Truth(node) => {
                 let condition = self.condition(node);
-                (condition.holds, condition.fails(), condition.is_known)
+                (condition.holds, self.pool.truth(false), condition.is_known)
             }
         };
         let Place::Row(first) = place else { unreachable!("signs are collected in rows") };
         let bit = self.read(Place::Common(self.scan.inputs));
-        for (row, holds) in (first..).map(Place::Row).zip([above, below, !is_known]) {
+        for (row, holds) in (first..).map(Place::Row).zip([above, tie, !is_known]) {
             let bits = self.read(row) | holds & bit;
             self.write(row, bits);
         }
@@ -231,7 +239,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             }
             Node::Slot(slot) => Number { value: self.read(Place::Row(Layout::FIRST_SLOT + slot)), may_be_na },
             Node::Input(input) => Number { value: self.read(self.layout.inputs[input]), may_be_na },
-            _ if self.is_condition[node] => {
+            _ if self.facts.is_condition[node] => {
                 let Condition { holds, is_known } = self.condition(node);
                 Number { value: select(holds, 1.0, 0.0), may_be_na: false }.only_if(is_known)
             }
@@ -251,7 +259,13 @@ impl<'a, 'p> Translator<'a, 'p> {
             }
             Node::Binary(op, a, b) => {
                 let [a, b] = [a, b].map(|x| self.number(x));
-                self.binary(op, a, b)
+                let of_both = |value| Number { value, may_be_na: a.may_be_na || b.may_be_na };
+                match op {
+                    _ if !self.facts.is_plain[node] => self.binary(op, a, b),
+                    Binary::Add => of_both(a.value + b.value),
+                    Binary::Subtract => of_both(a.value - b.value),
+                    _ => of_both(a.value * b.value),
+                }
             }
             Node::If { condition, then, otherwise } => {
                 let condition = self.condition(condition);
@@ -323,7 +337,7 @@ impl<'a, 'p> Translator<'a, 'p> {
 
     fn logic(&mut self, node: usize) -> Condition<'p> {
         match self.scan.nodes[node] {
-            operation if !self.is_condition[node] || matches!(operation, Node::Constant(_)) => {
+            operation if !self.facts.is_condition[node] || matches!(operation, Node::Constant(_)) => {
                 let number = self.number(node);
                 Condition { holds: number.value.above(0.5), is_known: number.is_known() }
             }
@@ -331,7 +345,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             Node::Lag { x, bars } => self.past_condition(x, bars),
             Node::Unary(Unary::Not, x) => self.condition(x).negated(),
             Node::Unary(Unary::IsNa, x) => {
-                let is_known = if self.is_condition[x] { self.condition(x).is_known } else { self.number(x).is_known() };
+                let is_known = if self.facts.is_condition[x] { self.condition(x).is_known } else { self.number(x).is_known() };
                 Condition { holds: !is_known, is_known: self.pool.truth(true) }
             }
             Node::Binary(Binary::Compare(comparison), a, b) => self.comparison(comparison, a, b),
@@ -379,7 +393,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             [Node::Constant(_), Node::If { .. }] => return self.comparison(comparison.mirrored(), b, a),
             _ => {}
         }
-        if matches!(comparison, Comparison::Equal | Comparison::NotEqual) && self.is_condition[a] && self.is_condition[b] {
+        if matches!(comparison, Comparison::Equal | Comparison::NotEqual) && self.facts.is_condition[a] && self.facts.is_condition[b] {
             let [a, b] = [a, b].map(|x| self.condition(x));
             let differ = Condition { holds: a.holds & b.fails() | a.fails() & b.holds, is_known: a.is_known & b.is_known };
             return if comparison == Comparison::NotEqual { differ } else { differ.negated() };
@@ -388,8 +402,10 @@ impl<'a, 'p> Translator<'a, 'p> {
         let [a, b] = if matches!(comparison, Comparison::Less | Comparison::GreaterOrEqual) { [b, a] } else { [a, b] };
         let difference = Number { value: a.value - b.value, may_be_na: a.may_be_na || b.may_be_na };
         let difference = if self.largest.is_some() { difference } else { difference.finite_or_na() };
-        let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
-        let apart = if is_equality { difference.value.abs() } else { difference.value };
+        if comparison == Comparison::Equal {
+            return Condition { holds: difference.value.abs().at_most(band(a, b)), is_known: difference.is_known() };
+        }
+        let apart = if comparison == Comparison::NotEqual { difference.value.abs() } else { difference.value };
         let is_clear = Condition { holds: apart.above(band(a, b)), is_known: difference.is_known() };
         let is_strict = matches!(comparison, Comparison::Less | Comparison::Greater | Comparison::NotEqual);
         if is_strict { is_clear } else { is_clear.negated() }

@@ -39,9 +39,8 @@ pub struct FastPaths {
     pub coalesced: u64,
     /// Comparisons made by a GPU, or by other threads.
     pub offloaded: u64,
-    /// Words of bars that a batch of a scan took through its fast body, and through its general one.
-    pub fast_scans: u64,
-    pub general_scans: u64,
+    /// The words of bars that batches of scans took in each [`stratc_compiler::scan::Tier`].
+    pub scanned: [u64; 3],
     /// Searches of the range tables for a stop, where the cache had no answer.
     pub stop_searches: u64,
     /// Searches for a position's next signal, where the cache had no answer.
@@ -73,8 +72,7 @@ impl AddAssign for FastPaths {
         self.by_ratio += other.by_ratio;
         self.smoothed += other.smoothed;
         self.coalesced += other.coalesced;
-        self.fast_scans += other.fast_scans;
-        self.general_scans += other.general_scans;
+        self.scanned = std::array::from_fn(|tier| self.scanned[tier] + other.scanned[tier]);
         self.offloaded += other.offloaded;
         self.stop_searches += other.stop_searches;
         self.next_event_searches += other.next_event_searches;

@@ -68,8 +68,10 @@ pub struct Chunk {
     /// Of the closes, from the bar before the first. Both tables repeat the last bar after the end, since a search
     /// takes in the bar after those that it may skip.
     pub close_table: RangeTable,
-    /// Of the lows and highs. It comes with the next six fields.
+    /// Of the lows and highs. It comes with the next seven fields.
     pub price_table: RangeTable,
+    /// What [`Helpers::search`] keeps of the same prices.
+    pub coarse_prices: *const (),
     /// No level further than this from a price of the chunk ties with it.
     pub margin: f64,
     /// [`TOUCHES`] searches, by a hash of their keys.

@@ -165,6 +165,10 @@ impl Assembler {
         self.0.push(condition << 4);
     }
 
+    pub fn copy(&mut self, target: u8, source: u8) {
+        self.vector(Opcode::LOAD, target, 0, Operand::Register(source));
+    }
+
     pub fn load(&mut self, target: u8, address: Address) {
         self.vector(Opcode::LOAD, target, 0, Operand::Memory(address));
     }

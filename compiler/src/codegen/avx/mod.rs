@@ -33,8 +33,7 @@ pub fn scan(body: &Body, layout: &Layout, vectors: usize) -> MachineCode {
     let pressure = |selection: &Selection| emit(selection, layout, 0).1.max(1);
     let most = ((REGISTERS - MIN_PINNED) / pressure(&Selection::new(body, layout, 1))).clamp(1, MAX_JAMMED);
     let jammed = (1..=most).rfind(|&count| vectors.is_multiple_of(count)).unwrap_or(1);
-    let selection = Selection::new(body, layout, jammed);
-    // The registers that are left hold what the inner loop reads most of the outer one's.
+    let selection = Selection { is_whole: jammed == vectors, ..Selection::new(body, layout, jammed) };
     emit(&selection, layout, REGISTERS - pressure(&selection).max(MIN_FREE)).0
 }
 
@@ -45,12 +44,12 @@ fn emit(selection: &Selection, layout: &Layout, pinned: usize) -> (MachineCode, 
     code.load_word(SCRATCH, argument(offset_of!(ScanArguments, scratch)));
     code.load_word(COMMON, argument(offset_of!(ScanArguments, common)));
     code.clear(BAR);
+    code.load_word(ROWS, argument(offset_of!(ScanArguments, rows)));
     let mut allocator = Allocator::new(&mut code, selection);
-    allocator.pin(&selection.for_each_vector, pinned);
+    let in_registers = allocator.pin(selection, pinned);
 
     let next_bar = allocator.code.position();
     allocator.run(&selection.for_each_bar);
-    allocator.code.load_word(ROWS, argument(offset_of!(ScanArguments, rows)));
     if layout.streams > 0 {
         allocator.code.multiply(STREAMS, BAR, size_of::<Vector>());
         allocator.code.add_word(STREAMS, argument(offset_of!(ScanArguments, streams)));
@@ -59,10 +58,14 @@ fn emit(selection: &Selection, layout: &Layout, pinned: usize) -> (MachineCode, 
     let next_vector = allocator.code.position();
     let used = allocator.run(&selection.for_each_vector);
     let scratch = allocator.scratch;
-    code.add(ROWS, selection.jammed * layout.rows.len() * size_of::<Vector>());
-    code.add(STREAMS, selection.jammed * layout.streams * size_of::<Stream>());
-    code.jump_if_below(ROWS, argument(offset_of!(ScanArguments, rows_end)), next_vector);
+    if !selection.is_whole {
+        code.add(ROWS, selection.jammed * layout.rows.len() * size_of::<Vector>());
+        code.add(STREAMS, selection.jammed * layout.streams * size_of::<Stream>());
+        code.jump_if_below(ROWS, argument(offset_of!(ScanArguments, rows_end)), next_vector);
+        code.load_word(ROWS, argument(offset_of!(ScanArguments, rows)));
+    }
     code.add(BAR, 1);
     code.jump_if_below(BAR, argument(offset_of!(ScanArguments, bars)), next_bar);
+    in_registers.into_iter().for_each(|(row, register)| code.store(row, register));
     (MachineCode { bytes: code.finish(), scratch }, used)
 }

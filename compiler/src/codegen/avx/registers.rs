@@ -30,17 +30,32 @@ impl<'a> Allocator<'a> {
         Allocator { code, scratch: 0, is_uniform, homes, held: [None; REGISTERS], free: REGISTERS, uses, used: 0 }
     }
 
-    /// Gives up to `count` uniform values, those that the steps read most, registers of their own.
-    pub fn pin(&mut self, steps: &[Step], count: usize) {
-        let mut reads = vec![0; self.homes.len()];
-        steps.iter().flat_map(Step::sources).for_each(|&value| reads[value] += usize::from(self.is_uniform[value]));
-        let mut values: Vec<Value> = (0..reads.len()).filter(|&value| reads[value] > 0).collect();
-        values.sort_by_key(|&value| Reverse(reads[value]));
+    /// Gives up to `count` values registers of their own, and lists the rows among them, which must be stored in the end.
+    ///
+    /// With no inner loop, a state comes first, since each bar would wait for its trip through memory. Then come the
+    /// uniform values that are read most.
+    pub fn pin(&mut self, selection: &Selection, count: usize) -> Vec<(Address, u8)> {
+        let (steps, mut worth) = (&selection.for_each_vector, vec![0; self.homes.len()]);
+        let is_written = |home| steps.iter().any(|step| matches!(*step, Step::Store(row, _) if Some(row) == home));
+        for &value in steps.iter().flat_map(Step::sources) {
+            worth[value] += 1;
+        }
+        for (value, worth) in worth.iter_mut().enumerate().filter(|&(value, _)| !self.is_uniform[value]) {
+            // A row that is read once only collects results, and nothing waits for it.
+            let is_state = selection.is_whole && *worth > 1 && is_written(self.homes[value]);
+            *worth = if is_state { steps.len() } else { 0 };
+        }
+        let mut values: Vec<Value> = (0..worth.len()).filter(|&value| worth[value] > 0).collect();
+        values.sort_by_key(|&value| Reverse(worth[value]));
+        let mut rows = Vec::new();
         for value in values.into_iter().take(count) {
             self.free -= 1;
             self.held[self.free] = Some(value);
-            self.homes[value].into_iter().for_each(|constant| self.code.load(self.free as u8, constant));
+            let Some(home) = self.homes[value] else { continue };
+            self.code.load(self.free as u8, home);
+            rows.extend((!self.is_uniform[value]).then_some((home, self.free as u8)));
         }
+        rows
     }
 
     /// Emits the steps, and gives the number of registers that they needed.
@@ -93,14 +108,25 @@ impl<'a> Allocator<'a> {
 
     fn store(&mut self, address: Address, value: Value) {
         let source = self.in_register(value);
+        let old = self.homes.iter().position(|&home| home == Some(address));
+        let pinned = old.and_then(|old| self.register(old)).filter(|&register| usize::from(register) >= self.free);
         // What was there is kept, if it is still to be read.
-        if let Some(old) = self.homes.iter().position(|&home| home == Some(address)) {
-            if !self.uses[old].is_empty() {
-                self.in_register(old);
+        if let Some(old) = old {
+            pinned.into_iter().for_each(|register| self.held[usize::from(register)] = None);
+            match pinned {
+                _ if self.uses[old].is_empty() => {}
+                Some(register) => {
+                    let copy = self.assign(old);
+                    self.code.copy(copy, register);
+                }
+                None => _ = self.in_register(old),
             }
             self.homes[old] = None;
         }
-        self.code.store(address, source);
+        match pinned {
+            Some(register) => self.code.copy(register, source),
+            None => self.code.store(address, source),
+        }
         self.release(&[value]);
     }
 

@@ -42,6 +42,8 @@ pub(super) struct Selection {
     pub for_each_bar: Vec<Step>,
     pub for_each_vector: Vec<Step>,
     pub jammed: usize,
+    /// Whether those are all the vectors, so that there is no inner loop.
+    pub is_whole: bool,
     pub constants: Vec<u64>,
     /// For each value, where it is in memory if no step makes it, and whether it is the same in every lane.
     pub homes: Vec<Option<Address>>,

@@ -103,7 +103,7 @@ impl Store<'_> {
         let mut room = [(); 2].map(|()| self.buffer(range.len() + length + 4));
         let inputs = self.get(x, range.start.saturating_sub(length - 1)..range.end);
         let out = after_warm_up(&mut values, (inputs.len() + 1).saturating_sub(length));
-        let summed = deviation::slide(self.level, inputs, length, bounds, room.each_mut().map(Vec::as_mut_slice), out);
+        let summed = deviation::slide(self.level, inputs, length, bounds, room.each_mut().map(|room| &mut room[..]), out);
         room.into_iter().for_each(|room| self.give_back(room));
         self.put(id, values);
 

@@ -6,6 +6,7 @@ use stratc_compiler::arithmetic::{NA, TIE_BAND};
 use stratc_compiler::plan::{Convolution, Envelope, MAX_ORDER, Part, Pick, Plan, SeriesId, Tap};
 
 use super::approximate::ROUNDING;
+use super::buffer::Buffer;
 use super::candles;
 use super::kernels::bounds::{Bounds, na_runs};
 use super::kernels::convolve::{self, SLACK};
@@ -17,7 +18,7 @@ use super::store::Store;
 /// one for each result, then slack.
 #[derive(Default)]
 struct Sums {
-    rows: Vec<f64>,
+    rows: Buffer,
     /// The indices of the results that the sums serve.
     range: Range<usize>,
     segment: usize,
@@ -48,7 +49,7 @@ impl Sums {
 
 pub(super) struct Convolver {
     sums: Vec<Sums>,
-    pool: Vec<Vec<f64>>,
+    pool: Vec<Buffer>,
     taps: Vec<(u32, f64)>,
     candle_values: Vec<f64>,
 }
@@ -83,8 +84,8 @@ impl Convolver {
         // Rows start on cache lines relative to one another, and off one another's cache sets.
         sums.row_length = (sums.lag + sums.segment + SLACK).next_multiple_of(16) + 8;
         let row_length = sums.row_length;
-        let mut rows = self.pool.pop().unwrap_or_default();
-        rows.resize(sums.range.len().div_ceil(sums.segment) * sums.orders * row_length, 0.0);
+        let length = sums.range.len().div_ceil(sums.segment) * sums.orders * row_length;
+        let mut rows = self.pool.pop().unwrap_or_default().with_length(length);
         sums.sizes[0] = bounds.half_width();
         for (rows, start) in
             rows.chunks_exact_mut(sums.orders * row_length).zip(sums.range.clone().step_by(sums.segment))

@@ -4,8 +4,10 @@
 
 mod accounts;
 mod approximate;
+mod buffer;
 mod by_candle;
 pub mod candles;
+mod coarse;
 mod code_cache;
 mod convolution;
 mod executor;

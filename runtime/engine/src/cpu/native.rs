@@ -166,7 +166,7 @@ unsafe extern "C" fn search(chunk: *const Chunk, touch: *mut Touch) {
         let ranks = std::slice::from_raw_parts(table.starting[0], TABLE_LEVELS * TABLE_STRIDE);
         let sorted = table.sorted.map(|prices| std::slice::from_raw_parts(prices, TABLE_STRIDE));
         (*(*chunk).misses).touches += 1;
-        (*touch).answer.end = super::touch::search(ranks, sorted, &*touch) as u64;
+        (*touch).answer.end = super::touch::search(ranks, sorted, &*(*chunk).coarse_prices.cast(), &*touch) as u64;
     }
 }
 

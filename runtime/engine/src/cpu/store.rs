@@ -11,6 +11,7 @@ use stratc_data::error::Result;
 use stratc_data::market::{Candles, Market};
 
 use super::POISONS;
+use super::buffer::Buffer;
 use super::kernels::bounds::{self, Bounds};
 use super::replay::Replays;
 
@@ -25,13 +26,13 @@ pub(super) struct Store<'a> {
     /// The last values of each stateful series, as many as the next chunk reads.
     tails: Vec<Vec<f64>>,
     /// Released buffers. The last is the likeliest to be in cache.
-    pool: Vec<Vec<f64>>,
+    pool: Vec<Buffer>,
 }
 
 #[derive(Default)]
 struct Entry {
     /// The stored values, which end where the chunk does.
-    values: Option<Vec<f64>>,
+    values: Option<Buffer>,
     /// No value is further than this from the interpreter's. Each is `na` exactly where that is.
     error: f64,
     bounds: Cell<Option<Bounds>>,
@@ -115,10 +116,8 @@ impl<'a> Store<'a> {
     }
 
     /// Takes a buffer of this length from the pool. Its contents are arbitrary.
-    pub fn buffer(&mut self, length: usize) -> Vec<f64> {
-        let mut buffer = self.pool.pop().unwrap_or_default();
-        buffer.reserve_exact(length.saturating_sub(buffer.len()));
-        buffer.resize(length, 0.0);
+    pub fn buffer(&mut self, length: usize) -> Buffer {
+        let mut buffer = self.pool.pop().unwrap_or_default().with_length(length);
         if POISONS {
             buffer.fill(-1e100);
         }
@@ -127,7 +126,7 @@ impl<'a> Store<'a> {
 
     /// Takes a buffer for a stateful series: as much of its past as is read, or its `history` if that is more, and then
     /// room for this chunk's values. Also gives the length of that past.
-    pub fn resume(&mut self, id: SeriesId, history: u32) -> (Vec<f64>, usize) {
+    pub fn resume(&mut self, id: SeriesId, history: u32) -> (Buffer, usize) {
         let kept = self.plan.reach[id.index()].min(self.market.bars().len() as u32).max(history) as usize;
         let mut values = self.buffer(kept + self.span(self.plan.graph.domain(id), 0).len());
         let tail = &mut self.tails[id.index()];
@@ -137,7 +136,7 @@ impl<'a> Store<'a> {
     }
 
     /// Stores exact values, unless [`Store::set_error`] says otherwise.
-    pub fn put(&mut self, id: SeriesId, values: Vec<f64>) {
+    pub fn put(&mut self, id: SeriesId, values: Buffer) {
         self.entries[id.index()] = Entry { values: Some(values), ..Entry::default() };
     }
 
@@ -146,7 +145,7 @@ impl<'a> Store<'a> {
         self.entries[id.index()] = Entry::default();
     }
 
-    pub fn take(&mut self, id: SeriesId) -> Option<Vec<f64>> {
+    pub fn take(&mut self, id: SeriesId) -> Option<Buffer> {
         self.entries[id.index()].values.take()
     }
 
@@ -159,7 +158,7 @@ impl<'a> Store<'a> {
         self.give_back(values);
     }
 
-    pub fn give_back(&mut self, buffer: Vec<f64>) {
+    pub fn give_back(&mut self, buffer: Buffer) {
         self.pool.push(buffer);
     }
 }

@@ -3,6 +3,7 @@
 use stratc_compiler::codegen::abi::{CacheKey, CacheMisses, Chunk, NEXT_EVENTS, NextEvent, Pair, TOUCHES, Touch};
 use stratc_compiler::compiled::Tables;
 
+use super::coarse::CoarsePrices;
 use super::kernels::bounds::measure;
 use super::native::{Compiled, HELPERS};
 use super::ranges::Ranges;
@@ -19,6 +20,7 @@ pub(super) struct Summaries {
     word_bounds: Vec<Pair>,
     close_table: Ranges,
     price_table: Ranges,
+    coarse_prices: Option<Box<CoarsePrices>>,
     touches: Vec<Touch>,
     next_events: Vec<NextEvent>,
     /// It has one element, since compiled code writes through a pointer that outlives the borrow.
@@ -64,6 +66,7 @@ impl Summaries {
         if self.wanted.price {
             let [low, high] = [low, high].map(|prices| [prices, &prices[prices.len() - 1..]].concat());
             self.price_table.build(store.level, &low, Some(&high));
+            self.coarse_prices.get_or_insert_with(|| Box::new(CoarsePrices::new(store.level))).fill(&low, &high);
             margin = MARGIN * measure(store.level, &low).size().max(measure(store.level, &high).size());
         }
         let merged = |all: Pair, word: &Pair| [all[0].min(word[0]), all[1].max(word[1])];
@@ -79,6 +82,7 @@ impl Summaries {
             word_bounds: self.word_bounds.as_ptr(),
             close_table: self.close_table.table(1),
             price_table: self.price_table.table(0),
+            coarse_prices: self.coarse_prices.as_deref().map_or(std::ptr::null(), |it| std::ptr::from_ref(it).cast()),
             margin,
             epoch: self.epoch.next_epoch(),
             next_events: self.next_events.as_mut_ptr(),

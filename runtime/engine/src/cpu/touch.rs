@@ -8,6 +8,8 @@ use std::ops::Range;
 use stratc_compiler::arithmetic::moved_by_share;
 use stratc_compiler::codegen::abi::{Pair, Ranks, TABLE_STRIDE, Touch};
 
+use super::coarse::CoarsePrices;
+
 /// A price within this share of a level might tie with it. Twice the tie band would do.
 pub(super) const MARGIN: f64 = 1e-11;
 
@@ -21,24 +23,28 @@ fn reaches(price: f64, level: f64) -> bool {
 }
 
 /// `ranks` and `sorted` are those of the chunk's price table.
-pub(super) fn search(ranks: &[Ranks], sorted: [&[f64]; 2], touch: &Touch) -> usize {
+pub(super) fn search(ranks: &[Ranks], sorted: [&[f64]; 2], coarse: &CoarsePrices, touch: &Touch) -> usize {
     let price = |which: usize, level: u32, bar: usize| {
         sorted[which][usize::from(ranks[level as usize * TABLE_STRIDE + bar][which])]
     };
-    if !touch.key.has(Touch::ABOVE) {
+    let is_above = touch.key.has(Touch::ABOVE);
+    if !touch.key.has(Touch::TRAILS) {
+        let sign = if is_above { -1.0 } else { 1.0 };
+        let edge = edge(sign * touch.price);
+        let reaches = |bar| sign * price(is_above.into(), 0, bar) <= edge;
+        if edge.is_nan() { touch.key.bars().end } else { coarse.first(is_above, edge, touch.key.bars(), reaches) }
+    } else if !is_above {
         search_down(touch, 1.0, |level, bar| price(0, level, bar), |level, bar| price(1, level, bar))
     } else {
         search_down(touch, -1.0, |level, bar| -price(1, level, bar), |level, bar| -price(0, level, bar))
     }
 }
 
-/// `worst` and `best` give those prices of `2^level` bars, times `sign`.
+/// Searches for a trailing stop. `worst` and `best` give those prices of `2^level` bars, times `sign`.
 fn search_down(touch: &Touch, sign: f64, worst: impl Fn(u32, usize) -> f64, best: impl Fn(u32, usize) -> f64) -> usize {
     let block = |level, bar| [worst(level, bar), best(level, bar)];
     let (bars, price) = (touch.key.bars(), sign * touch.price);
-    if !touch.key.has(Touch::TRAILS) {
-        fixed(bars, edge(price), worst)
-    } else if touch.distance < 0.0 {
+    if touch.distance < 0.0 {
         // Such a level is past the best price, and so is reached at once.
         bars.start
     } else if touch.key.has(Touch::IN_POINTS) {
@@ -48,22 +54,6 @@ fn search_down(touch: &Touch, sign: f64, worst: impl Fn(u32, usize) -> f64, best
         let share = touch.distance.clamp(0.0, 1.0);
         trailing(bars, price, |best| moved_by_share(best, -share), block)
     }
-}
-
-fn fixed(bars: Range<usize>, edge: f64, worst: impl Fn(u32, usize) -> f64) -> usize {
-    let top = bars.len().ilog2();
-    let second = bars.end - (1 << top);
-    let mut bar = if worst(top, bars.start) <= edge {
-        bars.start
-    } else if worst(top, second) <= edge {
-        second
-    } else {
-        return bars.end;
-    };
-    for level in (0..top).rev() {
-        bar += usize::from(worst(level, bar) > edge) << level;
-    }
-    bar
 }
 
 /// Passes blocks that grow while they are quiet and shrink when they may not be. `stop` never falls as the best

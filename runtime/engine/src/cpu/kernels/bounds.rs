@@ -38,15 +38,19 @@ impl Bounds {
 }
 
 pub fn measure(level: Level, values: &[f64]) -> Bounds {
-    let ((low, high), has_na) = dispatch!(level, simd => scan(simd, values));
+    let ((low, high), has_na) = dispatch!(level, simd => match scan::<_, false>(simd, values) {
+        (_, true) => scan::<_, true>(simd, values),
+        found => found,
+    });
     let last_na = if has_na { values.iter().rev().position(|x| x.is_nan()) } else { None };
     let known_tail = last_na.unwrap_or(usize::MAX);
     if low <= high { Bounds { low, high, known_tail } } else { Bounds { low: 0.0, high: 0.0, known_tail } }
 }
 
-/// Returns the lowest and the highest value, and whether there may be an `na`.
+/// Returns the lowest and the highest value, and whether there may be an `na`. If there is, the two are right only
+/// with `SKIPS_NA`.
 #[inline(always)]
-pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> ((f64, f64), bool) {
+pub(super) fn scan<S: Simd, const SKIPS_NA: bool>(simd: S, values: &[f64]) -> ((f64, f64), bool) {
     let [mut lows, mut highs, mut sums] = [f64::INFINITY, f64::NEG_INFINITY, 0.0].map(
         #[inline(always)]
         |x| [S::f64s::splat(simd, x); 4],
@@ -55,8 +59,8 @@ pub(super) fn scan<S: Simd>(simd: S, values: &[f64]) -> ((f64, f64), bool) {
     for block in &mut blocks {
         for lane in 0..4 {
             let x = S::f64s::from_slice(simd, &block[lane * S::f64s::LEN..][..S::f64s::LEN]);
-            lows[lane] = x.simd_lt(lows[lane]).select(x, lows[lane]);
-            highs[lane] = x.simd_gt(highs[lane]).select(x, highs[lane]);
+            lows[lane] = if SKIPS_NA { x.simd_lt(lows[lane]).select(x, lows[lane]) } else { x.min(lows[lane]) };
+            highs[lane] = if SKIPS_NA { x.simd_gt(highs[lane]).select(x, highs[lane]) } else { x.max(highs[lane]) };
             sums[lane] += x;
         }
     }

@@ -32,9 +32,7 @@ pub fn integrate(
     dispatch!(level, simd => {
         let (before, first_row) = rows[..count].split_at_mut(count - known.len());
         before.fill(0.0);
-        for (y, &x) in first_row.iter_mut().zip(known) {
-            *y = if x.is_nan() { 0.0 } else { x - middle };
-        }
+        centre(known, middle, first_row);
         let mut sizes = [0.0; MAX_ORDER + 1];
         match rows.len() / row_length {
             1 => {}
@@ -57,11 +55,18 @@ pub fn integrate(
             _ => sum_outwards::<{ MAX_ORDER + 1 }>(rows, row_length, count),
         }
         for (size, row) in sizes.iter_mut().zip(rows.chunks_exact(row_length)).skip(1) {
-            let ((low, high), _) = scan(simd, &row[..count]);
-            *size = high.max(-low);
+            let ((low, high), has_overflowed) = scan::<_, false>(simd, &row[..count]);
+            *size = if has_overflowed { f64::INFINITY } else { high.max(-low) };
         }
         sizes
     })
+}
+
+#[inline(always)]
+fn centre(values: &[f64], middle: f64, out: &mut [f64]) {
+    for (y, &x) in out.iter_mut().zip(values) {
+        *y = if x.is_nan() { 0.0 } else { x - middle };
+    }
 }
 
 /// A running sum that takes four values at a time, and so waits for only one addition in four.

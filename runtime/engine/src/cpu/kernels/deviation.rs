@@ -17,9 +17,9 @@ pub fn slide(level: Level, values: &[f64], length: usize, bounds: Bounds, [sums,
         return 0;
     }
     let segment = SEGMENT.max(length).min(out.len());
-    let middle = bounds.middle();
     (sums[0], squares[0]) = (0.0, 0.0);
     dispatch!(level, simd => for (out, start) in out.chunks_mut(segment).zip((0..).step_by(segment)) {
+        let middle = bounds.middle();
         let (mut sum, mut square) = (PrefixSum::new(simd), PrefixSum::new(simd));
         let (whole, rest) = values[start..][..out.len() + length - 1].as_chunks::<4>();
         let last = std::array::from_fn(|index| rest.get(index).copied().unwrap_or(middle));

@@ -1,6 +1,7 @@
 //! Loops over slices, compiled for each SIMD level and chosen at run time.
 //!
-//! What runs under `dispatch!` is `#[inline(always)]`, so that it is compiled with that level's instructions.
+//! What runs under `dispatch!` is `#[inline(always)]`, so that it is compiled with that level's instructions. It
+//! captures numbers by reference, which a loop would load afresh after each store, so loops work on copies.
 
 pub(super) mod bounds;
 pub(super) mod classify;

@@ -132,7 +132,10 @@ fn apart<S: Simd>(simd: S, values: &[i16; 64], level: i16x32<S>) -> (u64, bool) 
 /// Writes `sign * (x - base - factor * unit)`.
 pub fn difference(level: Level, operands: Operands, factor: f64, sign: f64, out: &mut [f64]) {
     let [x, base, unit] = operands.all;
-    dispatch!(level, _ => for (out, ((x, base), unit)) in out.iter_mut().zip(x.iter().zip(base).zip(unit)) {
-        *out = sign * (x - base - factor * unit);
+    dispatch!(level, _ => {
+        let (factor, sign) = (factor, sign);
+        for (out, ((x, base), unit)) in out.iter_mut().zip(x.iter().zip(base).zip(unit)) {
+            *out = sign * (x - base - factor * unit);
+        }
     });
 }

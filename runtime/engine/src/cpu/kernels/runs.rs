@@ -38,7 +38,7 @@ impl Runs {
                 [first, ..] if values.len() < 32 => values.iter().fold((*first, *first), |(low, high), &x| {
                     (if x < low { x } else { low }, if x > high { x } else { high })
                 }),
-                _ => scan(simd, values).0,
+                _ => scan::<_, false>(simd, values).0,
             };
         });
     }

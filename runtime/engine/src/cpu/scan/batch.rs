@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stratc_compiler::codegen::abi::{SCAN_BARS, ScanArguments, Stream, Vector, WORDS};
 use stratc_compiler::plan::{Recurrence, SeriesId};
-use stratc_compiler::scan::{Layout, MAX_SIZE, Place, WIDTH};
+use stratc_compiler::scan::{Interval, Layout, MAX_SIZE, Place, Scan, Tier, WIDTH};
 
 use super::code::ScanCode;
 use crate::FastPaths;
@@ -22,7 +22,7 @@ static BITS: [f64; SCAN_BARS] = {
     bits
 };
 
-/// The bits of the bars that are above, below and `na`, in each word of the chunk, for a vector of lanes. The word to
+/// The bits of the bars that are above, tied and `na`, in each word of the chunk, for a vector of lanes. The word to
 /// spare puts neighbours in different cache sets.
 pub(super) type Planes = [[Vector; 3]; WORDS + 1];
 
@@ -40,6 +40,9 @@ pub(super) struct Room {
 pub(super) struct Batch {
     pub code: Arc<ScanCode>,
     rows: Vec<Vector>,
+    /// The range of each slot over the lanes, and the distinct series of each input.
+    slots: Vec<Interval>,
+    inputs: Vec<(usize, SeriesId)>,
     /// The series for each of [`ScanArguments::common`], and those for each stream of inputs.
     common: Vec<(usize, SeriesId)>,
     streamed: Vec<(usize, [SeriesId; WIDTH])>,
@@ -68,23 +71,31 @@ impl Batch {
                 }
             }
         }
-        Batch { code, rows, common, streamed }
+        let instances = vectors.as_flattened();
+        let interval = |slot| instances.iter().map(|it| f64::from_bits(it.slots[slot])).fold(EMPTY, widened);
+        let slots = (0..instances[0].slots.len()).map(interval).collect();
+        let mut inputs = Vec::from_iter(instances.iter().flat_map(|instance| instance.inputs().enumerate()));
+        inputs.sort_unstable();
+        inputs.dedup();
+        Batch { code, rows, slots, inputs, common, streamed }
     }
 
     /// Computes the `new` values. The fast body takes over as soon as it may, and if it then fails, they are redone.
-    pub fn run(&mut self, store: &Store, new: Range<usize>, room: &mut Room, sinks: &mut [Sink], taken: &mut FastPaths) {
+    pub fn run(&mut self, store: &Store, scan: &Scan, new: Range<usize>, room: &mut Room, sinks: &mut [Sink]) -> FastPaths {
         let (code, words) = (self.code.clone(), new.len().div_ceil(SCAN_BARS));
         let (layout, vectors) = (&code.layout, self.rows.len() / code.layout.rows.len());
         grow(&mut room.streams, vectors * layout.streams, || [Vector::default(); _]);
         grow(&mut room.planes, vectors * layout.outputs.len(), || [[Vector::default(); 3]; _]);
         grow(&mut room.scratch, code.scratch, Vector::default);
 
-        let sound_from = |id: SeriesId| match store.bounds(id) {
-            bounds if bounds.size() <= MAX_SIZE => new.len().saturating_sub(bounds.known_tail).div_ceil(SCAN_BARS),
-            _ => words,
-        };
-        let inputs = self.common.iter().map(|&(_, id)| id).chain(self.streamed.iter().flat_map(|&(_, ids)| ids));
-        let sound_from = inputs.map(sound_from).max().unwrap_or(0);
+        let (mut sound_from, mut intervals) = (0, vec![EMPTY; scan.inputs]);
+        for &(input, id) in &self.inputs {
+            let bounds = store.bounds(id);
+            let last_unsound = if bounds.size() <= MAX_SIZE { new.len().saturating_sub(bounds.known_tail) } else { new.len() };
+            sound_from = last_unsound.div_ceil(SCAN_BARS).max(sound_from);
+            intervals[input] = [bounds.low, bounds.high].into_iter().fold(intervals[input], widened);
+        }
+        let tier = if scan.is_plain_within(&self.slots, &intervals) { Tier::Plain } else { Tier::Fast };
         let values = |id| store.get(id, new.clone());
         let mut pass = Pass {
             store,
@@ -98,18 +109,19 @@ impl Batch {
 
         let mut word = 0;
         while word < words && (word < sound_from || !is_sound(&code, &self.rows)) {
-            pass.word(word, false, &mut self.rows, room);
+            pass.word(word, Tier::General, &mut self.rows, room);
             word += 1;
         }
         room.saved.clone_from(&self.rows);
-        (word..words).for_each(|word| pass.word(word, true, &mut self.rows, room));
+        (word..words).for_each(|word| pass.word(word, tier, &mut self.rows, room));
         if !self.rows.chunks(layout.rows.len()).all(|rows| is_within(&rows[Layout::LARGEST])) {
             self.rows.copy_from_slice(&room.saved);
-            (word..words).for_each(|word| pass.word(word, false, &mut self.rows, room));
+            (word..words).for_each(|word| pass.word(word, Tier::General, &mut self.rows, room));
             word = words;
         }
-        taken.general_scans += word as u64;
-        taken.fast_scans += (words - word) as u64;
+        let mut scanned = [word as u64, 0, 0];
+        scanned[tier as usize] = (words - word) as u64;
+        FastPaths { scanned, ..FastPaths::default() }
     }
 }
 
@@ -126,7 +138,7 @@ struct Pass<'a, 'b> {
 
 impl Pass<'_, '_> {
     #[allow(unsafe_code)]
-    fn word(&mut self, word: usize, is_fast: bool, rows: &mut [Vector], room: &mut Room) {
+    fn word(&mut self, word: usize, tier: Tier, rows: &mut [Vector], room: &mut Room) {
         let (level, layout) = (self.store.level, &self.code.layout);
         let bars = word * SCAN_BARS..self.bars.min((word + 1) * SCAN_BARS);
         for &(index, values) in &self.common {
@@ -143,7 +155,7 @@ impl Pass<'_, '_> {
             bars: bars.len() as u64,
         };
         // SAFETY: the rows and the room were sized for this code, and each input has these bars, which are not none.
-        unsafe { self.code.run(is_fast, &arguments) };
+        unsafe { self.code.run(tier, &arguments) };
         deinterleave(level, &room.streams, bars, self.sinks);
         for (output, &place) in layout.outputs.iter().enumerate() {
             let Place::Row(row) = place else { continue };
@@ -154,6 +166,12 @@ impl Pass<'_, '_> {
             }
         }
     }
+}
+
+const EMPTY: Interval = [f64::INFINITY, f64::NEG_INFINITY];
+
+fn widened([low, high]: Interval, value: f64) -> Interval {
+    [low.min(value), high.max(value)]
 }
 
 fn grow<T>(items: &mut Vec<T>, length: usize, filler: impl Fn() -> T) {

@@ -1,4 +1,4 @@
-//! Compiles the two bodies of a scan, and is the boundary with their code.
+//! Compiles the bodies of a scan, and is the boundary with their code.
 #![allow(unsafe_code)]
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,7 +7,7 @@ use fearless_simd::Level;
 use rustc_hash::FxHashMap;
 use stratc_compiler::codegen::abi::{ScanArguments, ScanFn, Vector};
 use stratc_compiler::codegen::{avx, cranelift};
-use stratc_compiler::scan::{Bodies, Layout, Scan};
+use stratc_compiler::scan::{Bodies, Layout, Scan, Tier};
 use stratc_data::error::Result;
 
 use crate::cpu::jit::CodeMemory;
@@ -50,8 +50,7 @@ pub(super) struct ScanCode {
     pub bounded: Vec<usize>,
     /// The number of vectors at [`ScanArguments::scratch`].
     pub scratch: usize,
-    general: ScanFn,
-    fast: ScanFn,
+    tiers: [ScanFn; 3],
     _memory: CodeMemory,
 }
 
@@ -66,7 +65,7 @@ fn has_avx(_: Level) -> bool {
 }
 
 impl ScanCode {
-    fn new(Bodies { layout, general, fast, assumed, bounded }: Bodies, vectors: usize, level: Level) -> Result<ScanCode> {
+    fn new(Bodies { layout, tiers, assumed, bounded }: Bodies, vectors: usize, level: Level) -> Result<ScanCode> {
         let (mut memory, mut scratch) = (CodeMemory::new()?, 0);
         let mut define = |body| {
             if !has_avx(level) {
@@ -76,18 +75,18 @@ impl ScanCode {
             scratch = scratch.max(code.scratch);
             memory.define_bytes(&code.bytes, align_of::<Vector>())
         };
-        let functions = [define(&general)?, define(&fast)?];
+        let functions = [define(&tiers[0])?, define(&tiers[1])?, define(&tiers[2])?];
         memory.finalize()?;
         // SAFETY: both code generators give their functions this signature.
-        let [general, fast] = functions.map(|id| unsafe { std::mem::transmute::<*const u8, ScanFn>(memory.address(id)) });
-        Ok(ScanCode { layout, assumed, bounded, scratch, general, fast, _memory: memory })
+        let tiers = functions.map(|id| unsafe { std::mem::transmute::<*const u8, ScanFn>(memory.address(id)) });
+        Ok(ScanCode { layout, assumed, bounded, scratch, tiers, _memory: memory })
     }
 
     /// # Safety
     /// The arguments have room for all that the layout and `scratch` ask for, for as many vectors as the code was
     /// made for, and for at least one bar.
-    pub unsafe fn run(&self, is_fast: bool, arguments: &ScanArguments) {
+    pub unsafe fn run(&self, tier: Tier, arguments: &ScanArguments) {
         // SAFETY: as above.
-        unsafe { (if is_fast { self.fast } else { self.general })(arguments) }
+        unsafe { self.tiers[tier as usize](arguments) }
     }
 }

@@ -14,7 +14,7 @@ use self::batch::{Batch, Room};
 pub(super) use self::code::ScanCache;
 use self::code::{ScanCode, Shape};
 use super::Cpu;
-use super::kernels::words::{self, first_bits};
+use super::kernels::words;
 use super::signs::{Found, Signs};
 use super::store::Store;
 use crate::FastPaths;
@@ -72,7 +72,8 @@ impl Scanner {
             let rooms = vectors.map(|lanes| lanes.each_mut().map(|(values, kept)| &mut values[*kept..]));
             (*stream..).step_by(code.layout.streams).zip(rooms)
         });
-        batch.run(store, new, &mut self.room, &mut Vec::from_iter(sinks), taken);
+        let scan = &plan.graph.scans()[plan.batches[index as usize].scan as usize];
+        *taken += batch.run(store, scan, new, &mut self.room, &mut Vec::from_iter(sinks));
         for (output, _, buffers) in numbers {
             let mut buffers = buffers.into_iter().map(|(values, _)| values);
             members(output).zip(&mut buffers).for_each(|(id, values)| store.put(id, values));
@@ -101,10 +102,9 @@ impl Scanner {
         let (signs, mut neither) = (&mut *self.signs, 0);
         let planes = &self.room.planes[lane / WIDTH * self.outputs + output][..self.bars.div_ceil(64)];
         for (word, planes) in planes.iter().enumerate() {
-            let [below, above, unknown] = planes.each_ref().map(|plane| plane.0[lane % WIDTH].to_bits());
-            let others = !(above | below) & first_bits(self.bars - 64 * word);
-            (signs.above[word], signs.below[word], signs.tie[word]) = (above, below, others & !unknown);
-            neither |= others;
+            let [below, tie, unknown] = planes.each_ref().map(|plane| plane.0[lane % WIDTH].to_bits());
+            (signs.above[word], signs.below[word], signs.tie[word]) = (!(below | tie | unknown), below, tie);
+            neither |= tie | unknown;
         }
         neither == 0
     }
