@@ -39,7 +39,13 @@ impl Scalars {
 
     /// Combinations with equal keys have the same [`Variant`].
     pub fn variant_key(&self, program: &Program) -> Vec<Option<bool>> {
-        program.ids().filter_map(|id| param_if(program, id)).map(|(condition, ..)| self.truth(condition)).collect()
+        self.decisions(program, Stage::Series)
+    }
+
+    /// How each `if` on params is decided, among those whose value has this stage or a later one.
+    pub fn decisions(&self, program: &Program, stage: Stage) -> Vec<Option<bool>> {
+        let ifs = program.ids().filter(|&id| program.node(id).stage >= stage).filter_map(|id| param_if(program, id));
+        ifs.map(|(condition, ..)| self.truth(condition)).collect()
     }
 
     fn truth(&self, condition: NodeId) -> Option<bool> {

@@ -194,7 +194,7 @@ fn lanes_are_chosen_where_they_pay() {
         let program = scenario::compile(&format!("param n = 20 in 20..90\n{rules}"));
         let (market, cpu) = (Market::new(&program, bars.clone(), None).unwrap(), Cpu::new(program.clone(), Needs::ALL));
         scenario::run(&cpu, &market, &combinations, &periods);
-        let is_explained = explain::summary(&program, combinations.iter().cloned()).contains("side by side");
+        let is_explained = explain::summary(&program, "", combinations.iter().cloned()).contains("side by side");
         (cpu.lane_use().in_full_groups as f64 / all, is_explained)
     };
     let usual = "let usual = nz(usual[1], equity) * (1 - 1 / n) + equity * (1 / n)";

@@ -94,7 +94,7 @@ fn every_stop_at_a_distance_lets_a_position_skip() {
         let line = template.replace(" |", "").replace("$F1", "1%").replace("$F", "1%");
         let line = ["$D", "$R", "$S", "#1"].iter().fold(line, |line, operand| line.replace(operand, "atr(5)"));
         let program = compile(&format!("long when close > open\nshort when close < open[9]\n{line}"));
-        let summary = explain::summary(&program, [Vec::new()].into_iter());
+        let summary = explain::summary(&program, "", [Vec::new()].into_iter());
         assert_eq!(summary.matches("event-driven").count(), 3, "{line}\n{summary}");
     }
 }

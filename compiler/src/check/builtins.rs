@@ -83,6 +83,7 @@ pub(super) enum Action {
     Fallback,
     Window(WindowKind),
     Alma,
+    Covariance,
     Smooth,
     Resample(View),
 }
@@ -93,7 +94,7 @@ const fn entry(signature: &'static str, action: Action, meaning: &'static str) -
 
 /// Only the prelude sees a name that starts with `_`.
 #[rustfmt::skip]
-static PRIMITIVES: [Primitive; 22] = [
+static PRIMITIVES: [Primitive; 23] = [
     entry("abs(x)", Action::Unary(Unary::Abs), "`x` without its sign."),
     entry("sqrt(x)", Action::Unary(Unary::Sqrt), "The square root; `na` below 0."),
     entry("log(x)", Action::Unary(Unary::Log), "The natural logarithm; `na` at or below 0."),
@@ -115,6 +116,7 @@ static PRIMITIVES: [Primitive; 22] = [
     entry("closed(timeframe, x)", Action::Resample(View::Closed), "`x` on the last finished candle of a higher timeframe."),
     entry("forming(timeframe, x)", Action::Resample(View::Forming), "`x` on the candles of a higher timeframe, with the current one as it stands at this bar's close."),
     entry("_ramp_sum(x, n)", Action::Window(WindowKind::Sum(Weights::Ramp)), "The last `n` values, weighted from 1 for the oldest to `n`."),
+    entry("_covariance(x, y, n)", Action::Covariance, "The population covariance of the last `n` values of `x` and `y`."),
     entry("_smooth(x, n, rate)", Action::Smooth, "Starts at the mean of the first `n` values, then moves by `rate` of the gap."),
 ];
 

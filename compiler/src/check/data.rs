@@ -2,7 +2,7 @@
 
 use stratc_grammar::{Diagnostic, Span};
 
-use crate::ir::{Binary, Column, NodeId, Op, Unary, View};
+use crate::ir::{Binary, Column, NodeId, Op, Unary, View, WindowKind};
 use crate::specialize::{Scalars, Variant};
 
 /// The properties of the bars that the warnings depend on.
@@ -61,6 +61,9 @@ fn never_warm(variant: &Variant, scalars: &Scalars, data: DataSummary) -> Option
             Op::Binary(_, a, b) => of(a).max(of(b)),
             Op::If { condition, then, otherwise } => of(condition).max(of(then).min(of(otherwise))),
             Op::Lag { x, bars } => of(x) + count(bars),
+            Op::Window { kind: WindowKind::Covariance { with }, x, length } => {
+                of(x).max(of(with)) + count(length) - 1.0
+            }
             Op::Window { x, length, .. } | Op::Smooth { x, length, .. } => of(x) + count(length) - 1.0,
             Op::Resample { view, timeframe, x } => {
                 // The first candle may be a single bar.

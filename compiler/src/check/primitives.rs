@@ -49,6 +49,10 @@ impl Checker<'_> {
                     Weights::Gaussian { offset: fixed(self, 2, "`offset`"), sigma: fixed(self, 3, "`sigma`") };
                 Op::Window { kind: WindowKind::Sum(weights), x, length }
             }
+            Action::Covariance => {
+                let (x, with) = (number(self, 0), number(self, 1));
+                Op::Window { kind: WindowKind::Covariance { with }, x, length: fixed(self, 2, "a window") }
+            }
             Action::Smooth => {
                 Op::Smooth { x: number(self, 0), length: fixed(self, 1, "a window"), rate: fixed(self, 2, "a window") }
             }

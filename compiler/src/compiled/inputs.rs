@@ -32,6 +32,7 @@ pub(super) fn of_account(exprs: &Exprs, machine: &Machine, lanes: Option<&LanePl
     let (mut inputs, mut slots) = (Vec::new(), Slots::default());
     for mode in machine.modes.iter().filter(|mode| mode.skips()) {
         roots.extend(mode.updates.iter().flat_map(|update| update.operands()).chain(mode.wake.bars()));
+        roots.extend(mode.wake.at_once());
         roots.extend(mode.wake.levels().map(|(Level::Fixed(id) | Level::Trailing { distance: id, .. }, _)| id));
         if let Some(signal) = mode.wake.signal {
             crate::intern(&mut inputs, Input::Signal(signal));

@@ -32,6 +32,11 @@ pub enum Definition {
         x: NodeId,
         object: Operand,
     },
+    Covariance {
+        leaf: ExprId,
+        of: [ExprId; 2],
+        object: Operand,
+    },
     Smooth {
         leaf: ExprId,
         x: ExprId,
@@ -50,9 +55,13 @@ pub enum Operand {
     Read(NodeId),
     /// Where a stored member's first new value goes. Its past lies before that, `na` before the first bar.
     Write(NodeId),
-    /// The runtime's object for a window, or a smoothing, inside the cycle.
+    /// The runtime's object for a window, a covariance or a smoothing inside the cycle.
     Window {
         kind: WindowKind,
+        length: NodeId,
+    },
+    Covariance {
+        node: NodeId,
         length: NodeId,
     },
     Smoother {
@@ -96,6 +105,9 @@ impl Recurrence {
                 } else {
                     Definition::Lag { leaf: number(id), x, bars }
                 });
+            } else if let Op::Window { kind: WindowKind::Covariance { with }, x, length } = op {
+                let object = Operand::Covariance { node: id, length };
+                body.push(Definition::Covariance { leaf: number(id), of: [number(x), number(with)], object });
             } else if let Op::Window { kind, x, length } = op {
                 body.push(Definition::Window { leaf: number(id), x, object: Operand::Window { kind, length } });
             } else if let Op::Smooth { x, length, rate } = op {
@@ -113,6 +125,10 @@ impl Recurrence {
                 Definition::Carry { next, .. } => roots.push(next),
                 Definition::Lag { bars, .. } => slots.add(Slot::Bars(bars)),
                 Definition::Window { object, .. } => _ = crate::intern(&mut operands, object),
+                Definition::Covariance { of, object, .. } => {
+                    roots.extend(of);
+                    operands.push(object);
+                }
                 Definition::Smooth { x, object, .. } => {
                     roots.push(x);
                     operands.push(object);

@@ -143,6 +143,10 @@ pub enum WindowKind {
     Deviation,
     /// With the same `d`: `sum(abs(d)) / length`.
     MeanDeviation,
+    /// With the same `d`, and `e` made of `with` in the same way: `sum(d * e) / length`.
+    Covariance {
+        with: NodeId,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -240,6 +244,8 @@ impl Op {
             Op::Window { mut kind, x, length } => {
                 if let WindowKind::Sum(Weights::Gaussian { offset, sigma }) = &mut kind {
                     (*offset, *sigma) = (f(*offset), f(*sigma));
+                } else if let WindowKind::Covariance { with } = &mut kind {
+                    *with = f(*with);
                 }
                 Op::Window { kind, x: f(x), length: f(length) }
             }

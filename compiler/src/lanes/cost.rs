@@ -44,6 +44,11 @@ impl Cost {
         }
     }
 
+    /// What a quiet bar costs one account, at about three instructions a cycle.
+    pub fn cycles_in_lanes(self) -> f64 {
+        self.in_lanes as f64 / LANES as f64 / 3.0
+    }
+
     /// Fewer could not gain even on bars with no event.
     pub fn fewest_accounts(self) -> usize {
         (self.in_lanes / self.alone) as usize + 1

@@ -180,6 +180,9 @@ impl Predicate {
                     watch(Expr::Price(direction.extreme()), level - level.abs() * (2.0 * TIE_BAND * direction.sign()));
                 }
                 Trigger::AtBar(bar) => watch(Expr::Bar, pool.term(bar)),
+                Trigger::AtOnce(condition) => {
+                    watch(Expr::Bar, pool.term(condition).select(Choice::Even, 0.0, f64::INFINITY));
+                }
                 Trigger::Ruin => {}
             }
         }

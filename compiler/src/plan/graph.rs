@@ -81,11 +81,16 @@ impl Graph {
             }
             Series::Lag { x, bars } => f(x, bars),
             Series::Window { x, length, .. } => f(x, length - 1),
+            Series::Covariance { of, length } => of.into_iter().for_each(|x| f(x, length - 1)),
             Series::Member { recurrence, .. } => self.recurrences()[recurrence as usize].inputs().for_each(|x| f(x, 0)),
             Series::Spread { x, .. } => f(x, SPREAD_REACH),
             Series::FormingWindow { past, now, length, .. } => {
                 f(past, length + SPREAD_REACH);
                 f(now, 0);
+            }
+            Series::FormingCovariance { past, now, length, .. } => {
+                past.into_iter().for_each(|x| f(x, length + SPREAD_REACH));
+                now.into_iter().for_each(|x| f(x, 0));
             }
         }
     }
@@ -149,9 +154,10 @@ impl Graph {
             | Series::Select { condition: x, .. }
             | Series::Lag { x, .. }
             | Series::Window { x, .. }
+            | Series::Covariance { of: [x, _], .. }
             | Series::Smooth { x, .. } => self.domain(x),
             Series::Member { recurrence, .. } => self.recurrences()[recurrence as usize].domain,
-            Series::Spread { .. } | Series::FormingWindow { .. } => Domain::Bars,
+            Series::Spread { .. } | Series::FormingWindow { .. } | Series::FormingCovariance { .. } => Domain::Bars,
         }
     }
 }

@@ -23,8 +23,9 @@ impl LastUses {
         };
         plan.feeds = bindings.iter().map(feed).collect();
         let graph = &plan.graph;
-        let is_pooled =
-            |id: SeriesId| !plan.is_only_bits[id.index()] && !matches!(graph.get(id), Series::Column(_, Sampling::Bars));
+        let is_pooled = |id: SeriesId| {
+            !plan.is_only_bits[id.index()] && !matches!(graph.get(id), Series::Column(_, Sampling::Bars))
+        };
         let series = graph.ids().zip(self.series).filter(|&(id, _)| is_pooled(id));
         let mut releases: Vec<(usize, Task)> =
             series.filter_map(|(id, last)| Some((last?, Task::Release(id)))).collect();

@@ -96,7 +96,9 @@ impl<'a> Collapser<'a> {
             | Series::Select { .. }
             | Series::Smooth { .. }
             | Series::Member { .. }
-            | Series::FormingWindow { .. } => None,
+            | Series::FormingWindow { .. }
+            | Series::Covariance { .. }
+            | Series::FormingCovariance { .. } => None,
         }
     }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use stratc_grammar::Span;
 
 use super::graph::Graph;
 use super::series::{Domain, Kernel, Number, Pick, Recurrence, RecurrenceOperand, Series, SeriesId};
@@ -35,14 +36,19 @@ pub struct TileGraph {
     /// The nodes of the last combination.
     pub(crate) resolved: FxHashMap<(NodeId, Sampling), SeriesId>,
     variety: Variety,
-    variants: FxHashMap<usize, (Axes, Rc<Scans>)>,
+    variants: FxHashMap<usize, (Axes, Rc<Loops>)>,
+    /// The first variant's code for each cycle, by all that it is made from, so that variants share its series.
+    cycles: FxHashMap<String, RecurrenceCode>,
+    /// Where the strategy asks for each series.
+    pub(super) origins: Vec<Span>,
 }
 
-/// A variant's scans, and the number that the graph has for each.
+/// A variant's scans, and the code that runs each of those and each of its cycles.
 #[derive(Debug)]
-struct Scans {
+struct Loops {
     fusion: Fusion,
-    numbers: Vec<u32>,
+    scans: Vec<RecurrenceCode>,
+    cycles: Vec<RecurrenceCode>,
 }
 
 /// One combination's trade loop.
@@ -79,8 +85,23 @@ impl Binding {
 
 impl TileGraph {
     pub fn new(bars: usize, variety: Variety) -> TileGraph {
-        let (graph, signals, runs, bindings, slots, timeframes, resolved, variants) = Default::default();
-        TileGraph { graph, signals, runs, bindings, slots, timeframes, longest: bars + 1, resolved, variety, variants }
+        let (graph, signals, runs, bindings, slots, timeframes, resolved, variants, cycles, origins) =
+            Default::default();
+        let longest = bars + 1;
+        TileGraph {
+            graph,
+            signals,
+            runs,
+            bindings,
+            slots,
+            timeframes,
+            longest,
+            resolved,
+            variety,
+            variants,
+            cycles,
+            origins,
+        }
     }
 
     /// The series and signals of valid combinations, for looking at with no bars and no native code.
@@ -118,19 +139,25 @@ impl TileGraph {
         if self.runs.last().is_some_and(|last| last.variant != number) {
             self.resolved.clear();
         }
-        let (axes, scans) = self.variants.entry(number).or_insert_with(|| {
+        let (axes, loops) = self.variants.entry(number).or_insert_with(|| {
             let cycles = Vec::from_iter(compiled.recurrences.iter().map(|recurrence| &recurrence.cycle));
             let fusion = Fusion::new(&compiled.variant, &cycles, &self.variety);
-            let numbers = fusion.sites.iter().map(|site| self.graph.add_scan(&site.scan)).collect();
-            (Axes::new(&compiled.variant), Rc::new(Scans { fusion, numbers }))
+            let scans = fusion.sites.iter().map(|site| RecurrenceCode::Scan(self.graph.add_scan(&site.scan))).collect();
+            let cycles = compiled.recurrences.iter().enumerate().map(|(index, it)| {
+                let operations =
+                    Vec::from_iter(it.cycle.members.iter().map(|&id| (id, compiled.variant.program.node(id).op)));
+                let key = format!("{:?}", (operations, &it.operands, &it.slots));
+                *self.cycles.entry(key).or_insert(RecurrenceCode::Cycle(number, index))
+            });
+            (Axes::new(&compiled.variant), Rc::new(Loops { fusion, scans, cycles: cycles.collect() }))
         });
-        let scans = &*scans.clone();
+        let loops = &*loops.clone();
         for is_stale in axes.changes(|param| scalars.get(param)) {
             self.resolved.retain(|(id, _), _| !is_stale[id.index()]);
         }
         let (first_binding, first_slot) = (self.bindings.len(), self.slots.len());
         for &input in &compiled.inputs {
-            let binding = Lowering { tile: self, number, compiled, scans, scalars }.bind(input);
+            let binding = Lowering { tile: self, compiled, loops, scalars }.bind(input);
             self.bindings.push(binding);
         }
         compiled.slots.append(scalars, self.longest, &mut self.slots);
@@ -148,9 +175,8 @@ impl TileGraph {
 
 struct Lowering<'a> {
     tile: &'a mut TileGraph,
-    number: usize,
     compiled: &'a CompiledVariant,
-    scans: &'a Scans,
+    loops: &'a Loops,
     scalars: &'a Scalars,
 }
 
@@ -209,7 +235,7 @@ impl Lowering<'_> {
         }
         let cycle = || self.compiled.recurrences.iter().position(|recurrence| recurrence.cycle.contains(id));
         let series = descend(|| {
-            if let Some(export) = self.scans.fusion.export(id) {
+            if let Some(export) = self.loops.fusion.export(id) {
                 self.output(export, source)
             } else if let Some(cycle) = cycle().filter(|_| !matches!(source, Sampling::Forming(_))) {
                 self.member(cycle, id, source)
@@ -218,6 +244,7 @@ impl Lowering<'_> {
                 self.operation(id, source)
             }
         });
+        self.tile.origins.resize(self.tile.graph.ids().len(), self.compiled.variant.program.node(id).span);
         self.tile.resolved.insert((id, source), series);
         series
     }
@@ -244,6 +271,20 @@ impl Lowering<'_> {
                 return self.candles_ago(x, self.bars(bars), timeframe);
             }
             (Op::Lag { x, bars }, _) => Series::Lag { x: self.series(x, source), bars: self.bars(bars) },
+            (Op::Window { kind: WindowKind::Covariance { with }, x, length }, _) => {
+                let length = self.bars(length);
+                let mut both = |source| [x, with].map(|x| self.series(x, source));
+                if let Sampling::Forming(timeframe) = source {
+                    Series::FormingCovariance {
+                        past: both(Sampling::Candles(timeframe)),
+                        now: both(source),
+                        length,
+                        timeframe,
+                    }
+                } else {
+                    Series::Covariance { of: both(source), length }
+                }
+            }
             (Op::Window { kind, x, length }, Sampling::Forming(timeframe)) => {
                 return self.forming_window(self.kernel(kind, length), x, self.bars(length), timeframe);
             }
@@ -288,6 +329,7 @@ impl Lowering<'_> {
             WindowKind::Lowest => Kernel::Lowest,
             WindowKind::Deviation => Kernel::Deviation,
             WindowKind::MeanDeviation => Kernel::MeanDeviation,
+            WindowKind::Covariance { .. } => unreachable!("a covariance is a series of its own"),
         }
     }
 
@@ -343,7 +385,7 @@ impl Lowering<'_> {
     }
 
     fn output(&mut self, Export { site, output, comparison, lag }: Export, source: Sampling) -> SeriesId {
-        let (code, site) = (RecurrenceCode::Scan(self.scans.numbers[site]), &self.scans.fusion.sites[site]);
+        let (code, site) = (self.loops.scans[site], &self.loops.fusion.sites[site]);
         // It comes before the outputs, so that it is the first side of each of their signs.
         let zero = self.tile.graph.add_constant(0.0, source.domain());
         let mut operands = Vec::from_iter(site.inputs.iter().map(|&x| RecurrenceOperand::Read(self.series(x, source))));
@@ -355,6 +397,7 @@ impl Lowering<'_> {
         let recurrence = Recurrence { code, domain: source.domain(), slots, operands, history: 0 };
         let recurrence = self.tile.graph.add_recurrence(recurrence);
         let member = self.tile.graph.members(recurrence)[output];
+        self.tile.origins.resize(self.tile.graph.ids().len(), site.span);
         let x = comparison.map_or(member, |it| self.add(Series::Binary(Binary::Compare(it), member, zero)));
         self.add(Series::Lag { x, bars: lag })
     }
@@ -369,7 +412,7 @@ impl Lowering<'_> {
         let (history, mut slots) = (reaches.max().unwrap_or(0), Vec::new());
         code.slots.append(self.scalars, self.tile.longest, &mut slots);
         let domain = source.domain();
-        let recurrence = Recurrence { code: RecurrenceCode::Cycle(self.number, cycle), domain, slots, operands, history };
+        let recurrence = Recurrence { code: self.loops.cycles[cycle], domain, slots, operands, history };
         let recurrence = self.tile.graph.add_recurrence(recurrence);
         let operand = code.operands.iter().position(|&operand| operand == Operand::Write(id));
         self.add(Series::Member { recurrence, operand: operand.expect("what is read from outside is stored") as u32 })
@@ -382,6 +425,7 @@ impl Lowering<'_> {
             Operand::Window { kind, length } => {
                 RecurrenceOperand::Window { kernel: self.kernel(kind, length), length: self.bars(length) }
             }
+            Operand::Covariance { length, .. } => RecurrenceOperand::Covariance { length: self.bars(length) },
             Operand::Smoother { length, rate, .. } => {
                 RecurrenceOperand::Smoother { length: self.bars(length), rate: Number::new(self.scalars.get(rate)) }
             }

@@ -7,6 +7,7 @@
 
 mod batches;
 mod chains;
+mod cost;
 mod form;
 mod graph;
 mod intern;
@@ -25,12 +26,14 @@ mod signals;
 mod signs;
 mod tasks;
 
+pub use cost::{Charge, Work};
 pub use form::{Envelope, MAX_ORDER, Part, Tap};
 pub use graph::Graph;
 pub use lower::{Run, TileGraph};
 pub use pattern::{Outcomes, Pattern};
 pub use series::{
-    Domain, Kernel, Number, Pick, Recurrence, RecurrenceCode, RecurrenceOperand, Sampling, Series, SeriesId, SmoothOutput,
+    Domain, Kernel, Number, Pick, Recurrence, RecurrenceCode, RecurrenceOperand, Sampling, Series, SeriesId,
+    SmoothOutput,
 };
 pub use signals::{Signal, SignalId};
 pub use signs::{Offload, SHARED_FROM};

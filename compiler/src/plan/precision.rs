@@ -76,7 +76,8 @@ fn replayable(graph: &Graph) -> Vec<bool> {
     let (has_state, mut has_long_window) = (graph.depend_on_state(), Vec::new());
     let mut mark = |id| {
         let series = graph.get(id);
-        let mut any = matches!(series, Series::Window { length: MIN_SMOOTHED_WINDOW.., .. }) && has_fast_form(series);
+        let mut any = has_fast_form(series)
+            && matches!(series, Series::Window { length, .. } | Series::Covariance { length, .. } if length >= MIN_SMOOTHED_WINDOW);
         graph.for_each_operand(id, |operand, _| any |= has_long_window[operand.index()]);
         has_long_window.push(any);
         any && matches!(series, Series::Smooth { x, output: SmoothOutput::Value, .. } if !has_state[x.index()])
@@ -92,8 +93,17 @@ fn is_linear_in_columns(graph: &Graph, id: SeriesId, earlier: &[bool]) -> bool {
         Series::Binary(op, ..) => matches!(op, Binary::Add | Binary::Subtract),
         Series::Unary(op, _) => op == Unary::Negate,
         Series::Window { kernel, .. } => kernel.is_linear(),
-        Series::Constant(..) | Series::Column(..) | Series::PlainSum(..) | Series::Lag { .. } | Series::Spread { .. } => true,
-        Series::Select { .. } | Series::Smooth { .. } | Series::Member { .. } | Series::FormingWindow { .. } => false,
+        Series::Constant(..)
+        | Series::Column(..)
+        | Series::PlainSum(..)
+        | Series::Lag { .. }
+        | Series::Spread { .. } => true,
+        Series::Select { .. }
+        | Series::Smooth { .. }
+        | Series::Member { .. }
+        | Series::FormingWindow { .. }
+        | Series::Covariance { .. }
+        | Series::FormingCovariance { .. } => false,
     };
     graph.for_each_operand(id, |operand, _| all &= earlier[operand.index()]);
     all
@@ -101,6 +111,7 @@ fn is_linear_in_columns(graph: &Graph, id: SeriesId, earlier: &[bool]) -> bool {
 
 fn has_fast_form(series: Series) -> bool {
     matches!(series, Series::Window { kernel, .. } if kernel.is_linear() || kernel == Kernel::Deviation)
+        || matches!(series, Series::Covariance { .. })
 }
 
 fn is_comparison(series: Series) -> bool {
@@ -116,11 +127,13 @@ fn bounds_its_error(series: Series) -> bool {
         Series::Window { kernel, length, .. } => {
             kernel != Kernel::MeanDeviation && (kernel != Kernel::Deviation || length > MAX_SHORT_DEVIATION)
         }
+        Series::Covariance { length, .. } => length > MAX_SHORT_DEVIATION,
         Series::PlainSum(..) | Series::Select { .. } | Series::Lag { .. } | Series::Spread { .. } => true,
         Series::Constant(..)
         | Series::Column(..)
         | Series::Smooth { .. }
         | Series::Member { .. }
-        | Series::FormingWindow { .. } => false,
+        | Series::FormingWindow { .. }
+        | Series::FormingCovariance { .. } => false,
     }
 }

@@ -32,7 +32,7 @@ impl Plan {
             Task::Compute(id) => format!("compute {}", name(id)),
             Task::Extend { series, shorter } => format!("extend {} to {}", name(shorter), name(series)),
             Task::Convolve { series, convolution } => format!("convolve {} {}", name(series), self.taps(convolution)),
-            Task::Deviation(id) => format!("find the deviation {} from running sums", name(id)),
+            Task::Deviation(id) => format!("find {} from running sums", name(id)),
             Task::Compare { series, test } => format!("{}, into {}", self.comparison(test), name(series)),
             Task::Recur(number) => {
                 format!("run the recurrence of {}", list(self.graph.members(number).iter().map(|&id| name(id))))

@@ -33,9 +33,8 @@ struct Family {
 
 /// Gives the ratios, and each pair's place among them. A pair that is `None` is left out.
 pub(super) fn find(graph: &mut Graph, pairs: &[Option<[SeriesId; 2]>]) -> (Vec<Ratio>, Vec<Option<Threshold>>) {
-    let readings = |pair: &Option<[SeriesId; 2]>| {
-        pair.map_or([None; 2], |[a, b]| [family(graph, a, b), family(graph, b, a)])
-    };
+    let readings =
+        |pair: &Option<[SeriesId; 2]>| pair.map_or([None; 2], |[a, b]| [family(graph, a, b), family(graph, b, a)]);
     let readings = Vec::from_iter(pairs.iter().map(readings));
     let mut sizes = FxHashMap::<Family, usize>::default();
     readings.iter().flatten().flatten().for_each(|(family, _)| *sizes.entry(*family).or_default() += 1);
@@ -68,7 +67,9 @@ fn family(graph: &Graph, x: SeriesId, level: SeriesId) -> Option<(Family, f64)> 
     };
     let (level, lag) = if let Series::Lag { x, bars } = graph.get(level) { (x, bars) } else { (level, 0) };
     let (base, (k, unit)) = match graph.get(level) {
-        Series::Binary(Binary::Add, a, b) => multiple(b).map(|it| (Some(a), it)).or(multiple(a).map(|it| (Some(b), it)))?,
+        Series::Binary(Binary::Add, a, b) => {
+            multiple(b).map(|it| (Some(a), it)).or(multiple(a).map(|it| (Some(b), it)))?
+        }
         Series::Binary(Binary::Subtract, a, b) => multiple(b).map(|(k, unit)| (Some(a), (-k, unit)))?,
         _ => (None, multiple(level)?),
     };

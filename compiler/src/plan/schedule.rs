@@ -18,11 +18,7 @@ impl TileGraph {
     }
 
     /// Like [`TileGraph::plan`], but returns `None` soon after `interrupted` is set.
-    pub fn plan_unless(
-        self,
-        offload: &mut Offload,
-        interrupted: &AtomicBool,
-    ) -> Option<Plan> {
+    pub fn plan_unless(self, offload: &mut Offload, interrupted: &AtomicBool) -> Option<Plan> {
         self.schedule(offload, None, interrupted)
     }
 
@@ -54,11 +50,12 @@ impl TileGraph {
             (block, (run.lanes > 1).then_some(run.variant))
         });
 
-        let TileGraph { graph, signals, runs, bindings, slots, timeframes, .. } = self;
+        let TileGraph { graph, signals, runs, bindings, slots, timeframes, origins, .. } = self;
         if only.is_none() {
             signs.find_matches(&signals.signals.items, &bindings);
         }
-        let mut scheduler = Scheduler::new(&graph, signals.signals.items, &demands, &signs, scales, shorter, interrupted);
+        let mut scheduler =
+            Scheduler::new(&graph, signals.signals.items, &demands, &signs, scales, shorter, interrupted);
         match only {
             None => schedule_runs(&mut scheduler, &runs, &bindings),
             Some(wanted) => wanted
@@ -70,7 +67,7 @@ impl TileGraph {
             return None;
         }
         let (plan, last_uses) = scheduler.finish();
-        let mut plan = Plan { graph, runs, slots, timeframes, ..plan };
+        let mut plan = Plan { graph, runs, slots, timeframes, origins, ..plan };
         last_uses.apply(&mut plan, &bindings);
         Some(plan)
     }

@@ -165,7 +165,8 @@ impl<'a> Scheduler<'a> {
         ratio.operands().for_each(|operand| self.series(operand));
         self.plan.tasks.push(Task::Ratio(index));
         for &sign in family {
-            let Sign { sides, source: Source::Ratio(Threshold { ratio, factor, is_mirrored }), .. } = self.signs.all[sign]
+            let Sign { sides, source: Source::Ratio(Threshold { ratio, factor, is_mirrored }), .. } =
+                self.signs.all[sign]
             else {
                 unreachable!("a family has only thresholds")
             };
@@ -286,7 +287,9 @@ impl<'a> Scheduler<'a> {
         let task = if let Series::Member { recurrence, .. } = series {
             used.extend(self.graph.members(recurrence));
             Task::Recur(recurrence)
-        } else if is_approximate && matches!(series, Series::Window { kernel: Kernel::Deviation, .. }) {
+        } else if is_approximate
+            && matches!(series, Series::Window { kernel: Kernel::Deviation, .. } | Series::Covariance { .. })
+        {
             Task::Deviation(id)
         } else if let Some(&shorter) = self.shorter.get(&id) {
             self.series(shorter);

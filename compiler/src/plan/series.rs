@@ -94,6 +94,10 @@ pub enum Series {
         x: SeriesId,
         length: u32,
     },
+    Covariance {
+        of: [SeriesId; 2],
+        length: u32,
+    },
     Smooth {
         x: SeriesId,
         length: u32,
@@ -116,6 +120,13 @@ pub enum Series {
         kernel: Kernel,
         past: SeriesId,
         now: SeriesId,
+        length: u32,
+        timeframe: i64,
+    },
+    /// The same for two series.
+    FormingCovariance {
+        past: [SeriesId; 2],
+        now: [SeriesId; 2],
         length: u32,
         timeframe: i64,
     },
@@ -193,13 +204,24 @@ pub enum RecurrenceOperand {
     Write,
     /// The series is a sign: 1, 0, -1 or `na`.
     WriteSign,
-    Window { kernel: Kernel, length: u32 },
-    Smoother { length: u32, rate: Number },
+    Window {
+        kernel: Kernel,
+        length: u32,
+    },
+    Covariance {
+        length: u32,
+    },
+    Smoother {
+        length: u32,
+        rate: Number,
+    },
 }
 
 impl Recurrence {
     pub fn inputs(&self) -> impl Iterator<Item = SeriesId> {
-        self.operands.iter().filter_map(|operand| if let RecurrenceOperand::Read(x) = operand { Some(*x) } else { None })
+        self.operands
+            .iter()
+            .filter_map(|operand| if let RecurrenceOperand::Read(x) = operand { Some(*x) } else { None })
     }
 }
 

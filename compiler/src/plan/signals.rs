@@ -162,7 +162,9 @@ impl Signals {
             | Series::Smooth { .. }
             | Series::Member { .. }
             | Series::Spread { .. }
-            | Series::FormingWindow { .. } => {
+            | Series::FormingWindow { .. }
+            | Series::Covariance { .. }
+            | Series::FormingCovariance { .. } => {
                 let half = graph.add_constant(0.5, Domain::Bars);
                 self.compare(if wanted { Comparison::Greater } else { Comparison::Less }, id, half)
             }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
+use stratc_grammar::Span;
 
 use super::form::{Envelope, Form, Part};
 use super::graph::Graph;
@@ -19,6 +20,8 @@ pub struct Plan {
     /// The number of linear forms that planning built, which is most of its cost.
     pub expansions: usize,
     pub graph: Graph,
+    /// Where the strategy asks for each series. The last few, which the planner adds, have no entry.
+    pub(super) origins: Vec<Span>,
     /// The timeframes that the combinations use, in seconds.
     pub timeframes: Vec<i64>,
     /// The number of values before a chunk's first that are read of each series.
@@ -70,7 +73,7 @@ pub enum Task {
         series: SeriesId,
         convolution: u32,
     },
-    /// Approximates a standard deviation from prefix sums.
+    /// Approximates a standard deviation, or a covariance, from prefix sums.
     Deviation(SeriesId),
     /// Stores a comparison that is read as a number.
     Compare {

@@ -4,6 +4,7 @@
 //! that depends on fewer is an input, which instances share, and one that depends on more reads an output.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use stratc_grammar::Span;
 
 use super::graph::{Node, Output, Scan, conditions};
 use super::layout::WIDTH;
@@ -55,6 +56,8 @@ pub struct Site {
     pub scan: Scan,
     pub slots: Vec<NodeId>,
     pub inputs: Vec<NodeId>,
+    /// Where the strategy asks for the last of its memories.
+    pub span: Span,
 }
 
 /// Says how a node is read off a scan: it is an output, perhaps compared with 0, and then lagged.
@@ -170,7 +173,8 @@ impl Fusion {
             self.exports.insert(own, Export { site, output, comparison, lag: 0 });
             self.exports.insert(id, Export { site, output, comparison, lag });
         }
-        self.sites.push(extractor.site);
+        let last = kept.iter().rfind(|&&id| is_stateful(id)).map(|&id| program.node(id).span);
+        self.sites.push(Site { span: last.unwrap_or_default(), ..extractor.site });
     }
 }
 
@@ -206,7 +210,9 @@ fn classes(variant: &Variant, readers: &Readers, cycle_of: &[Option<&Cycle>], va
         let mut reads_approximate = false;
         op.for_each_operand(|operand| reads_approximate |= cycle.is_none() && may_be_approximate[operand.index()]);
         may_be_approximate[id.index()] = match op {
-            Op::Window { kind: WindowKind::Sum(_) | WindowKind::Deviation, .. } => cycle.is_none(),
+            Op::Window { kind: WindowKind::Sum(_) | WindowKind::Deviation | WindowKind::Covariance { .. }, .. } => {
+                cycle.is_none()
+            }
             Op::Binary(Binary::Compare(_), ..) => false,
             _ => reads_approximate,
         };
@@ -309,7 +315,9 @@ impl<'a> Extractor<'a> {
     fn operation(&mut self, id: NodeId) -> Node {
         match self.program.node(id).op {
             // Retiming: the comparison itself is often made elsewhere, and a truth is cheaper to keep than two numbers.
-            Op::Binary(op @ Binary::Compare(_), a, b) if let ([a, b], bars @ 1..) = before_lag(self.program, [a, b]) => {
+            Op::Binary(op @ Binary::Compare(_), a, b)
+                if let ([a, b], bars @ 1..) = before_lag(self.program, [a, b]) =>
+            {
                 let now = Node::Binary(op, self.node(a), self.node(b));
                 self.site.scan.nodes.push(now);
                 Node::Lag { x: self.site.scan.nodes.len() - 1, bars }
@@ -337,7 +345,7 @@ impl<'a> Extractor<'a> {
         if let Some(&place) = self.places.get(&id) {
             return place;
         }
-        let Site { scan, slots, inputs } = &mut self.site;
+        let Site { scan, slots, inputs, .. } = &mut self.site;
         let leaf = match self.program.node(id) {
             node if let Op::Literal(value) = node.op => Node::Constant(value.to_bits()),
             node if node.stage == Stage::Param => Node::Slot(crate::intern(slots, id)),

@@ -11,7 +11,8 @@ pub type Interval = [f64; 2];
 
 /// Marks the nodes that are made of constants, slots and inputs by sums and products alone.
 pub(super) fn polynomials(nodes: &[Node]) -> Vec<bool> {
-    let mut marks = Vec::from_iter(nodes.iter().map(|it| matches!(it, Node::Constant(_) | Node::Slot(_) | Node::Input(_))));
+    let mut marks =
+        Vec::from_iter(nodes.iter().map(|it| matches!(it, Node::Constant(_) | Node::Slot(_) | Node::Input(_))));
     for (index, &node) in nodes.iter().enumerate() {
         if let Node::Binary(Binary::Add | Binary::Subtract | Binary::Multiply, a, b) = node {
             marks[index] = marks[a] && marks[b];
@@ -31,7 +32,8 @@ impl Scan {
             Node::Input(input) => Some(inputs[input]),
             _ => None,
         };
-        let (mut intervals, size) = (Vec::from_iter(self.nodes.iter().map(leaf)), |[low, high]: Interval| high.max(-low));
+        let (mut intervals, size) =
+            (Vec::from_iter(self.nodes.iter().map(leaf)), |[low, high]: Interval| high.max(-low));
         for (index, &node) in self.nodes.iter().enumerate() {
             // Rounding keeps the order, so the ends give the ends.
             let result = match node {

@@ -126,8 +126,7 @@ impl<'a, 'p> Translator<'a, 'p> {
     ) -> (Vec<Place>, Vec<(Place, ExprId)>) {
         let (numbers, conditions) = (vec![None; scan.nodes.len()], vec![None; scan.nodes.len()]);
         let (largest, places, updates) = Default::default();
-        let mut this =
-            Translator { pool, scan, facts, layout, states, largest, numbers, conditions, places, updates };
+        let mut this = Translator { pool, scan, facts, layout, states, largest, numbers, conditions, places, updates };
         this.largest = facts.speculates.then(|| this.read(Place::Row(Layout::LARGEST)));
         scan.outputs.iter().zip(&layout.outputs).for_each(|(&output, &place)| this.output(output, place));
         let mut index = 0;
@@ -345,7 +344,8 @@ impl<'a, 'p> Translator<'a, 'p> {
             Node::Lag { x, bars } => self.past_condition(x, bars),
             Node::Unary(Unary::Not, x) => self.condition(x).negated(),
             Node::Unary(Unary::IsNa, x) => {
-                let is_known = if self.facts.is_condition[x] { self.condition(x).is_known } else { self.number(x).is_known() };
+                let is_known =
+                    if self.facts.is_condition[x] { self.condition(x).is_known } else { self.number(x).is_known() };
                 Condition { holds: !is_known, is_known: self.pool.truth(true) }
             }
             Node::Binary(Binary::Compare(comparison), a, b) => self.comparison(comparison, a, b),
@@ -362,14 +362,23 @@ impl<'a, 'p> Translator<'a, 'p> {
             Node::If { condition, then, otherwise } => {
                 let [condition, then, otherwise] = [condition, then, otherwise].map(|x| self.condition(x));
                 let chosen = |then, otherwise| condition.is_known & select(condition.holds, then, otherwise);
-                Condition { holds: chosen(then.holds, otherwise.holds), is_known: chosen(then.is_known, otherwise.is_known) }
+                Condition {
+                    holds: chosen(then.holds, otherwise.holds),
+                    is_known: chosen(then.is_known, otherwise.is_known),
+                }
             }
             operation => unreachable!("{operation:?} is no condition"),
         }
     }
 
     /// A choice between two numbers, compared with a third, is logic on its condition. Directions are written so.
-    fn of_choice(&mut self, comparison: Comparison, condition: usize, arms: [usize; 2], b: u64) -> Option<Condition<'p>> {
+    fn of_choice(
+        &mut self,
+        comparison: Comparison,
+        condition: usize,
+        arms: [usize; 2],
+        b: u64,
+    ) -> Option<Condition<'p>> {
         let outcome = |arm: usize| {
             let Node::Constant(a) = self.scan.nodes[arm] else { return None };
             Some(compare(comparison, f64::from_bits(a), f64::from_bits(b))).filter(|outcome| !outcome.is_nan())
@@ -393,9 +402,13 @@ impl<'a, 'p> Translator<'a, 'p> {
             [Node::Constant(_), Node::If { .. }] => return self.comparison(comparison.mirrored(), b, a),
             _ => {}
         }
-        if matches!(comparison, Comparison::Equal | Comparison::NotEqual) && self.facts.is_condition[a] && self.facts.is_condition[b] {
+        if matches!(comparison, Comparison::Equal | Comparison::NotEqual)
+            && self.facts.is_condition[a]
+            && self.facts.is_condition[b]
+        {
             let [a, b] = [a, b].map(|x| self.condition(x));
-            let differ = Condition { holds: a.holds & b.fails() | a.fails() & b.holds, is_known: a.is_known & b.is_known };
+            let differ =
+                Condition { holds: a.holds & b.fails() | a.fails() & b.holds, is_known: a.is_known & b.is_known };
             return if comparison == Comparison::NotEqual { differ } else { differ.negated() };
         }
         let [a, b] = [a, b].map(|x| self.number(x));

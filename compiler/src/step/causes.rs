@@ -50,7 +50,7 @@ impl<'a, 'p> CauseFinder<'a, 'p> {
         let (trigger, provided) = if condition.id == self.ruin {
             (Trigger::Ruin, condition)
         } else if self.is_invariant(condition.id) {
-            (Trigger::AtBar((guard & condition).select(Choice::Even, 0.0, NA).id), self.pool.truth(true))
+            (Trigger::AtOnce((guard & condition).id), self.pool.truth(true))
         } else if let Some(parts) = self.split(condition, Binary::Or) {
             return parts.into_iter().for_each(|part| self.find(part, guard));
         } else if let Some((signal, rest)) = self.signal(condition) {

@@ -33,7 +33,7 @@ pub(super) fn causes(pool: &Pool, updates: &[Action], invariance: &Invariance) -
         cause(Trigger::PriceReaches(Level::Fixed(is_watched.select(Choice::Even, pool.term(level), NA).id), direction))
     }));
     let at_once = Some(expansion.at_once).filter(|at_once| !at_once.is(false));
-    causes.extend(at_once.map(|at_once| cause(Trigger::AtBar(at_once.select(Choice::Even, 0.0, NA).id))));
+    causes.extend(at_once.map(|at_once| cause(Trigger::AtOnce(at_once.id))));
     Some(causes)
 }
 

@@ -119,6 +119,7 @@ impl Printer<'_> {
                 format!("when the price {} to {level}", if direction == Direction::Up { "rises" } else { "falls" })
             }
             Trigger::AtBar(bar) => format!("at bar {}", self.show(bar)),
+            Trigger::AtOnce(condition) => format!("at once, if {}", self.show(condition)),
             Trigger::Ruin => "on ruin".to_string(),
         }
     }

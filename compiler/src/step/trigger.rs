@@ -19,6 +19,8 @@ pub enum Trigger {
     PriceReaches(Level, Direction),
     /// This bar has come, or passed.
     AtBar(ExprId),
+    /// This invariant condition holds.
+    AtOnce(ExprId),
     /// The equity at the close is [`crate::arithmetic::RUIN`] or less.
     Ruin,
 }

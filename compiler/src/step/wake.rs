@@ -38,7 +38,8 @@ impl Wake {
         let extremes: Vec<_> = updates.iter().filter_map(|&update| extreme(pool, update)).collect();
         let mut causes = Vec::new();
         if uses_latches {
-            let (of_extremes, memories): (Vec<Action>, Vec<Action>) = updates.iter().partition(|&&it| extreme(pool, it).is_some());
+            let (of_extremes, memories): (Vec<Action>, Vec<Action>) =
+                updates.iter().partition(|&&it| extreme(pool, it).is_some());
             let invariance = Invariance::new(extremes.iter().map(|&(var, _)| var).collect());
             let specialized = Vec::from_iter(memories.iter().map(|update| update.map(|id| specialize.apply(id).id)));
             if let Some(found) = latches::causes(pool, &specialized, &invariance) {
@@ -62,7 +63,7 @@ impl Wake {
         for (as_written, condition) in conditions {
             let found = finder.cover(condition);
             let covers_the_bar = |cause: &Cause| match cause.trigger {
-                Trigger::PriceReaches(..) | Trigger::AtBar(_) => true,
+                Trigger::PriceReaches(..) | Trigger::AtBar(_) | Trigger::AtOnce(_) => true,
                 // Skipping does not look at the close of the signal's own bar, which only a position cares about.
                 Trigger::Ruin => is_flat,
                 Trigger::Always | Trigger::Signal(_) => false,
@@ -82,15 +83,23 @@ impl Wake {
     pub fn levels(&self) -> impl Iterator<Item = (Level, Direction)> {
         self.triggers().filter_map(|trigger| match trigger {
             Trigger::PriceReaches(level, direction) => Some((level, direction)),
-            Trigger::Always | Trigger::Signal(_) | Trigger::AtBar(_) | Trigger::Ruin => None,
+            Trigger::Always | Trigger::Signal(_) | Trigger::AtBar(_) | Trigger::AtOnce(_) | Trigger::Ruin => None,
         })
     }
 
     pub fn bars(&self) -> impl Iterator<Item = ExprId> {
         self.triggers().filter_map(|trigger| match trigger {
             Trigger::AtBar(bar) => Some(bar),
-            Trigger::Always | Trigger::Signal(_) | Trigger::PriceReaches(..) | Trigger::Ruin => None,
+            Trigger::Always | Trigger::Signal(_) | Trigger::PriceReaches(..) | Trigger::AtOnce(_) | Trigger::Ruin => {
+                None
+            }
         })
+    }
+
+    /// The conditions under which the very next bar must be taken.
+    pub fn at_once(&self) -> impl Iterator<Item = ExprId> {
+        self.triggers()
+            .filter_map(|trigger| if let Trigger::AtOnce(condition) = trigger { Some(condition) } else { None })
     }
 
     /// Whether any trigger names a bar.

@@ -52,7 +52,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             fault = validator.validate(combination.as_slice()).map(drop);
             fault.is_ok()
         });
-        let text = explain::summary(program, valid);
+        let text = explain::summary(program, &strategy.source.text, valid);
         fault.map_err(|invalid| strategy.invalid(invalid))?;
         match gpu::placement(program, grid.iter()).map(|lines| lines.join("\n  ")) {
             Some(lines) => format!("{text}\nUnder `--backend gpu`, in the first batch of combinations\n  {lines}"),

@@ -45,6 +45,8 @@ pub struct FastPaths {
     pub stop_searches: u64,
     /// Searches for a position's next signal, where the cache had no answer.
     pub next_event_searches: u64,
+    /// The combinations that were left to the interpreter, to spare compiling them.
+    pub interpreted: u64,
     /// The bars that accounts took in full, if the backend was asked to count them.
     pub visits: u64,
 }
@@ -76,6 +78,7 @@ impl AddAssign for FastPaths {
         self.offloaded += other.offloaded;
         self.stop_searches += other.stop_searches;
         self.next_event_searches += other.next_event_searches;
+        self.interpreted += other.interpreted;
         self.visits += other.visits;
     }
 }

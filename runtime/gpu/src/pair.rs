@@ -96,7 +96,12 @@ impl Pair {
             Series::Select { condition, then, otherwise } => select(of(condition), of(then), of(otherwise)),
             Series::Lag { x, .. } | Series::Spread { x, .. } => of(x),
             Series::Window { kernel, x, length } => Window::new(kernel, length).value(&vec![of(x); length as usize]),
-            Series::Column(..) | Series::Smooth { .. } | Series::Member { .. } | Series::FormingWindow { .. } => {
+            Series::Column(..)
+            | Series::Smooth { .. }
+            | Series::Member { .. }
+            | Series::FormingWindow { .. }
+            | Series::Covariance { .. }
+            | Series::FormingCovariance { .. } => {
                 unreachable!("a formula rests on its bases")
             }
         }

@@ -156,9 +156,30 @@ impl Evaluator<'_> {
                     })
                 })
             }
+            Series::Covariance { of: both, length } => each(&mut |at| {
+                let oldest = (at + 1).checked_sub(length as usize);
+                oldest.map_or(f64::NAN, |oldest| covariance(both.map(|x| of(x)[oldest..=at].to_vec())))
+            }),
+            Series::FormingCovariance { past, now, length, timeframe } => {
+                let cut = market.candles(timeframe)?;
+                each(&mut |at| {
+                    let candle = cut.of_bar[at] as usize;
+                    (candle + 1).checked_sub(length as usize).map_or(f64::NAN, |oldest| {
+                        covariance(
+                            [0, 1].map(|which| [&of(past[which])[oldest..candle], &of(now[which])[at..=at]].concat()),
+                        )
+                    })
+                })
+            }
             Series::Member { .. } => unreachable!("comparisons with memory are not taken"),
         }
     }
+}
+
+fn covariance([x, y]: [Vec<f32>; 2]) -> f64 {
+    let length = x.len() as f32;
+    let [x_mean, y_mean] = [&x, &y].map(|values| values.iter().sum::<f32>() / length);
+    f64::from(x.iter().zip(&y).map(|(x, y)| (x - x_mean) * (y - y_mean)).sum::<f32>() / length)
 }
 
 struct Window(Kernel, Vec<f32>);

@@ -49,7 +49,7 @@ impl Engine {
         let program = program.clone();
         let cpu = |program| Cpu::new(program, needs).with_cache(code);
         Ok(match self {
-            Engine::Auto => gpu::auto(cpu(program)),
+            Engine::Auto => gpu::auto(cpu(program).or_interpreting()),
             Engine::Jit => Box::new(cpu(program)),
             Engine::Gpu(device) => gpu::on_device(cpu(program), device)?,
             Engine::Interp => Box::new(Interpreter::new(program, needs)),

@@ -4,7 +4,7 @@ use super::multiples::{Defaults, is_near};
 use crate::check::checker::Checker;
 use crate::check::graph::Graph;
 use crate::check::params::Params;
-use crate::ir::{Account, Binary, Column, NodeId, Op, Stage, Unary};
+use crate::ir::{Account, Binary, Column, NodeId, Op, Stage, Unary, WindowKind};
 
 /// Infers the exponent of price in each node's unit: 1 for `atr(n)`, and 0 for `atr(n) / close`.
 pub(super) fn price_powers(graph: &Graph) -> Vec<Option<i8>> {
@@ -25,7 +25,9 @@ pub(super) fn price_powers(graph: &Graph) -> Vec<Option<i8>> {
             Op::Column(_) | Op::Account(_) => None,
             Op::Unary(Unary::Negate | Unary::Abs | Unary::Floor | Unary::Ceil | Unary::Round, x) => power(x),
             Op::Unary(_, x) => power(x).filter(|&power| power == 0),
-            Op::Binary(Binary::Multiply, a, b) => power(a).zip(power(b)).and_then(|(a, b)| a.checked_add(b)),
+            Op::Binary(Binary::Multiply, a, b) | Op::Window { kind: WindowKind::Covariance { with: b }, x: a, .. } => {
+                power(a).zip(power(b)).and_then(|(a, b)| a.checked_add(b))
+            }
             Op::Binary(Binary::Divide, a, b) => power(a).zip(power(b)).and_then(|(a, b)| a.checked_sub(b)),
             Op::Binary(Binary::Pow, a, _) => power(a).filter(|&power| power == 0),
             Op::Binary(_, a, b) | Op::If { then: a, otherwise: b, .. } => shared(a, b),
@@ -74,6 +76,7 @@ pub(super) fn percent_sources(checker: &Checker, params: &Params) -> Vec<Option<
             (Op::Binary(Binary::Subtract, a, b), _) => sum(a, b, -1.0),
             (Op::Binary(Binary::Min | Binary::Max | Binary::Fallback, a, b), _)
             | (Op::If { then: a, otherwise: b, .. }, _) => of(a).or(of(b)),
+            (Op::Window { kind: WindowKind::Covariance { .. }, .. }, _) => None,
             (Op::Unary(Unary::Abs, x) | Op::Window { x, .. }, _) => of(x),
             _ => None,
         };

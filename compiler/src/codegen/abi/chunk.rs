@@ -188,6 +188,8 @@ pub struct Helpers {
     pub price_difference: extern "C" fn(f64, f64) -> f64,
     /// Takes an [`crate::compiled::Operand::Window`] and the address of its newest value.
     pub window: unsafe extern "C" fn(*const u8, *const f64) -> f64,
+    /// Takes an [`crate::compiled::Operand::Covariance`] and its next two inputs.
+    pub covariance: unsafe extern "C" fn(*mut u8, f64, f64) -> f64,
     /// Takes an [`crate::compiled::Operand::Smoother`] and its next input.
     pub smooth: unsafe extern "C" fn(*mut u8, f64) -> f64,
     /// Answers one of the chunk's `touches`.

@@ -56,7 +56,9 @@ impl Selection {
     /// The inner loop takes `jammed` vectors at once, with each step made for one after another.
     pub fn new(body: &Body, layout: &Layout, jammed: usize) -> Selection {
         let address = |place, vector: usize| match place {
-            Place::Row(row) => Some(Address { base: ROWS, offset: (vector * layout.rows.len() + row) * size_of::<Vector>() }),
+            Place::Row(row) => {
+                Some(Address { base: ROWS, offset: (vector * layout.rows.len() + row) * size_of::<Vector>() })
+            }
             Place::Stream(stream) => {
                 Some(Address { base: STREAMS, offset: (vector * layout.streams + stream) * size_of::<Stream>() })
             }

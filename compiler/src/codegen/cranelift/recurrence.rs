@@ -74,6 +74,10 @@ impl Cursor<'_> {
                 let arguments = [self.operand(code, object), self.current(code, x)];
                 values.define(leaf, code.call(self.helpers, offset_of!(Helpers, window), &arguments, &[F64])[0]);
             }
+            Definition::Covariance { leaf, of: [x, y], object } => {
+                let arguments = [self.operand(code, object), values.get(code, self, x), values.get(code, self, y)];
+                values.define(leaf, code.call(self.helpers, offset_of!(Helpers, covariance), &arguments, &[F64])[0]);
+            }
             Definition::Smooth { leaf, x, object } => {
                 let arguments = [self.operand(code, object), values.get(code, self, x)];
                 values.define(leaf, code.call(self.helpers, offset_of!(Helpers, smooth), &arguments, &[F64])[0]);

@@ -47,7 +47,9 @@ impl Recipe {
             | Series::Smooth { .. }
             | Series::Member { .. }
             | Series::Spread { .. }
-            | Series::FormingWindow { .. } => return None,
+            | Series::FormingWindow { .. }
+            | Series::Covariance { .. }
+            | Series::FormingCovariance { .. } => return None,
         })
     }
 

@@ -269,7 +269,10 @@ impl Lowering<'_> {
                 [then, otherwise, condition].into_iter().try_for_each(|x| self.linear(x, delay).map(drop))?;
                 Err(Refusal::Unbounded)
             }
-            Series::Column(..) | Series::FormingWindow { .. } => Err(Refusal::Unbounded),
+            Series::Column(..)
+            | Series::FormingWindow { .. }
+            | Series::Covariance { .. }
+            | Series::FormingCovariance { .. } => Err(Refusal::Unbounded),
             Series::Smooth { .. } | Series::Member { .. } => Err(Refusal::Recursive),
         }
     }

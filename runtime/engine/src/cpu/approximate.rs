@@ -9,7 +9,7 @@ use stratc_compiler::ir::Binary;
 use stratc_compiler::plan::{Series, SeriesId};
 
 use super::formula::{Memo, after_warm_up, stretches};
-use super::kernels::deviation;
+use super::kernels::{covariance, deviation};
 use super::store::Store;
 
 /// The relative error of one rounding, with a fifth to spare for errors in the error terms.
@@ -95,7 +95,7 @@ impl Store<'_> {
     /// those steps over `n`, so the variance is within `u (3 L + 16) Y^2`, and its root within the root of that, or
     /// that over the root. The interpreter's own mean, ties and sums move it by under `(2 n + 8) u M` and a tie band.
     pub fn approximate_deviation(&mut self, id: SeriesId) {
-        let Series::Window { x, length, .. } = self.plan.graph.get(id) else { return };
+        let Series::Window { x, length, .. } = self.plan.graph.get(id) else { return self.approximate_covariance(id) };
         let range = self.range(id);
         let length = length as usize;
         let bounds = self.bounds(x);
@@ -103,7 +103,8 @@ impl Store<'_> {
         let mut room = [(); 2].map(|()| self.buffer(range.len() + length + 4));
         let inputs = self.get(x, range.start.saturating_sub(length - 1)..range.end);
         let out = after_warm_up(&mut values, (inputs.len() + 1).saturating_sub(length));
-        let summed = deviation::slide(self.level, inputs, length, bounds, room.each_mut().map(|room| &mut room[..]), out);
+        let summed =
+            deviation::slide(self.level, inputs, length, bounds, room.each_mut().map(|room| &mut room[..]), out);
         room.into_iter().for_each(|room| self.give_back(room));
         self.put(id, values);
 
@@ -111,5 +112,27 @@ impl Store<'_> {
         let root_error = variance_error.sqrt().min(variance_error / self.bounds(id).low);
         let reference_error = (1.01 * TIE_BAND + (2 * length + 8) as f64 * ROUNDING) * self.safe_size(x);
         self.certify(id, self.error(x) + root_error + reference_error);
+    }
+
+    /// Stores a covariance in the same way, whose sums are within `u (3 L + 16) X Y`, and the interpreter's within
+    /// `u (n + 2) X Y`. Moving each value of one series by up to `e` moves the covariance by `e` times the other's
+    /// deviation at most. The interpreter's mean and ties are such a move.
+    fn approximate_covariance(&mut self, id: SeriesId) {
+        let Series::Covariance { of, length } = self.plan.graph.get(id) else { return };
+        let (range, length) = (self.range(id), length as usize);
+        let mut values = self.buffer(range.len());
+        let mut room = [(); 3].map(|()| self.buffer(range.len() + length + 4));
+        let inputs = of.map(|x| (self.get(x, range.start.saturating_sub(length - 1)..range.end), self.bounds(x)));
+        let widths = inputs.map(|(_, bounds)| bounds.half_width());
+        let out = after_warm_up(&mut values, (inputs[0].0.len() + 1).saturating_sub(length));
+        let summed = covariance::slide(self.level, inputs, length, room.each_mut().map(|room| &mut room[..]), out);
+        room.into_iter().for_each(|room| self.give_back(room));
+        self.put(id, values);
+
+        let moves =
+            of.map(|x| self.error(x) + (1.01 * TIE_BAND + (2 * length + 8) as f64 * ROUNDING) * self.safe_size(x));
+        let [x, y] = [0, 1].map(|which| widths[which] + moves[which]);
+        let rounding = ROUNDING * (3 * summed + length + 18) as f64 * x * y;
+        self.certify(id, 1.01 * (moves[0] * y + moves[1] * x) + rounding);
     }
 }

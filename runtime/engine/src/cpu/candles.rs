@@ -8,8 +8,6 @@ use stratc_compiler::ir::Column;
 use stratc_compiler::plan::Pick;
 use stratc_data::market::{Candles, Market};
 
-use super::kernels::window::Window;
-
 /// Returns the candle that each bar reads plus an offset, and that offset. A bar whose entry is under the offset reads
 /// none.
 pub fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
@@ -132,18 +130,26 @@ fn extend(column: Column, so_far: f64, x: f64) -> f64 {
     }
 }
 
-/// Evaluates a window whose newest value is that of a forming candle. `past` ends with the candle before the last
-/// bar's.
-pub(super) fn forming_window(candle_of_bar: &[u32], window: &Window, past: &[f64], now: &[f64], out: &mut [f64]) {
-    let mut values = Vec::new();
+/// Evaluates a window whose newest values are those of a forming candle. Each of the `series` has its past, which ends
+/// with the candle before the last bar's, and its value on each bar.
+pub(super) fn forming_window<const N: usize>(
+    candle_of_bar: &[u32],
+    length: u32,
+    series: [(&[f64], &[f64]); N],
+    window: impl Fn([&[f64]; N]) -> f64,
+    out: &mut [f64],
+) {
+    let mut values = [const { Vec::new() }; N];
     let last = candle_of_bar[candle_of_bar.len() - 1];
-    for ((out, &candle), &newest) in out.iter_mut().zip(candle_of_bar).zip(now) {
-        let earlier = &past[..past.len() - (last - candle) as usize];
-        *out = earlier.len().checked_sub(window.length - 1).map_or(NA, |oldest| {
-            values.clear();
-            values.extend(&earlier[oldest..]);
-            values.push(newest);
-            window.value(&values)
+    for (bar, (out, &candle)) in out.iter_mut().zip(candle_of_bar).enumerate() {
+        let earlier = series[0].0.len() - (last - candle) as usize;
+        *out = earlier.checked_sub(length as usize - 1).map_or(NA, |oldest| {
+            for (values, (past, now)) in values.iter_mut().zip(series) {
+                values.clear();
+                values.extend(&past[oldest..earlier]);
+                values.push(now[bar]);
+            }
+            window(values.each_ref().map(Vec::as_slice))
         });
     }
 }

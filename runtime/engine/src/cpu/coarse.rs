@@ -49,7 +49,8 @@ impl CoarsePrices {
         for ((side, prices), sign) in self.sides.iter_mut().zip([lows, highs]).zip([1.0, -1.0]) {
             let bounds = measure(self.level, prices);
             // Prices that are all the same are still told from a level that is any distance away.
-            (side.middle, side.steps_per_unit) = (sign * bounds.middle(), (0.5 * STEPS / bounds.half_width()).min(f64::MAX));
+            (side.middle, side.steps_per_unit) =
+                (sign * bounds.middle(), (0.5 * STEPS / bounds.half_width()).min(f64::MAX));
             dispatch!(self.level, _ => {
                 let (middle, steps_per_unit, sign) = (side.middle, side.steps_per_unit, sign);
                 for (steps, &price) in side.steps.iter_mut().zip(prices) {

@@ -2,17 +2,26 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::FxHashMap;
 use stratc_compiler::ir::Program;
 
 use super::VariantKey;
+use super::functions::Functions;
 use super::native::Compiled;
+use super::once_map::OnceMap;
 use crate::Needs;
 
 /// The oldest entry is dropped beyond this many, so that memory stays flat.
 const MAX_ENTRIES: usize = 32;
 
-pub(super) type Variants = Arc<Mutex<FxHashMap<VariantKey, Arc<Compiled>>>>;
+/// Past this many variants their code is looked up afresh.
+const MAX_VARIANTS: usize = 512;
+
+/// The code of one program.
+#[derive(Default)]
+pub(super) struct Code {
+    pub variants: OnceMap<VariantKey, Compiled, MAX_VARIANTS>,
+    pub functions: Functions,
+}
 
 /// The code of one strategy's text, under any values for its params. Clones share it.
 #[derive(Clone, Default)]
@@ -23,22 +32,22 @@ struct Entry {
     /// kept as text, in which `na` equals itself.
     program: String,
     needs: Needs,
-    variants: Variants,
+    code: Arc<Code>,
 }
 
 impl CodeCache {
-    pub(super) fn variants(&self, program: &Program, needs: Needs) -> Variants {
+    pub(super) fn code(&self, program: &Program, needs: Needs) -> Arc<Code> {
         let operations: Vec<_> = program.nodes.iter().map(|node| (node.op, node.stage)).collect();
         let program = format!("{:?}", (operations, &program.rules));
         let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(entry) = entries.iter().find(|entry| entry.program == program && entry.needs == needs) {
-            return entry.variants.clone();
+            return entry.code.clone();
         }
         if entries.len() == MAX_ENTRIES {
             entries.remove(0);
         }
-        let variants = Variants::default();
-        entries.push(Entry { program, needs, variants: variants.clone() });
-        variants
+        let code = Arc::<Code>::default();
+        entries.push(Entry { program, needs, code: code.clone() });
+        code
     }
 }

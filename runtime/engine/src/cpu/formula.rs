@@ -9,15 +9,15 @@ use stratc_compiler::ir::Binary;
 use stratc_compiler::plan::{Kernel, Pick, Sampling, Series, SeriesId};
 
 use super::candles;
-use super::kernels::pointwise;
 use super::kernels::window::{self, Window};
+use super::kernels::{covariance, pointwise};
 use super::store::Store;
 
 /// Memoises exact stretches, so that a series with several readers is computed once.
 pub(super) type Memo = FxHashMap<(SeriesId, Range<usize>), Rc<Vec<f64>>>;
 
 /// A series' operands, each with the stretch of it that is read.
-type Operands = [Option<(SeriesId, Range<usize>)>; 3];
+type Operands = [Option<(SeriesId, Range<usize>)>; 4];
 
 impl Store<'_> {
     /// Stores a stateless series, from its stored operands.
@@ -99,26 +99,41 @@ impl Store<'_> {
     }
 
     fn operands(&self, id: SeriesId, range: Range<usize>) -> Operands {
-        let same = |x: SeriesId| Some((x, range.clone()));
         let back = |index: usize, count: u32| index.saturating_sub(count as usize);
+        let window = |length: u32| back(range.start, length - 1)..range.end;
+        let earlier_candles = |length: u32, timeframe| {
+            let current = self.candles_read(timeframe, Pick::Current, range.clone());
+            back(current.start, length - 1)..current.end - 1
+        };
+        let mut operands = Operands::default();
+        let mut places = operands.iter_mut();
+        let mut read = |ids: &[SeriesId], range: Range<usize>| {
+            ids.iter().zip(&mut places).for_each(|(&id, place)| *place = Some((id, range.clone())));
+        };
         match self.plan.graph.get(id) {
-            _ if range.is_empty() => [None, None, None],
-            Series::Constant(..) | Series::Column(..) => [None, None, None],
-            Series::Unary(_, x) => [same(x), None, None],
-            Series::Binary(_, a, b) | Series::PlainSum(a, b) => [same(a), same(b), None],
-            Series::Select { condition, then, otherwise } => [condition, then, otherwise].map(same),
-            Series::Lag { x, bars } => [Some((x, back(range.start, bars)..back(range.end, bars))), None, None],
-            Series::Window { x, length, .. } => [Some((x, back(range.start, length - 1)..range.end)), None, None],
-            Series::Spread { x, timeframe, pick } => [Some((x, self.candles_read(timeframe, pick, range))), None, None],
+            _ if range.is_empty() => {}
+            Series::Constant(..) | Series::Column(..) => {}
+            Series::Unary(_, x) => read(&[x], range.clone()),
+            Series::Binary(_, a, b) | Series::PlainSum(a, b) => read(&[a, b], range.clone()),
+            Series::Select { condition, then, otherwise } => read(&[condition, then, otherwise], range.clone()),
+            Series::Lag { x, bars } => read(&[x], back(range.start, bars)..back(range.end, bars)),
+            Series::Window { x, length, .. } => read(&[x], window(length)),
+            Series::Covariance { of, length } => read(&of, window(length)),
+            Series::Spread { x, timeframe, pick } => read(&[x], self.candles_read(timeframe, pick, range.clone())),
             Series::FormingWindow { past, now, length, timeframe, .. } => {
-                let current = self.candles_read(timeframe, Pick::Current, range.clone());
-                [Some((past, back(current.start, length - 1)..current.end - 1)), same(now), None]
+                read(&[past], earlier_candles(length, timeframe));
+                read(&[now], range.clone());
+            }
+            Series::FormingCovariance { past, now, length, timeframe } => {
+                read(&past, earlier_candles(length, timeframe));
+                read(&now, range.clone());
             }
             Series::Smooth { .. } | Series::Member { .. } => unreachable!("stateful series are always stored"),
         }
+        operands
     }
 
-    fn apply(&self, id: SeriesId, range: Range<usize>, [a, b, c]: [&[f64]; 3], out: &mut [f64]) {
+    fn apply(&self, id: SeriesId, range: Range<usize>, [a, b, c, d]: [&[f64]; 4], out: &mut [f64]) {
         match self.plan.graph.get(id) {
             _ if range.is_empty() => {}
             Series::Constant(value, _) => out.fill(value.get()),
@@ -144,14 +159,17 @@ impl Store<'_> {
                 let first = self.candles_read(timeframe, pick, range.clone()).start;
                 candles::spread(self.level, self.candles(timeframe), pick, range, (first, a), out);
             }
+            Series::Covariance { length, .. } => {
+                let out = after_warm_up(out, (a.len() + 1).saturating_sub(length as usize));
+                covariance::exact(self.level, [a, b], length as usize, out);
+            }
             Series::FormingWindow { kernel, length, timeframe, .. } => {
-                candles::forming_window(
-                    &self.candles(timeframe).of_bar[range],
-                    &Window::new(kernel, length),
-                    a,
-                    b,
-                    out,
-                );
+                let (candles, window) = (&self.candles(timeframe).of_bar[range], Window::new(kernel, length));
+                candles::forming_window(candles, length, [(a, b)], |[values]| window.value(values), out);
+            }
+            Series::FormingCovariance { length, timeframe, .. } => {
+                let candles = &self.candles(timeframe).of_bar[range];
+                candles::forming_window(candles, length, [(a, c), (b, d)], covariance::value, out);
             }
             Series::Smooth { .. } | Series::Member { .. } => unreachable!("stateful series are always stored"),
         }

@@ -33,14 +33,14 @@ static ISA: LazyLock<std::result::Result<OwnedTargetIsa, String>> = LazyLock::ne
     cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
 });
 
+pub(super) fn target() -> Result<TargetFrontendConfig> {
+    Ok(ISA.as_ref().map_err(failure)?.frontend_config())
+}
+
 impl CodeMemory {
     pub fn new() -> Result<CodeMemory> {
         let builder = JITBuilder::with_isa(ISA.clone().map_err(failure)?, cranelift_module::default_libcall_names());
         Ok(CodeMemory(ManuallyDrop::new(JITModule::new(builder))))
-    }
-
-    pub fn target(&self) -> TargetFrontendConfig {
-        self.0.target_config()
     }
 
     pub fn define(&mut self, function: Function) -> Result<FuncId> {
@@ -66,7 +66,7 @@ impl CodeMemory {
 
     /// Takes machine code that needs no linking.
     pub fn define_bytes(&mut self, bytes: &[u8], alignment: usize) -> Result<FuncId> {
-        let signature = Signature::new(self.target().default_call_conv);
+        let signature = Signature::new(self.0.isa().default_call_conv());
         let id = self.0.declare_anonymous_function(&signature).map_err(failure)?;
         self.0.define_function_bytes(id, alignment as u64, bytes, &[]).map_err(failure)?;
         Ok(id)

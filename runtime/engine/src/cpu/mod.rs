@@ -12,11 +12,13 @@ mod code_cache;
 mod convolution;
 mod executor;
 mod formula;
+mod functions;
 mod jit;
 pub mod kernels;
 mod lanes;
 mod masks;
 mod native;
+mod once_map;
 mod other_cores;
 mod ranges;
 mod ratio;
@@ -30,6 +32,7 @@ mod store;
 mod summaries;
 #[cfg(test)]
 mod tests;
+mod tiering;
 mod touch;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -51,8 +54,9 @@ use stratc_data::error::{Error, Result};
 
 use self::native::Compiled;
 use crate::abandon::abandonable;
+use crate::interp::Interpreter;
 use crate::valid::Combination;
-use crate::{Backend, Effort, Needs, Outcome, Tile};
+use crate::{Backend, Effort, FastPaths, Needs, Outcome, Tile};
 
 pub struct Cpu {
     program: Arc<Program>,
@@ -62,8 +66,9 @@ pub struct Cpu {
     counts_visits: bool,
     lanes: lanes::Policy,
     always_scans: bool,
+    may_interpret: bool,
     scans: scan::ScanCache,
-    compiled: code_cache::Variants,
+    compiled: Arc<code_cache::Code>,
     effort: Mutex<Effort>,
 }
 
@@ -75,9 +80,6 @@ const POISONS: bool = cfg!(debug_assertions);
 
 /// A program of this size compiles in a few tenths of a second at worst.
 const MAX_NODES_COMPILED_IN_PLACE: usize = 2000;
-
-/// Past this many variants the code is compiled afresh, so that memory stays flat.
-const MAX_CACHED_VARIANTS: usize = 512;
 
 /// A tile of this size spreads the cost of its shared series, and still has a small plan.
 const MAX_TILE: u64 = 2560;
@@ -93,15 +95,27 @@ pub struct Planned {
 
 impl Cpu {
     pub fn new(program: Arc<Program>, needs: Needs) -> Cpu {
-        let (counts_visits, lanes, always_scans, scans, compiled, effort) = Default::default();
+        let (counts_visits, lanes, always_scans, may_interpret, scans, compiled, effort) = Default::default();
         let (level, longest_chunk) = (Level::new(), CHUNK);
-        Cpu { program, needs, level, longest_chunk, counts_visits, lanes, always_scans, scans, compiled, effort }
+        Cpu {
+            program,
+            needs,
+            level,
+            longest_chunk,
+            counts_visits,
+            lanes,
+            always_scans,
+            may_interpret,
+            scans,
+            compiled,
+            effort,
+        }
     }
 
     /// Takes its code from `cache`, and leaves there what it compiles.
     pub fn with_cache(self, cache: &CodeCache) -> Cpu {
         assert!(!self.counts_visits, "cached code counts no visits");
-        Cpu { compiled: cache.variants(&self.program, self.needs), ..self }
+        Cpu { compiled: cache.code(&self.program, self.needs), ..self }
     }
 
     /// Builds the backend at each SIMD level that this machine has, and with short chunks. No result depends on either.
@@ -111,6 +125,11 @@ impl Cpu {
         let settings = levels.chain([("short chunks", base.level, 64)]);
         let with = |level, longest_chunk| Cpu { level, longest_chunk, ..Cpu::new(program.clone(), needs) };
         settings.map(|(name, level, chunk)| (name.to_string(), with(level, chunk))).collect()
+    }
+
+    /// The backend that leaves a tile to the interpreter where compiling it would take longer.
+    pub fn or_interpreting(self) -> Cpu {
+        Cpu { may_interpret: true, ..self }
     }
 
     /// The backend with scans for all that depends on a param, however few its values. No result depends on that.
@@ -124,21 +143,20 @@ impl Cpu {
     }
 
     fn compile(&self, scalars: &Scalars, key: VariantKey, interrupted: &AtomicBool) -> Result<Arc<Compiled>> {
-        let mut known = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(compiled) = known.get(&key) {
-            return Ok(compiled.clone());
-        }
-        let start = Instant::now();
-        let options = StepOptions { needs: self.needs, closes_out: key.1, counts_visits: self.counts_visits };
-        let variant = Variant::new(&self.program, scalars, &[]);
-        let compile = move || Compiled::new(variant, options);
-        let compiled = Arc::new(if self.is_large() { abandonable(interrupted, compile)? } else { compile() }?);
-        if known.len() == MAX_CACHED_VARIANTS {
-            known.clear();
-        }
-        known.insert(key, compiled.clone());
-        self.spend(Effort { compile_seconds: start.elapsed().as_secs_f64(), ..Effort::default() });
-        Ok(compiled)
+        self.compiled.variants.get(&key, || {
+            let start = Instant::now();
+            let options = StepOptions { needs: self.needs, closes_out: key.1, counts_visits: self.counts_visits };
+            let (variant, code) = (Variant::new(&self.program, scalars, &[]), self.compiled.clone());
+            let compile = move || Compiled::new(variant, options, &code.functions);
+            let compiled = if self.is_large() { abandonable(interrupted, compile)? } else { compile() }?;
+            self.spend(Effort { compile_seconds: start.elapsed().as_secs_f64(), ..Effort::default() });
+            Ok(compiled)
+        })
+    }
+
+    /// The number of distinct functions that its trade loops and recurrences have needed.
+    pub fn function_count(&self) -> usize {
+        self.compiled.functions.count()
     }
 
     /// Whether compiling could take long enough to keep the user waiting after Ctrl-C.
@@ -215,6 +233,11 @@ impl Backend for Cpu {
     }
 
     fn run(&self, tile: &Tile) -> Result<Vec<Outcome>> {
+        if self.may_interpret && tiering::is_quicker_interpreted(&self.program, tile) {
+            let fast_paths = FastPaths { interpreted: tile.combinations.len() as u64, ..FastPaths::default() };
+            self.spend(Effort { fast_paths, ..Effort::default() });
+            return Interpreter::new(self.program.clone(), self.needs).run(tile);
+        }
         if other_cores::are_of_use(self, tile) {
             return other_cores::run(self, tile);
         }

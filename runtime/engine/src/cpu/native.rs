@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use stratc_compiler::arithmetic;
 use stratc_compiler::codegen::abi::{
@@ -15,7 +15,9 @@ use stratc_compiler::specialize::Variant;
 use stratc_compiler::step::{ENTRY, StepOptions};
 use stratc_data::error::Result;
 
-use super::jit::CodeMemory;
+use super::functions::{Functions, NativeFunction};
+use super::jit::{self, CodeMemory};
+use super::kernels::covariance::Recent;
 use super::kernels::window::Window;
 use super::smoother::Smoother;
 use crate::{Reason, Trade, TradeExit};
@@ -29,7 +31,7 @@ pub(super) struct Compiled {
     recurrences: Vec<RecurrenceFn>,
     /// Compiled when it is first wanted, since a small sweep would not repay it.
     lanes: OnceLock<Option<LaneCode>>,
-    _memory: CodeMemory,
+    _functions: Vec<Arc<NativeFunction>>,
 }
 
 pub(super) struct LaneCode {
@@ -66,7 +68,7 @@ impl LaneCode {
     fn new(variant: &CompiledVariant) -> Option<LaneCode> {
         let plan = variant.lanes.as_ref().filter(|_| cfg!(any(target_arch = "x86_64", target_arch = "aarch64")))?;
         let mut memory = CodeMemory::new().ok()?;
-        let target = memory.target();
+        let target = jit::target().ok()?;
         let quiet = memory.define_unoptimised(&cranelift::quiet_bars(variant, plan, target))?;
         let events = memory.define(cranelift::lane_events(variant, plan, target));
         debug_assert!(events.is_ok(), "{events:?}");
@@ -81,29 +83,24 @@ impl LaneCode {
 }
 
 impl Compiled {
-    pub fn new(variant: Variant, options: StepOptions) -> Result<Compiled> {
-        let mut memory = CodeMemory::new()?;
-        let target = memory.target();
-        let variant = CompiledVariant::new(variant, options);
-
-        let trade = memory.define(cranelift::trade_loop(&variant, target))?;
-        let cycles = variant
-            .recurrences
-            .iter()
-            .map(|it| memory.define(cranelift::recurrence(&variant.exprs, it, target)));
+    pub fn new(variant: Variant, options: StepOptions, functions: &Functions) -> Result<Compiled> {
+        let (variant, target, mut held) = (CompiledVariant::new(variant, options), jit::target()?, Vec::new());
+        let mut compile = |function| {
+            held.push(functions.get(function)?);
+            Ok(held[held.len() - 1].address())
+        };
+        let trade = compile(cranelift::trade_loop(&variant, target))?;
+        let cycles = variant.recurrences.iter().map(|it| compile(cranelift::recurrence(&variant.exprs, it, target)));
         let cycles = cycles.collect::<Result<Vec<_>>>()?;
         let searches = variant.machine.searches_prices();
-        let search = searches.then(|| memory.define(cranelift::search_trampoline(target))).transpose()?;
-        memory.finalize()?;
-
-        let address = |id| memory.address(id);
+        let search = searches.then(|| compile(cranelift::search_trampoline(target))).transpose()?;
         // SAFETY: the code generator gives its functions these signatures, in the platform's C convention.
         let (trade, recurrences) = unsafe {
-            let recurrences = cycles.into_iter().map(|id| std::mem::transmute::<*const u8, RecurrenceFn>(address(id)));
-            (std::mem::transmute::<*const u8, TradeFn>(address(trade)), recurrences.collect())
+            let recurrences = cycles.into_iter().map(|cycle| std::mem::transmute::<*const u8, RecurrenceFn>(cycle));
+            (std::mem::transmute::<*const u8, TradeFn>(trade), recurrences.collect())
         };
-        let search = search.map(|id| address(id).expose_provenance());
-        Ok(Compiled { variant, search, trade, recurrences, lanes: OnceLock::new(), _memory: memory })
+        let search = search.map(|address| address.expose_provenance());
+        Ok(Compiled { variant, search, trade, recurrences, lanes: OnceLock::new(), _functions: held })
     }
 
     /// # Safety
@@ -128,7 +125,8 @@ impl Compiled {
     }
 }
 
-pub(super) static HELPERS: Helpers = Helpers { log, exp, pow, price_difference, window, smooth, search, emit_fill };
+pub(super) static HELPERS: Helpers =
+    Helpers { log, exp, pow, price_difference, window, covariance, smooth, search, emit_fill };
 
 extern "C" fn log(x: f64) -> f64 {
     arithmetic::unary(Unary::Log, x)
@@ -152,6 +150,11 @@ unsafe extern "C" fn window(window: *const u8, newest: *const f64) -> f64 {
         let window = &*window.cast::<Window>();
         window.value(std::slice::from_raw_parts(newest.sub(window.length - 1), window.length))
     }
+}
+
+unsafe extern "C" fn covariance(recent: *mut u8, x: f64, y: f64) -> f64 {
+    // SAFETY: `recur` was given a `Recent` here, which nothing else is using.
+    unsafe { (*recent.cast::<Recent>()).next([x, y]) }
 }
 
 unsafe extern "C" fn smooth(smoother: *mut u8, x: f64) -> f64 {

@@ -51,7 +51,13 @@ impl RatioTester {
             Some(limits) => {
                 let least_unit = (1.01 * limits.clear / step).max(1e-200);
                 let scale = (self.middle, self.steps_per_unit);
-                quotient::round(store.level, operands(store, index, store.chunk.clone()), least_unit, scale, &mut self.values)
+                quotient::round(
+                    store.level,
+                    operands(store, index, store.chunk.clone()),
+                    least_unit,
+                    scale,
+                    &mut self.values,
+                )
             }
             None => u64::MAX,
         };
@@ -80,6 +86,7 @@ impl RatioTester {
             return self.open;
         }
         let steps = ((factor - self.middle) * self.steps_per_unit).round_ties_even() as i16;
-        self.open | quotient::compare(store.level, &self.values, store.chunk.len().div_ceil(64), steps, is_mirrored, below)
+        self.open
+            | quotient::compare(store.level, &self.values, store.chunk.len().div_ceil(64), steps, is_mirrored, below)
     }
 }

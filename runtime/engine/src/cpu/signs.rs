@@ -207,7 +207,8 @@ impl<'a> Tester<'a> {
             (bounds.least_size() - error).max(0.0)..bounds.size() + error
         });
         let are_kept = (0..2).all(|side| convolutions[side].is_none() || !store.is_redone(sides[side]));
-        let Some(limits) = Thresholds::new(store.error(sides[0]) + store.error(sides[1]), sizes).filter(|_| are_kept) else {
+        let Some(limits) = Thresholds::new(store.error(sides[0]) + store.error(sides[1]), sizes).filter(|_| are_kept)
+        else {
             return self.doubt_all(pieces);
         };
         pieces.fold(0, |doubtful, (word, bars)| {

@@ -1,9 +1,12 @@
 //! The series that go on from where the last chunk left them: smoothings and recurrences.
 
 use rustc_hash::FxHashMap;
-use stratc_compiler::plan::{INTERLEAVED, Plan, RecurrenceCode, RecurrenceOperand, Series, SeriesId, SmoothOutput, Task};
+use stratc_compiler::plan::{
+    INTERLEAVED, Plan, RecurrenceCode, RecurrenceOperand, Series, SeriesId, SmoothOutput, Task,
+};
 
 use super::Planned;
+use super::kernels::covariance::Recent;
 use super::kernels::window::Window;
 use super::smoother::{Smoother, run_interleaved};
 use super::store::Store;
@@ -61,6 +64,7 @@ impl Batch {
 /// What compiled code hands back to a helper.
 enum Object {
     Window(Window),
+    Covariance(Recent),
     Smoother(Smoother),
 }
 
@@ -77,6 +81,7 @@ impl<'a> States<'a> {
         let object = |operand: &RecurrenceOperand| match *operand {
             RecurrenceOperand::Read(_) | RecurrenceOperand::Write | RecurrenceOperand::WriteSign => None,
             RecurrenceOperand::Window { kernel, length } => Some(Object::Window(Window::new(kernel, length))),
+            RecurrenceOperand::Covariance { length } => Some(Object::Covariance(Recent::new(length))),
             RecurrenceOperand::Smoother { length, rate } => Some(Object::Smoother(Smoother::new(length, rate.get()))),
         };
         let recurrences = planned.plan.graph.recurrences().iter();
@@ -105,8 +110,7 @@ impl<'a> States<'a> {
         let recurrence = &graph.recurrences()[number as usize];
         let members = graph.members(number);
         let new = store.span(recurrence.domain, 0);
-        let mut written: Vec<_> =
-            members.iter().map(|&id| store.resume(id, recurrence.history)).collect();
+        let mut written: Vec<_> = members.iter().map(|&id| store.resume(id, recurrence.history)).collect();
 
         let mut outputs = written.iter_mut();
         let mut objects = self.objects[number as usize].iter_mut();
@@ -116,12 +120,13 @@ impl<'a> States<'a> {
             RecurrenceOperand::Write => {
                 outputs.next().map(|(values, kept)| values.as_mut_ptr().wrapping_add(*kept).cast())
             }
-            RecurrenceOperand::Window { .. } | RecurrenceOperand::Smoother { .. } => {
-                objects.next().map(|object| match object {
-                    Object::Window(window) => std::ptr::from_mut(window).cast(),
-                    Object::Smoother(smoother) => std::ptr::from_mut(smoother).cast(),
-                })
-            }
+            RecurrenceOperand::Window { .. }
+            | RecurrenceOperand::Covariance { .. }
+            | RecurrenceOperand::Smoother { .. } => objects.next().map(|object| match object {
+                Object::Window(window) => std::ptr::from_mut(window).cast(),
+                Object::Covariance(recent) => std::ptr::from_mut(recent).cast(),
+                Object::Smoother(smoother) => std::ptr::from_mut(smoother).cast(),
+            }),
         };
         let operands: Option<Vec<*mut u8>> = recurrence.operands.iter().map(address).collect();
         let operands = operands.expect("each operand has its buffer or object");

@@ -1,7 +1,7 @@
 //! Evaluates nodes one step at a time. A step is a bar or, under a timeframe, a candle.
 
 use stratc_compiler::arithmetic::{self, NA};
-use stratc_compiler::ir::{Account, Column, NodeId, Op, Program, Stage};
+use stratc_compiler::ir::{Account, Column, NodeId, Op, Program, Stage, WindowKind};
 use stratc_compiler::specialize::Scalars;
 use stratc_data::error::Result;
 use stratc_data::market::Market;
@@ -40,6 +40,7 @@ enum State<'a> {
     None,
     Lag { x: NodeId, history: History },
     Window { x: NodeId, history: History, gaussian: Vec<f64> },
+    Covariance([(NodeId, History); 2]),
     Smooth { x: NodeId, smoother: Smoother },
     Resample(Box<Resampler<'a>>),
 }
@@ -107,6 +108,9 @@ impl<'a> State<'a> {
         let scalars = setting.scalars;
         Ok(match op {
             Op::Lag { x, bars } => State::Lag { x, history: History::new(scalars.bars(bars) + 1) },
+            Op::Window { kind: WindowKind::Covariance { with }, x, length } => {
+                State::Covariance([x, with].map(|x| (x, History::new(scalars.bars(length)))))
+            }
             Op::Window { x, length, .. } => {
                 State::Window { x, history: History::new(scalars.bars(length)), gaussian: Vec::new() }
             }
@@ -153,6 +157,10 @@ impl Cell<'_> {
             (Op::Window { kind, x, .. }, State::Window { history, gaussian, .. }) => {
                 history.ending_with(get(x)).map_or(NA, |past| indicators::window(kind, past, scalars, gaussian))
             }
+            (Op::Window { .. }, State::Covariance(both)) => {
+                let [xs, ys] = both.each_mut().map(|(x, history)| history.ending_with(get(*x)));
+                xs.zip(ys).map_or(NA, |(xs, ys)| indicators::covariance(xs, ys))
+            }
             (Op::Smooth { x, .. }, State::Smooth { smoother, .. }) => { *smoother }.take(get(x)),
             (Op::Resample { .. }, State::Resample(resampler)) => resampler.take(step),
             (Op::Lag { .. } | Op::Window { .. } | Op::Smooth { .. } | Op::Resample { .. }, _) => {
@@ -164,6 +172,7 @@ impl Cell<'_> {
     fn commit(&mut self, values: &[f64]) {
         match &mut self.state {
             State::Lag { x, history } | State::Window { x, history, .. } => history.commit(values[x.index()]),
+            State::Covariance(both) => both.iter_mut().for_each(|(x, history)| history.commit(values[x.index()])),
             State::Smooth { x, smoother } => _ = smoother.take(values[x.index()]),
             State::None | State::Resample(_) => {}
         }

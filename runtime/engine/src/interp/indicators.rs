@@ -27,7 +27,14 @@ pub fn window(kind: WindowKind, values: &[f64], scalars: &Scalars, gaussian: &mu
             let mean = mean();
             sum(values, |_, x| subtract(x, mean).abs()) / length
         }
+        WindowKind::Covariance { .. } => unreachable!("a covariance has two series"),
     })
+}
+
+pub fn covariance(xs: &[f64], ys: &[f64]) -> f64 {
+    let length = xs.len() as f64;
+    let [x_mean, y_mean] = [xs, ys].map(|values| finite_or_na(sum(values, |_, x| x) / length));
+    finite_or_na(sum(xs, |i, x| subtract(x, x_mean) * subtract(ys[i as usize], y_mean)) / length)
 }
 
 /// Adds the terms up from 0, oldest first.

@@ -8,9 +8,9 @@ use cranelift_codegen::ir::{Block, Function, InstBuilder, Value};
 use cranelift_codegen::isa::TargetFrontendConfig;
 
 use super::vector::{Cursor, Pass, pack};
-use crate::codegen::cranelift::pairs::further;
 use crate::codegen::abi::{Group, ROW};
 use crate::codegen::cranelift::code::{self, Code, float_condition};
+use crate::codegen::cranelift::pairs::further;
 use crate::compiled::CompiledVariant;
 use crate::expr::{Binary, Expr, ExprId};
 use crate::lanes::{LANES, LanePlan, THRESHOLDS};

@@ -71,6 +71,13 @@ impl<'a, 'b> Emitter<'a, 'b> {
         self.code.at(next);
     }
 
+    /// Goes to `block` if the condition holds, and otherwise on.
+    pub fn leave_if(&mut self, condition: ExprId, block: Block) {
+        let next = self.code.next_block();
+        Values::new(&self.compiled.exprs).branch(self.code, &mut self.storage, condition, [block, next]);
+        self.code.at(next);
+    }
+
     /// `equity` is the step's, or a mode's.
     pub(super) fn evaluate_at(&mut self, equity: ExprId, close: Value) -> Value {
         Values::new(&self.compiled.exprs).get(self.code, &mut AtPrice(&mut self.storage, close), equity)

@@ -27,6 +27,7 @@ impl Emitter<'_, '_> {
         }
         let bar = self.storage.bar(self.code);
         let [unclear, at_once] = [(); 2].map(|()| self.code.cold_block());
+        mode.wake.at_once().for_each(|condition| self.leave_if(condition, at_once));
         let limit = self.limit();
         let (ahead, end) = if mode.wake.follows_prices() {
             let horizon = self.horizon(limit);
@@ -163,6 +164,7 @@ impl Emitter<'_, '_> {
 
     /// With only ruin to look for, the worst close of the whole chunk nearly always decides it, or else of 64 bars.
     fn hold_unless_ruined(&mut self, arrive: Block) {
+        self.mode().wake.at_once().for_each(|condition| self.leave_if(condition, arrive));
         let limit = self.limit();
         let ahead = self.ahead(limit);
         let (closer, end) = (self.code.cold_block(), self.nearer(ahead));

@@ -64,7 +64,8 @@ impl Emitter<'_, '_> {
 
     /// The fixed level that a price moving this way meets first, so that one search serves for them all.
     fn nearest_fixed(&mut self, direction: Direction) -> Value {
-        let fixed = |(level, way)| if let Level::Fixed(level) = level { (way == direction).then_some(level) } else { None };
+        let fixed =
+            |(level, way)| if let Level::Fixed(level) = level { (way == direction).then_some(level) } else { None };
         let mut values = Values::new(&self.compiled.exprs);
         let levels = self.mode().wake.levels().filter_map(fixed);
         let levels = Vec::from_iter(levels.map(|level| values.get(self.code, &mut self.storage, level)));

@@ -9,6 +9,7 @@ impl Emitter<'_, '_> {
     pub(super) fn wait(&mut self, arrive: Block) {
         let equity = self.evaluate(self.mode().equity);
         self.code.require_solvent(equity, arrive);
+        self.mode().wake.at_once().for_each(|condition| self.leave_if(condition, arrive));
         let limit = self.limit();
         let ahead = self.ahead(limit);
         let end = self.nearer(ahead);

@@ -16,17 +16,17 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
-/// Returns the filter's thresholds for a difference within `error` of the interpreter's, whose sides' magnitudes lie in
-/// these ranges. The band is widest when the sides are largest, and narrowest when they are least. Returns `None` if
-/// nothing can be certified.
-pub fn new(error: f64, [a, b]: [Range<f64>; 2]) -> Option<Thresholds> {
-    let least = a.start.max(b.start);
-    let largest = a.end.max(b.end);
-    let limits =
-        Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
-    // Outside this range the difference could overflow, or the band underflow.
-    (error.is_finite() && (largest == 0.0 || (1e-250..1e250).contains(&largest))).then_some(limits)
-}
+    /// Returns the filter's thresholds for a difference within `error` of the interpreter's, whose sides' magnitudes lie in
+    /// these ranges. The band is widest when the sides are largest, and narrowest when they are least. Returns `None` if
+    /// nothing can be certified.
+    pub fn new(error: f64, [a, b]: [Range<f64>; 2]) -> Option<Thresholds> {
+        let least = a.start.max(b.start);
+        let largest = a.end.max(b.end);
+        let limits =
+            Thresholds { clear: 1.001 * (TIE_BAND * largest + error), tie: 0.999 * TIE_BAND * least - 1.001 * error };
+        // Outside this range the difference could overflow, or the band underflow.
+        (error.is_finite() && (largest == 0.0 || (1e-250..1e250).contains(&largest))).then_some(limits)
+    }
 }
 
 /// Reads signs, and sees whether all of them are certain, from the upper halves of the numbers alone. Those hold the

@@ -149,7 +149,8 @@ fn apply_dense<S: Simd>(simd: S, taps: &[(u32, f64)], rows: &[f64], start: Optio
                 let values = &values[phase..][..(VECTORS + SHARING - 1) * lanes];
                 for (vector, sum) in sums.iter_mut().enumerate() {
                     for (index, &weight) in weights.iter().enumerate() {
-                        *sum = S::f64s::from_slice(simd, &values[(vector + index) * lanes..][..lanes]).mul_add(weight, *sum);
+                        *sum = S::f64s::from_slice(simd, &values[(vector + index) * lanes..][..lanes])
+                            .mul_add(weight, *sum);
                     }
                 }
             }

@@ -8,11 +8,18 @@ use super::convolve::PrefixSum;
 use super::window::clear_windows_with_na;
 
 /// The sums start afresh after this many results, or after a window's length if that is more.
-const SEGMENT: usize = 2048;
+pub(super) const SEGMENT: usize = 2048;
 
 /// Computes a rolling deviation, and returns the most values that one sum took in. `values` has `length - 1` more than
 /// `out`, unless `out` is empty, and the rooms for the sums have `length + 4` more.
-pub fn slide(level: Level, values: &[f64], length: usize, bounds: Bounds, [sums, squares]: [&mut [f64]; 2], out: &mut [f64]) -> usize {
+pub fn slide(
+    level: Level,
+    values: &[f64],
+    length: usize,
+    bounds: Bounds,
+    [sums, squares]: [&mut [f64]; 2],
+    out: &mut [f64],
+) -> usize {
     if out.is_empty() {
         return 0;
     }

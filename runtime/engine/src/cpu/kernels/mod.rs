@@ -6,6 +6,7 @@
 pub(super) mod bounds;
 pub(super) mod classify;
 pub(super) mod convolve;
+pub(super) mod covariance;
 pub(super) mod deviation;
 pub(super) mod pointwise;
 pub(super) mod quotient;

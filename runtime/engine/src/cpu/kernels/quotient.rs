@@ -96,7 +96,14 @@ fn round_word<S: Simd, const DIVIDES: bool>(
 
 /// Sets the first `words` of `below` where `unit * (ratio - level)` is negative or, if `is_mirrored`, positive. Returns
 /// a bit for each word in which a value is within a step of the level.
-pub fn compare(level: Level, values: &Quantised, words: usize, steps: i16, is_mirrored: bool, below: &mut Words) -> u64 {
+pub fn compare(
+    level: Level,
+    values: &Quantised,
+    words: usize,
+    steps: i16,
+    is_mirrored: bool,
+    below: &mut Words,
+) -> u64 {
     let flip = u64::from(is_mirrored).wrapping_neg();
     dispatch!(level, simd => {
         // One step more makes the values that are within a step of the level 0, 1 and 2.

@@ -166,7 +166,10 @@ pub fn continue_sums(
 ) {
     #[inline(always)]
     fn block<const LANES: usize>(weights: impl Iterator<Item = f64>, earlier: &[f64], newest: &[f64], out: &mut [f64]) {
-        let mut totals: [f64; LANES] = std::array::from_fn(#[inline(always)] |lane| earlier[..LANES][lane]);
+        let mut totals: [f64; LANES] = std::array::from_fn(
+            #[inline(always)]
+            |lane| earlier[..LANES][lane],
+        );
         for (weight, row) in weights.zip(newest.windows(LANES)) {
             for lane in 0..LANES {
                 totals[lane] += weight * row[lane];

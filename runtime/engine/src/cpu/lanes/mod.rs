@@ -53,8 +53,7 @@ impl Cpu {
     /// Accounts that need every bar cost far more than the series that they share, and some cost more than others. So
     /// smaller tiles lose little, and let the threads finish together.
     pub(super) fn largest_tile_in_lanes(&self, bars: usize) -> usize {
-        let compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
-        let has_lanes = compiled.values().any(|code| code.variant.lanes.is_some());
+        let has_lanes = self.compiled.variants.values().iter().any(|code| code.variant.lanes.is_some());
         if has_lanes { (BARS_PER_TILE / bars.max(1)).max(SMALL_TILE) } else { usize::MAX }
     }
 

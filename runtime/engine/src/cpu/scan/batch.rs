@@ -81,7 +81,14 @@ impl Batch {
     }
 
     /// Computes the `new` values. The fast body takes over as soon as it may, and if it then fails, they are redone.
-    pub fn run(&mut self, store: &Store, scan: &Scan, new: Range<usize>, room: &mut Room, sinks: &mut [Sink]) -> FastPaths {
+    pub fn run(
+        &mut self,
+        store: &Store,
+        scan: &Scan,
+        new: Range<usize>,
+        room: &mut Room,
+        sinks: &mut [Sink],
+    ) -> FastPaths {
         let (code, words) = (self.code.clone(), new.len().div_ceil(SCAN_BARS));
         let (layout, vectors) = (&code.layout, self.rows.len() / code.layout.rows.len());
         grow(&mut room.streams, vectors * layout.streams, || [Vector::default(); _]);
@@ -91,7 +98,8 @@ impl Batch {
         let (mut sound_from, mut intervals) = (0, vec![EMPTY; scan.inputs]);
         for &(input, id) in &self.inputs {
             let bounds = store.bounds(id);
-            let last_unsound = if bounds.size() <= MAX_SIZE { new.len().saturating_sub(bounds.known_tail) } else { new.len() };
+            let last_unsound =
+                if bounds.size() <= MAX_SIZE { new.len().saturating_sub(bounds.known_tail) } else { new.len() };
             sound_from = last_unsound.div_ceil(SCAN_BARS).max(sound_from);
             intervals[input] = [bounds.low, bounds.high].into_iter().fold(intervals[input], widened);
         }

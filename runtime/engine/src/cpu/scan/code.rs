@@ -1,25 +1,23 @@
 //! Compiles the bodies of a scan, and is the boundary with their code.
 #![allow(unsafe_code)]
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use fearless_simd::Level;
-use rustc_hash::FxHashMap;
 use stratc_compiler::codegen::abi::{ScanArguments, ScanFn, Vector};
 use stratc_compiler::codegen::{avx, cranelift};
 use stratc_compiler::scan::{Bodies, Layout, Scan, Tier};
 use stratc_data::error::Result;
 
-use crate::cpu::jit::CodeMemory;
+use crate::cpu::jit::{self, CodeMemory};
+use crate::cpu::once_map::OnceMap;
 
 /// Past this many the code is compiled afresh, so that memory stays flat.
 const MAX_CACHED: usize = 256;
 
 /// The code of each scan, for each shape of batch.
 #[derive(Default)]
-pub(in crate::cpu) struct ScanCache(Mutex<FxHashMap<Key, Arc<ScanCode>>>);
-
-type Key = (Scan, Shape);
+pub(in crate::cpu) struct ScanCache(OnceMap<(Scan, Shape), ScanCode, MAX_CACHED>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Shape {
@@ -30,16 +28,9 @@ pub(super) struct Shape {
 
 impl ScanCache {
     pub(super) fn get(&self, scan: &Scan, shape: &Shape, level: Level) -> Result<Arc<ScanCode>> {
-        let (key, mut known) = ((scan.clone(), shape.clone()), self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some(code) = known.get(&key) {
-            return Ok(code.clone());
-        }
-        if known.len() == MAX_CACHED {
-            known.clear();
-        }
-        let code = Arc::new(ScanCode::new(Bodies::new(scan, &shape.is_common), shape.vectors, level)?);
-        known.insert(key, code.clone());
-        Ok(code)
+        self.0.get(&(scan.clone(), shape.clone()), || {
+            ScanCode::new(Bodies::new(scan, &shape.is_common), shape.vectors, level)
+        })
     }
 }
 
@@ -69,7 +60,7 @@ impl ScanCode {
         let (mut memory, mut scratch) = (CodeMemory::new()?, 0);
         let mut define = |body| {
             if !has_avx(level) {
-                return memory.define(cranelift::scan(body, &layout, memory.target()));
+                return memory.define(cranelift::scan(body, &layout, jit::target()?));
             }
             let code = avx::scan(body, &layout, vectors);
             scratch = scratch.max(code.scratch);

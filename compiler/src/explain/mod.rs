@@ -1,0 +1,8 @@
+//! What the compiler makes of a strategy, for people.
+
+mod costs;
+mod stages;
+mod summary;
+
+pub use stages::{clif, ir, plan, step};
+pub use summary::summary;
