@@ -17,6 +17,10 @@ pub fn all(program: &Arc<Program>, needs: Needs) -> Vec<Named> {
     add(&mut all, Cpu::variations(program.clone(), needs));
     let short_chunks = Cpu::variations(program.clone(), needs).pop();
     add(&mut all, short_chunks.map(|(label, cpu)| (label + " in lanes", cpu.always_in_lanes())));
+    // Scans have one generator of code for the lowest level and one for the highest, which the short chunks use.
+    let mut levels = Cpu::variations(program.clone(), needs).into_iter();
+    let ends = [levels.next(), levels.next_back()].into_iter().flatten();
+    add(&mut all, ends.map(|(label, cpu)| (label + " in scans", cpu.always_in_scans())));
     let wanted = std::env::var("STRATC_BACKENDS").unwrap_or_default();
     let is_wanted = |name: &str| wanted.split(',').any(|start| name.starts_with(start));
     // Loading a driver is slow, and valgrind finds faults in the loader.

@@ -23,7 +23,7 @@ const LAST_SEED: u64 = 3000;
 const FEATURES: &str = "Negate Not IsNa Abs Sqrt Log Exp Floor Ceil Round Add Subtract PriceDifference Multiply \
     Divide Min Max Pow Fallback Compare(Less) Compare(LessOrEqual) Compare(Greater) Compare(GreaterOrEqual) \
     Compare(Equal) Compare(NotEqual) And Or If Lag Sum(Flat) Sum(Ramp) Gaussian Highest Lowest Deviation Smooth Memory \
-    MeanDeviation Closed Forming Open High Low Close Volume Input(0) BarIndex Clock(Year) Clock(Month) Clock(Day) Clock(Weekday) \
+    MeanDeviation Covariance candle:Covariance Closed Forming Open High Low Close Volume Input(0) BarIndex Clock(Year) Clock(Month) Clock(Day) Clock(Weekday) \
     Clock(Hour) Clock(Minute) NewSession Position Equity ClosedTrades EntryPrice BarsHeld LastReturn BarsSinceExit \
     account:Lag account:Memory account:If account:PriceDifference candle:Sum(Flat) candle:Sum(Ramp) candle:Gaussian \
     candle:Highest candle:Lowest candle:Deviation candle:Smooth candle:Memory candle:Lag candle:If candle:Volume \
@@ -39,6 +39,7 @@ fn feature(op: Op) -> String {
         Op::If { .. } => "If".into(),
         Op::Lag { .. } => "Lag".into(),
         Op::Window { kind: WindowKind::Sum(Weights::Gaussian { .. }), .. } => "Gaussian".into(),
+        Op::Window { kind: WindowKind::Covariance { .. }, .. } => "Covariance".into(),
         Op::Window { kind, .. } => format!("{kind:?}"),
         Op::Smooth { .. } => "Smooth".into(),
         Op::Memory(_) => "Memory".into(),

@@ -12,8 +12,10 @@ mod long;
 mod productions;
 mod properties;
 pub mod scenario;
+mod sharing;
 mod skipping;
 mod strategy;
+mod variants;
 
 use std::ops::Range;
 

@@ -28,6 +28,13 @@ const RULES: &[(&str, &str, u64)] = &[
     (LONG, "exit when closed_trades < 9 * k and high >= entry_price + #3", 0),
     // The range may reach the level on some bars before the close does.
     (LONG, "exit when close > entry_price + k * #2 or close < entry_price - #5", 8),
+    // A latch takes a visit when it is set, and one when it is cleared.
+    (
+        LONG,
+        "let armed = position != 0 and (nz(armed[1], false) or high > entry_price + k * #2)\n\
+         stop_loss at if armed then entry_price else entry_price - #6",
+        3,
+    ),
 ];
 
 /// The positions are so small that no spike could ruin the account, which would need visits of its own.
@@ -54,9 +61,9 @@ fn each_kind_of_trigger_skips_to_its_events() {
     for seed in seeds(0..3 * RULES.len() as u64) {
         let _running = Running(seed);
         // Each rule meets other shapes of bars on each round.
-        let index = (seed as usize + seed as usize / SHAPES.len()) % RULES.len();
+        let index = seed as usize % RULES.len();
         let (entries, exits, extra) = RULES[index];
-        let fills_at_close = seed % 3 == 0;
+        let fills_at_close = seed as usize / RULES.len() == index % 3;
         let scenario = scenario(seed, &[entries, exits, if fills_at_close { "fill close" } else { "fill next_open" }]);
         let (outcomes, visits) = visits(&scenario);
 

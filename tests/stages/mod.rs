@@ -69,3 +69,26 @@ fn shared_operands_are_emitted_once() {
     };
     assert!(code_length(12) < 2 * code_length(6));
 }
+
+#[test]
+fn the_summary_names_the_costliest_part_first() {
+    let costliest = |rules: &str| {
+        let source = format!("param n = 50 in 50..200\n{rules}");
+        let program = compile(&source);
+        let summary = explain::summary(&program, &source, grid(&program).into_iter());
+        let mut lines = summary.lines().skip_while(|line| !line.starts_with("What costs most"));
+        lines.nth(1).unwrap().split_once("%  ").unwrap().1.to_string()
+    };
+    let entry = "long when close > sma(close, n)";
+    for (rule, expected) in [
+        (
+            "exit when mean_deviation(close, n) > 2",
+            "line 3, `mean_deviation(close, n)`: windows that add up every term",
+        ),
+        ("exit when close < sar(1 / n, 0.2)", "line 3, `sar(1 / n, 0.2)`: series with memory"),
+        ("exit when sqrt(bars_held) > 9", "the trade loop, on the bars that it cannot skip"),
+    ] {
+        let found = costliest(&format!("{entry}\n{rule}"));
+        assert!(found.starts_with(expected), "{rule}: {found}");
+    }
+}

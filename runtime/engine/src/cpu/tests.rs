@@ -55,7 +55,7 @@ fn stack(rng: &mut ChaCha8Rng, depth: usize) -> String {
     let Some(depth) = depth.checked_sub(1) else { return "close".into() };
     let x = stack(rng, depth);
     let n = [1, 2, 5, 9, 14, 30, 70][rng.random_range(0..7)];
-    match rng.random_range(0..11) {
+    match rng.random_range(0..14) {
         0 => format!("sma({x}, {n})"),
         1 | 2 => format!("wma({x}, {n})"),
         3 => format!("hma({x}, {n} + 3)"),
@@ -65,6 +65,9 @@ fn stack(rng: &mut ChaCha8Rng, depth: usize) -> String {
         7 => format!("stdev({x}, {n} + 8)"),
         8 => format!("zscore({x}, {n} + 8)"),
         9 => format!("(sma({x}, {n}) * {})", stack(rng, depth)),
+        10 => format!("correlation({x}, {}, {n} + 8)", stack(rng, depth)),
+        11 => format!("ema(sma({x}, 20), {n})"),
+        12 => format!("rma(zscore({x}, 16), {n})"),
         _ => format!("highest(sum({x}, {n}), 4)"),
     }
 }
@@ -98,7 +101,7 @@ fn walk(seed: u64, count: usize) -> Vec<f64> {
 
 #[test]
 fn every_approximate_value_is_within_its_bound() {
-    for seed in 0..40 {
+    for seed in 0..60 {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let mut x = stack(&mut rng, 1 + seed as usize % 3);
         if seed % 5 == 0 {
@@ -170,6 +173,27 @@ fn smoothings_side_by_side_skip_an_na_as_they_do_alone() {
         long when ema(x, n) > 0.1\nexit when ema(x, n) < 0";
     let grid: Vec<_> = (2..9).map(|n| vec![n.into()]).collect();
     assert!(agreed_trades(source, walk(6, 9000), &grid) > 1000);
+}
+
+/// A scan's fast bodies assume that nothing overflows or is `na`, and here both happen in the middle of a chunk.
+#[test]
+fn scans_agree_when_their_values_overflow_and_recover() {
+    let memories = [
+        "nz(m[1], 1) * (if close > close[1] then k * 1e40 else 1e-40 / k)",
+        "nz(m[1] + k * (close - m[1]) / (close - close[2]), close)",
+        "if close > nz(m[1], 0) then close * k * close else sqrt(m[1] - k)",
+        "nz(min(m[2], ema(close * k, 3)) - close, k * 1e299)",
+    ];
+    let (grid, mut trades) = (Vec::from_iter((1..=11).map(|k| vec![f64::from(k) / 4.0])), 0);
+    for (seed, memory) in (0..16).zip(memories.iter().cycle()) {
+        let source = format!(
+            "param k = 1\nlet m = {memory}\nlong when m > m[1]\nexit when is_na(m) or m < m[1]\nsize 1e-305 units"
+        );
+        let closes =
+            if seed < 4 { walk(seed, 4500) } else { hostile_closes(&mut ChaCha8Rng::seed_from_u64(seed), 4500) };
+        trades += agreed_trades(&source, closes, &grid);
+    }
+    assert!(trades > 10_000, "only {trades} trades");
 }
 
 #[test]
