@@ -10,8 +10,8 @@ use super::bars::{Length, SHAPES};
 use super::scenario::{Scenario, compile};
 use super::{Running, seeds};
 
-/// Two whole vectors of a scan, and a part of a third.
-const COMBINATIONS: usize = 11;
+/// Three whole vectors of a scan, and a part of a fourth.
+const COMBINATIONS: usize = 13;
 
 /// Runs the strategies in turn, holds each to the interpreter, and gives the fast paths that each took.
 fn fast_paths_of<const N: usize>(strategies: [&str; N]) -> [FastPaths; N] {
@@ -49,6 +49,15 @@ fn series_with_memory_run_side_by_side_in_every_tier() {
     assert!(taken.iter().all(|taken| taken.scanned.iter().sum::<u64>() > 100), "{taken:?}");
     let in_tier = |tier: usize| taken.iter().map(|taken| taken.scanned[tier]).sum::<u64>();
     assert!((0..3).all(|tier| in_tier(tier) > 100), "{taken:?}");
+}
+
+#[test]
+fn a_scan_ties_with_a_price_where_the_interpreter_does() {
+    let [taken] = fast_paths_of([
+        "param k = 0 in -7..7\nlet line = if bar_index > 0 then close * (1 + k * 2.5e-13) else line[1]\n\
+        long when line > close and close > open or line == open\nexit when line >= high or line < close and line != low",
+    ]);
+    assert!(taken.scanned.iter().sum::<u64>() > 100, "{taken:?}");
 }
 
 #[test]

@@ -105,3 +105,15 @@ fn every_stop_at_a_distance_lets_a_position_skip() {
         assert_eq!(summary.matches("event-driven").count(), 3, "{line}\n{summary}");
     }
 }
+
+#[test]
+fn a_latch_that_gates_a_signal_is_left_to_the_lanes() {
+    let uses_lanes = |rule: &str| {
+        let latch = "let ahead = position != 0 and (nz(ahead[1], false) or high > entry_price * 1.01)";
+        let program = compile(&format!("long when close > open\n{latch}\n{rule}"));
+        explain::summary(&program, "", [Vec::new()].into_iter()).contains("lanes")
+    };
+    assert!(!uses_lanes("stop_loss at if ahead then entry_price else na"));
+    assert!(uses_lanes("exit when ahead and close < sma(close, 20)"));
+    assert!(uses_lanes("exit when becomes(ahead) and close < open"));
+}

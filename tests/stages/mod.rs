@@ -92,3 +92,9 @@ fn the_summary_names_the_costliest_part_first() {
         assert!(found.starts_with(expected), "{rule}: {found}");
     }
 }
+
+#[test]
+fn a_strategy_with_no_series_spends_its_time_on_trades() {
+    let summary = explain::summary(&compile("long when true"), "", [Vec::new()].into_iter());
+    assert!(summary.ends_with("  Nearly all the time goes to the trades\n"), "{summary}");
+}

@@ -20,6 +20,7 @@ const FULL_BAR: f64 = 15.0;
 fn reason(work: Work) -> &'static str {
     match work {
         Work::Arithmetic => "arithmetic on series",
+        Work::Spreading => "giving each bar the value of its candle",
         Work::Windows => "windows, in a few steps a bar",
         Work::WholeWindows => "windows that add up every term, and so cost in proportion to their length",
         Work::Memory => "series with memory",
@@ -64,10 +65,10 @@ pub(super) fn describe_costs(plan: &Plan, compiled: &CompiledVariant, source: &s
     }
     let trade = if compiled.machine.searches_prices() { TRADE_WITH_LEVELS } else { TRADE };
     let _ = match (trade * runs / total).round() {
-        bars @ 1.0..=1e6 => {
+        bars @ 2.0..=1e6 => {
             writeln!(text, "  The trades cost as much again if each combination makes one in {bars} bars")
         }
-        ..1.0 => writeln!(text, "  The trades cost little beside that"),
+        0.0..2.0 => writeln!(text, "  The trades cost little beside that"),
         _ => writeln!(text, "  Nearly all the time goes to the trades"),
     };
     text

@@ -83,7 +83,7 @@ fn describe_series(plan: &Plan) -> String {
     let mut text = format!("  {}\n", count(exact + approximate + fused + scanned + recurrences, "distinct series"));
     for (number, what) in [
         (fused, "collapsed into a comparison, and never stored"),
-        (approximate, "from running sums, read only by certified comparisons"),
+        (approximate, "approximate, and read only by certified comparisons"),
         (exact, "with the interpreter's own arithmetic"),
         (scanned, "with memory, side by side in vectors"),
         (recurrences, "with memory, one at a time in native code"),

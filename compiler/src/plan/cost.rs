@@ -18,6 +18,8 @@ const TAP: f64 = 0.15;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Work {
     Arithmetic,
+    /// Giving each bar the value of its candle.
+    Spreading,
     /// Windows that are found from running sums or from one another.
     Windows,
     /// Windows that add up every term on every bar.
@@ -103,8 +105,8 @@ impl Plan {
             | Series::Binary(..)
             | Series::PlainSum(..)
             | Series::Select { .. }
-            | Series::Lag { .. }
-            | Series::Spread { .. } => (Work::Arithmetic, PASS),
+            | Series::Lag { .. } => (Work::Arithmetic, PASS),
+            Series::Spread { .. } => (Work::Spreading, 2.0 * PASS),
             Series::Window { kernel: Kernel::Highest | Kernel::Lowest, .. } => (Work::Windows, 4.0),
             Series::Window { kernel, length, .. } => {
                 (Work::WholeWindows, f64::from(length) * if kernel.is_linear() { TAP } else { 3.0 * TAP })
@@ -113,7 +115,7 @@ impl Plan {
             Series::FormingWindow { length, .. } | Series::FormingCovariance { length, .. } => {
                 (Work::WholeWindows, 7.0 * f64::from(length))
             }
-            Series::Smooth { .. } | Series::Member { .. } => (Work::Memory, 2.5),
+            Series::Smooth { .. } | Series::FormingSmooth { .. } | Series::Member { .. } => (Work::Memory, 2.5),
         })
     }
 

@@ -88,6 +88,10 @@ impl Graph {
                 f(past, length + SPREAD_REACH);
                 f(now, 0);
             }
+            Series::FormingSmooth { state, seed, now, .. } => {
+                [state, seed].into_iter().for_each(|x| f(x, SPREAD_REACH));
+                f(now, 0);
+            }
             Series::FormingCovariance { past, now, length, .. } => {
                 past.into_iter().for_each(|x| f(x, length + SPREAD_REACH));
                 now.into_iter().for_each(|x| f(x, 0));
@@ -157,7 +161,10 @@ impl Graph {
             | Series::Covariance { of: [x, _], .. }
             | Series::Smooth { x, .. } => self.domain(x),
             Series::Member { recurrence, .. } => self.recurrences()[recurrence as usize].domain,
-            Series::Spread { .. } | Series::FormingWindow { .. } | Series::FormingCovariance { .. } => Domain::Bars,
+            Series::Spread { .. }
+            | Series::FormingWindow { .. }
+            | Series::FormingCovariance { .. }
+            | Series::FormingSmooth { .. } => Domain::Bars,
         }
     }
 }

@@ -98,6 +98,7 @@ impl<'a> Collapser<'a> {
             | Series::Member { .. }
             | Series::FormingWindow { .. }
             | Series::Covariance { .. }
+            | Series::FormingSmooth { .. }
             | Series::FormingCovariance { .. } => None,
         }
     }

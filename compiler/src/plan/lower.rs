@@ -18,7 +18,7 @@ use crate::arithmetic::NA;
 use crate::compiled::{CompiledVariant, Input, Operand};
 use crate::descend;
 use crate::expr::{self, Bit, Direction, Expr, ExprId};
-use crate::ir::{Binary, Column, MAX_WINDOW, NodeId, Op, Program, Stage, Unary, View, Weights, WindowKind};
+use crate::ir::{Binary, Column, MAX_WINDOW, NodeId, Op, Program, Stage, View, Weights, WindowKind};
 use crate::scan::{Export, Fusion, Output, Variety};
 use crate::specialize::Scalars;
 
@@ -36,6 +36,8 @@ pub struct TileGraph {
     /// The nodes of the last combination.
     pub(crate) resolved: FxHashMap<(NodeId, Sampling), SeriesId>,
     variety: Variety,
+    /// Whether a smoothing may be approximate.
+    pub(super) may_replay: bool,
     variants: FxHashMap<usize, (Axes, Rc<Loops>)>,
     /// The first variant's code for each cycle, by all that it is made from, so that variants share its series.
     cycles: FxHashMap<String, RecurrenceCode>,
@@ -98,6 +100,7 @@ impl TileGraph {
             longest,
             resolved,
             variety,
+            may_replay: true,
             variants,
             cycles,
             origins,
@@ -118,6 +121,11 @@ impl TileGraph {
             graph.add(number, &variants[number], &scalars);
         }
         graph
+    }
+
+    /// Gives every smoothing the interpreter's bits, for bars on which approximate ones would often be in doubt.
+    pub fn keep_smoothings_exact(&mut self) {
+        self.may_replay = false;
     }
 
     /// Puts the runs in the order of `key`, and their bindings and slots with them, so that all are read in one sweep.
@@ -369,19 +377,10 @@ impl Lowering<'_> {
     fn forming_smooth(&mut self, x: NodeId, length: u32, rate: f64, timeframe: i64) -> SeriesId {
         let [past, now] =
             [Sampling::Candles(timeframe), Sampling::Forming(timeframe)].map(|source| self.series(x, source));
-        let [state, seed] = [SmoothOutput::StateBefore, SmoothOutput::SeedBefore].map(|output| {
-            let before = self.add(Series::Smooth { x: past, length, rate: Number::new(rate), output });
-            self.candles_ago(before, 0, timeframe)
-        });
-        let negated = self.add(Series::Unary(Unary::Negate, state));
-        let gap = self.add(Series::PlainSum(now, negated));
-        let change = self.times(rate, gap);
-        let moved = self.add(Series::PlainSum(state, change));
-
-        let (sum, count) =
-            (self.add(Series::PlainSum(seed, now)), self.tile.graph.add_constant(length.into(), Domain::Bars));
-        let first_mean = self.add(Series::Binary(Binary::Divide, sum, count));
-        self.add(Series::Binary(Binary::Fallback, moved, first_mean))
+        let rate = Number::new(rate);
+        let [state, seed] = [SmoothOutput::StateBefore, SmoothOutput::SeedBefore]
+            .map(|output| self.add(Series::Smooth { x: past, length, rate, output }));
+        self.add(Series::FormingSmooth { state, seed, now, length, rate, timeframe })
     }
 
     fn output(&mut self, Export { site, output, comparison, lag }: Export, source: Sampling) -> SeriesId {

@@ -30,10 +30,11 @@ pub(super) fn demands(
     graph: &Graph,
     compared: impl Iterator<Item = SeriesId>,
     read_by_loops: impl Iterator<Item = SeriesId>,
+    may_replay: bool,
 ) -> Vec<Demand> {
     let mut demands = vec![Demand::default(); graph.ids().len()];
     let can_replay = replayable(graph);
-    let bounds_its_error = |id: SeriesId| can_replay[id.index()] || bounds_its_error(graph.get(id));
+    let bounds_its_error = |id: SeriesId| may_replay && can_replay[id.index()] || bounds_its_error(graph.get(id));
     for id in compared {
         demands[id.index()].is_read = true;
     }
@@ -103,6 +104,7 @@ fn is_linear_in_columns(graph: &Graph, id: SeriesId, earlier: &[bool]) -> bool {
         | Series::Member { .. }
         | Series::FormingWindow { .. }
         | Series::Covariance { .. }
+        | Series::FormingSmooth { .. }
         | Series::FormingCovariance { .. } => false,
     };
     graph.for_each_operand(id, |operand, _| all &= earlier[operand.index()]);
@@ -134,6 +136,7 @@ fn bounds_its_error(series: Series) -> bool {
         | Series::Smooth { .. }
         | Series::Member { .. }
         | Series::FormingWindow { .. }
+        | Series::FormingSmooth { .. }
         | Series::FormingCovariance { .. } => false,
     }
 }

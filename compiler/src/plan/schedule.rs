@@ -40,7 +40,8 @@ impl TileGraph {
             .filter_map(|binding| if let Binding::Numbers(id) = binding { Some(*id) } else { None });
         let mut signs = Signs::new(&mut self.graph, &pairs, offload, only.is_none());
         let in_ratios = signs.ratios.iter().flat_map(|(ratio, _)| ratio.operands());
-        let mut demands = demands(&self.graph, pairs.iter().flatten().copied().chain(in_ratios), numbers);
+        let mut demands =
+            demands(&self.graph, pairs.iter().flatten().copied().chain(in_ratios), numbers, self.may_replay);
         let shorter = chains::find(&self.graph, &mut demands);
         let scales = Scales::new(demands.len(), signs.shared_pairs());
 

@@ -130,6 +130,15 @@ pub enum Series {
         length: u32,
         timeframe: i64,
     },
+    /// A smoothing's step to the bar's value of `now`, from its `state` or its `seed` before the bar's own candle.
+    FormingSmooth {
+        state: SeriesId,
+        seed: SeriesId,
+        now: SeriesId,
+        length: u32,
+        rate: Number,
+        timeframe: i64,
+    },
 }
 
 /// A [`crate::ir::WindowKind`] with its params resolved.

@@ -164,6 +164,7 @@ impl Signals {
             | Series::Spread { .. }
             | Series::FormingWindow { .. }
             | Series::Covariance { .. }
+            | Series::FormingSmooth { .. }
             | Series::FormingCovariance { .. } => {
                 let half = graph.add_constant(0.5, Domain::Bars);
                 self.compare(if wanted { Comparison::Greater } else { Comparison::Less }, id, half)

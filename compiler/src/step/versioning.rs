@@ -6,11 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::flow_graph::{Graph, Kind, Node};
 use super::ir::{Action, Home, ModeValues, Step};
 use super::machine::{BasicBlock, BlockId, End, Machine, Mode, Operation};
+use super::trigger::Trigger;
 use super::wake::Wake;
 use crate::expr::{Bit, Expr, ExprId, Exprs, Pool, Substitution, Var};
 
 impl Machine {
     /// Latches are used only if they spare every mode its updates, since lanes would otherwise make those anyway.
+    /// Nor are they if a signal needs one: skipping would stop at each of its bars, whatever the latch holds.
     pub fn new(pool: &Pool, step: Step) -> Machine {
         let plain = Machine::build(pool, step, false);
         if !plain.modes.iter().any(|mode| mode.wake.remembers()) {
@@ -18,7 +20,15 @@ impl Machine {
         }
         let latched = Machine::build(pool, plain.step.clone(), true);
         let is_spared = |mode: &Mode| !mode.can_rest(&pool.exprs()) || mode.skips() && !mode.wake.remembers();
-        if latched.modes.iter().all(is_spared) { latched } else { plain }
+        let of_memory = |wake: &Wake| {
+            let targets = wake.updates.iter().filter_map(|update| update.target());
+            Vec::from_iter(targets.filter(|&var| wake.extremes.iter().all(|&(extreme, _)| extreme != var)))
+        };
+        let memories = Vec::from_iter(plain.modes.iter().flat_map(|mode| of_memory(&mode.wake)));
+        let causes = latched.modes.iter().flat_map(|mode| &mode.wake.causes);
+        let provisos = causes.filter(|cause| matches!(cause.trigger, Trigger::Signal(_))).map(|cause| cause.provided);
+        let gates_a_signal = pool.exprs().variables(provisos).iter().any(|var| memories.contains(var));
+        if latched.modes.iter().all(is_spared) && !gates_a_signal { latched } else { plain }
     }
 
     fn build(pool: &Pool, step: Step, uses_latches: bool) -> Machine {

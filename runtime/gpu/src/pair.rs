@@ -101,6 +101,7 @@ impl Pair {
             | Series::Member { .. }
             | Series::FormingWindow { .. }
             | Series::Covariance { .. }
+            | Series::FormingSmooth { .. }
             | Series::FormingCovariance { .. } => {
                 unreachable!("a formula rests on its bases")
             }

@@ -171,6 +171,14 @@ impl Evaluator<'_> {
                     })
                 })
             }
+            Series::FormingSmooth { state, seed, now, length, rate, timeframe } => {
+                let cut = market.candles(timeframe)?;
+                each(&mut |at| {
+                    let ([state, seed], x) = ([state, seed].map(|id| of(id)[cut.of_bar[at] as usize]), of(now)[at]);
+                    if seed.is_nan() { state + rate.get() as f32 * (x - state) } else { (seed + x) / length as f32 }
+                        .into()
+                })
+            }
             Series::Member { .. } => unreachable!("comparisons with memory are not taken"),
         }
     }

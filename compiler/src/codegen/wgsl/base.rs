@@ -49,6 +49,7 @@ impl Recipe {
             | Series::Spread { .. }
             | Series::FormingWindow { .. }
             | Series::Covariance { .. }
+            | Series::FormingSmooth { .. }
             | Series::FormingCovariance { .. } => return None,
         })
     }

@@ -273,7 +273,7 @@ impl Lowering<'_> {
             | Series::FormingWindow { .. }
             | Series::Covariance { .. }
             | Series::FormingCovariance { .. } => Err(Refusal::Unbounded),
-            Series::Smooth { .. } | Series::Member { .. } => Err(Refusal::Recursive),
+            Series::Smooth { .. } | Series::FormingSmooth { .. } | Series::Member { .. } => Err(Refusal::Recursive),
         }
     }
 

@@ -8,6 +8,8 @@ use stratc_compiler::ir::Column;
 use stratc_compiler::plan::Pick;
 use stratc_data::market::{Candles, Market};
 
+use super::kernels::pointwise;
+
 /// Returns the candle that each bar reads plus an offset, and that offset. A bar whose entry is under the offset reads
 /// none.
 pub fn picks(candles: &Candles, pick: Pick) -> (&[u32], usize) {
@@ -151,5 +153,26 @@ pub(super) fn forming_window<const N: usize>(
             }
             window(values.each_ref().map(Vec::as_slice))
         });
+    }
+}
+
+/// Evaluates [`stratc_compiler::plan::Series::FormingSmooth`]. The states and the seeds start at the first bar's candle.
+pub(super) fn forming_smooth(
+    level: Level,
+    candles: &Candles,
+    bars: Range<usize>,
+    (length, rate): (u32, f64),
+    [states, seeds, now]: [&[f64]; 3],
+    out: &mut [f64],
+) {
+    let first = candles.of_bar[bars.start] as usize;
+    spread(level, candles, Pick::Current, bars.clone(), (first, states), out);
+    pointwise::smooth_once(level, rate, now, out);
+    // A smoothing that has a value has no seed.
+    if states[0].is_nan() {
+        for ((out, &candle), x) in out.iter_mut().zip(&candles.of_bar[bars]).zip(now) {
+            let seed = seeds[candle as usize - first];
+            *out = if seed.is_nan() { *out } else { finite_or_na((seed + x) / f64::from(length)) };
+        }
     }
 }

@@ -128,6 +128,10 @@ impl Store<'_> {
                 read(&past, earlier_candles(length, timeframe));
                 read(&now, range.clone());
             }
+            Series::FormingSmooth { state, seed, now, timeframe, .. } => {
+                read(&[state, seed], self.candles_read(timeframe, Pick::Current, range.clone()));
+                read(&[now], range.clone());
+            }
             Series::Smooth { .. } | Series::Member { .. } => unreachable!("stateful series are always stored"),
         }
         operands
@@ -170,6 +174,16 @@ impl Store<'_> {
             Series::FormingCovariance { length, timeframe, .. } => {
                 let candles = &self.candles(timeframe).of_bar[range];
                 candles::forming_window(candles, length, [(a, c), (b, d)], covariance::value, out);
+            }
+            Series::FormingSmooth { length, rate, timeframe, .. } => {
+                candles::forming_smooth(
+                    self.level,
+                    self.candles(timeframe),
+                    range,
+                    (length, rate.get()),
+                    [a, b, c],
+                    out,
+                );
             }
             Series::Smooth { .. } | Series::Member { .. } => unreachable!("stateful series are always stored"),
         }

@@ -181,6 +181,9 @@ impl Cpu {
             false => Variety::of(tile.combinations.iter().map(|combination| combination.values_for(&self.program))),
         };
         let mut graph = TileGraph::new(tile.market.bars().len(), variety);
+        if replay::would_be_frequent(&tile.market.bars().close) {
+            graph.keep_smoothings_exact();
+        }
         let mut scalars = Scalars::default();
         let mut code = Vec::<Arc<Compiled>>::new();
         let mut numbers = FxHashMap::<VariantKey, usize>::default();

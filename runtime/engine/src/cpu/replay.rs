@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use stratc_compiler::codegen::abi::CHUNK;
 use stratc_compiler::plan::{Series, SeriesId};
 
 use super::approximate::ROUNDING;
@@ -23,6 +24,14 @@ const MAX_KEPT_BLOCKS: usize = 512;
 
 /// The paths usually meet within this many bars over the rate, and about as many of them are followed.
 const FORGETTING: f64 = 64.0;
+
+/// On a price that stands still, a smoothing closes in on its input through the edge of the tie band, where it is in
+/// doubt. Bars that are filled in while a market is shut do that every night.
+pub(super) fn would_be_frequent(closes: &[f64]) -> bool {
+    const STILL: usize = 32;
+    let stands_still = |chunk: &&[f64]| chunk.chunks_exact(STILL).any(|run| run.iter().all(|&close| close == run[0]));
+    16 * closes.chunks(CHUNK).filter(stands_still).count() > closes.len().div_ceil(CHUNK)
+}
 
 #[derive(Default)]
 pub(super) struct Replays {
@@ -200,6 +209,14 @@ mod tests {
             met += usize::from(found.is_some());
         }
         assert!(met > 55, "only {met} met");
+    }
+
+    #[test]
+    fn only_prices_that_often_stand_still_would_replay_often() {
+        let shut_for = |bars: usize, every: usize| {
+            would_be_frequent(&Vec::from_iter((0..200_000).map(|bar| (bar % every).max(bars) as f64)))
+        };
+        assert_eq!([shut_for(900, 1440), shut_for(20, 1440), shut_for(900, 150_000)], [true, false, false]);
     }
 
     #[test]

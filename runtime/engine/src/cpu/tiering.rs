@@ -13,8 +13,9 @@ use crate::Tile;
 /// Fewer variants compile in no time worth saving, and a check of compiled code is worth more than one of none.
 const MIN_VARIANTS: usize = 16;
 
-/// Preparing a variant, and compiling a trade loop that no other variant has.
-const VARIANT: f64 = 400e3;
+/// Preparing a variant: for itself, for each node, and for each memory.
+const VARIANT: [f64; 3] = [150e3, 5e3, 200e3];
+/// Compiling a trade loop that no other variant has.
 const TRADE_LOOP: f64 = 3e6;
 
 /// What a bar costs the interpreter: for its account, for each node, and for each value in a window.
@@ -35,15 +36,18 @@ pub(super) fn is_quicker_interpreted(program: &Arc<Program>, tile: &Tile) -> boo
         trade_loops.insert(scalars.decisions(program, Stage::Account));
     }
     let samples = [first, &tile.combinations[tile.combinations.len() / 2], last];
-    let per_bar = samples.map(|it| cost_of_a_bar(program, &Scalars::new(program, it.values_for(program))));
+    let costs = samples.map(|it| costs(program, &Scalars::new(program, it.values_for(program))));
+    let [per_variant, per_bar] = [0, 1].map(|which| costs.iter().map(|it| it[which]).sum::<f64>() / costs.len() as f64);
     let bars = tile.periods.iter().map(|period| period.bars.end).sum::<usize>() * tile.combinations.len();
-    let interpreting = bars as f64 * per_bar.iter().sum::<f64>() / samples.len() as f64;
-    variants.len() >= MIN_VARIANTS
-        && interpreting < VARIANT * variants.len() as f64 + TRADE_LOOP * trade_loops.len() as f64
+    let compiling = per_variant * variants.len() as f64 + TRADE_LOOP * trade_loops.len() as f64;
+    variants.len() >= MIN_VARIANTS && bars as f64 * per_bar < compiling
 }
 
-fn cost_of_a_bar(program: &Program, scalars: &Scalars) -> f64 {
+/// Of preparing a combination's variant, and of interpreting one bar of it.
+fn costs(program: &Program, scalars: &Scalars) -> [f64; 2] {
     let variant = Variant::new(program, scalars, &[]);
-    let terms = |op| if let Op::Window { length, .. } = op { scalars.get(length) } else { 0.0 };
-    BAR + variant.live.iter().map(|&id| NODE + TERM * terms(variant.program.node(id).op)).sum::<f64>()
+    let ops = || variant.live.iter().map(|&id| variant.program.node(id).op);
+    let (nodes, memories) = (variant.live.len() as f64, ops().filter(|op| matches!(op, Op::Memory(_))).count() as f64);
+    let terms = ops().map(|op| if let Op::Window { length, .. } = op { scalars.get(length) } else { 0.0 });
+    [VARIANT[0] + VARIANT[1] * nodes + VARIANT[2] * memories, BAR + NODE * nodes + TERM * terms.sum::<f64>()]
 }

@@ -66,6 +66,16 @@ pub fn plain_sum(level: Level, a: &[f64], b: &[f64], out: &mut [f64]) {
     dispatch!(level, _ => zip(a, b, out, #[inline(always)] |a, b| arithmetic::finite_or_na(a + b)));
 }
 
+/// Takes each of the `states` one step of a smoothing towards `x`.
+pub fn smooth_once(level: Level, rate: f64, x: &[f64], states: &mut [f64]) {
+    dispatch!(level, _ => {
+        let rate = rate;
+        for (state, &x) in states.iter_mut().zip(x) {
+            *state = arithmetic::finite_or_na(*state + rate * (x - *state));
+        }
+    });
+}
+
 pub fn select(level: Level, condition: &[f64], then: &[f64], otherwise: &[f64], out: &mut [f64]) {
     dispatch!(level, _ => for ((out, &condition), (&then, &otherwise)) in out.iter_mut().zip(condition).zip(then.iter().zip(otherwise)) {
         *out = arithmetic::select(condition, then, otherwise);
