@@ -21,7 +21,7 @@ const TICK: Duration = Duration::from_millis(50);
 const PIECES_AHEAD_PER_THREAD: u64 = 4;
 
 /// From this many rows, a piece's cost is near the average, and halving it would only repeat its series.
-const LARGE_PIECE: u64 = 1024;
+const LARGE_PIECE: u64 = 768;
 
 /// A pool of threads. Clones share it. Its methods wait for the pool, so its own threads must not call them.
 #[derive(Clone)]

@@ -68,12 +68,13 @@ pub fn plain_sum(level: Level, a: &[f64], b: &[f64], out: &mut [f64]) {
 
 /// Takes each of the `states` one step of a smoothing towards `x`.
 pub fn smooth_once(level: Level, rate: f64, x: &[f64], states: &mut [f64]) {
-    dispatch!(level, _ => {
-        let rate = rate;
+    #[inline(always)]
+    fn step(rate: f64, x: &[f64], states: &mut [f64]) {
         for (state, &x) in states.iter_mut().zip(x) {
             *state = arithmetic::finite_or_na(*state + rate * (x - *state));
         }
-    });
+    }
+    dispatch!(level, _ => step(rate, x, states));
 }
 
 pub fn select(level: Level, condition: &[f64], then: &[f64], otherwise: &[f64], out: &mut [f64]) {
